@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.22)
+project(dusknet VERSION 0.1.0 LANGUAGES CXX)
+
+option(DUSKNET_TESTS "Build the tests" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# g++ 12 gives false -Wrestrict warnings inside std::string.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+
+find_package(OpenMP REQUIRED)
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+
+# Sources are found by folder, so that a new layer or command needs no change here.
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/(cli|backends/cpu/simd)/")
+add_library(dusknet STATIC ${library_sources})
+target_include_directories(dusknet PUBLIC src)
+target_link_libraries(dusknet PUBLIC fmt::fmt PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+
+# Each of these adds one part's libraries or generated code.
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part IN LISTS parts)
+  include(${part})
+endforeach()
+
+if(DUSKNET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/team.h"
+#include "core/tensor.h"
+#include "graph/graph.h"
+
+namespace dusknet {
+
+/// One timed unit of a pass: a kernel, and the cfg layers that it works for.
+struct Step {
+    std::vector<int> layers;  // ascending; empty for the conversion of the input to the backend's layout
+    std::string kernel;
+    double flops = 0;  // those of a direct convolution, whatever the kernel really does
+    size_t bytes = 0;  // the inputs, outputs and weights that it must move, each counted once
+};
+
+/// What there is to tell about a compiled network.
+struct ProgramSummary {
+    std::string isa;
+    std::vector<Step> steps;
+    size_t weight_bytes = 0;      // as packed
+    size_t activation_bytes = 0;  // the arena, input included
+    size_t scratch_bytes = 0;     // for all threads together
+};
+
+/// The mutable side of a program: the memory for one pass at a time.
+class Runner {
+public:
+    virtual ~Runner() = default;
+
+    /// Planar. A pass leaves it as it is.
+    virtual View input() = 0;
+
+    /// Runs a pass without allocating, and writes the time of each step to `step_ms`.
+    virtual void run(Team& team, std::span<double> step_ms) = 0;
+
+    /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
+    virtual ConstView output(ValueId value) const = 0;
+};
+
+/// A graph compiled by a backend: kernels, packed weights and an arena layout. Immutable, so threads may share it.
+class Program {
+public:
+    virtual ~Program() = default;
+
+    virtual const ProgramSummary& summary() const = 0;
+
+    /// The runner refers to this program, which must outlive it.
+    virtual std::unique_ptr<Runner> make_runner() const = 0;
+};
+
+struct CompileOptions {
+    int threads = 1;      // of the teams that will run the program
+    std::string max_isa;  // caps the instruction set; empty for the best that the machine has
+};
+
+/// What each backend provides. `team` does the packing, and need not be the one that runs the program.
+using Compiler = std::unique_ptr<Program> (*)(const Graph& graph, const Parameters& parameters,
+                                              const CompileOptions& options, Team& team);
+
+}  // namespace dusknet

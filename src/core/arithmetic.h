@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+namespace dusknet {
+
+template <class Integer>
+constexpr Integer divide_up(Integer value, Integer divisor) {
+    return (value + divisor - 1) / divisor;
+}
+
+template <class Integer>
+constexpr Integer round_up(Integer value, Integer multiple) {
+    return divide_up(value, multiple) * multiple;
+}
+
+/// The integers from `begin` up to, but not including, `end`.
+struct Range {
+    int begin = 0;
+    int end = 0;
+
+    constexpr int size() const { return end - begin; }
+    constexpr bool contains(int value) const { return begin <= value && value < end; }
+    bool operator==(const Range&) const = default;
+};
+
+/// Part `index` of `total` items cut into `parts` runs whose lengths differ by at most one.
+constexpr Range share_of(int total, int parts, int index) {
+    return {static_cast<int>(int64_t{total} * index / parts), static_cast<int>(int64_t{total} * (index + 1) / parts)};
+}
+
+}  // namespace dusknet

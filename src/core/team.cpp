@@ -1,0 +1,162 @@
+#include "core/team.h"
+
+#include <omp.h>
+
+#include <atomic>
+#include <exception>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "core/error.h"
+#include "core/float_mode.h"
+#include "core/stopwatch.h"
+
+namespace dusknet {
+namespace {
+
+/// A run of unclaimed tasks. Its owner takes from the front and thieves from the back.
+class alignas(64) TaskQueue {
+public:
+    void fill(Range tasks) { tasks_.store(tasks, std::memory_order_release); }
+
+    std::optional<int> take(bool from_front) {
+        Range seen = tasks_.load(std::memory_order_relaxed);
+        while (seen.size() > 0) {
+            const Range rest = from_front ? Range{seen.begin + 1, seen.end} : Range{seen.begin, seen.end - 1};
+            if (tasks_.compare_exchange_weak(seen, rest, std::memory_order_acquire)) {
+                return from_front ? seen.begin : rest.end;
+            }
+        }
+        return std::nullopt;
+    }
+
+private:
+    std::atomic<Range> tasks_;
+};
+
+/// Waits for about as long as the gap between two layers, offering the core to others for most of that time.
+template <class Condition>
+bool wait_briefly(const Condition& ready) {
+    constexpr double spin_ms = 0.005;
+    constexpr double patience_ms = 0.5;
+    const Stopwatch waiting;
+    while (!ready()) {
+        const double waited = waiting.elapsed_ms();
+        if (waited > patience_ms) return false;
+        if (waited > spin_ms) std::this_thread::yield();
+    }
+    return true;
+}
+
+/// Returns once `counter` has a value that satisfies `ready`, sleeping if that takes long.
+template <class Condition>
+void await(const std::atomic<int>& counter, const Condition& ready) {
+    if (wait_briefly([&] { return ready(counter.load()); })) return;
+    for (int seen = counter.load(); !ready(seen); seen = counter.load()) counter.wait(seen);
+}
+
+}  // namespace
+
+class Team::Crew {
+public:
+    explicit Crew(int threads) : queues_(threads) {
+        if (threads > 1) host_ = std::jthread([this] { hold_region(); });
+    }
+
+    ~Crew() {
+        dismissed_ = true;
+        dismissed_.notify_all();
+        announce();
+    }
+
+    void run(int tasks, Job job) {
+        job_ = job;
+        unfinished_.store(tasks, std::memory_order_relaxed);
+        const int workers = tasks > 1 ? size() : 1;
+        for (int worker = 0; worker < workers; ++worker) queues_[worker].fill(share_of(tasks, workers, worker));
+        if (workers > 1) announce();
+        work(0);
+        await(unfinished_, [](int count) { return count == 0; });
+        if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+    }
+
+private:
+    int size() const { return static_cast<int>(queues_.size()); }
+
+    void announce() {
+        ++announcements_;
+        announcements_.notify_all();
+    }
+
+    // libgomp's barriers wait for every thread and spin for milliseconds meanwhile, which is ruinous on a busy
+    // machine. So one region lasts as long as the team. Its thread 0 only keeps the caller's place in OMP_PLACES.
+    void hold_region() {
+#pragma omp parallel num_threads(size())
+        {
+            const int worker = omp_get_thread_num();
+            if (worker > 0) serve(worker);
+            dismissed_.wait(false);
+        }
+    }
+
+    void serve(int worker) {
+        for (int seen = announcements_; !dismissed_; seen = announcements_) {
+            work(worker);
+            await(announcements_, [seen](int count) { return count != seen; });
+        }
+    }
+
+    void work(int worker) {
+        const FlushDenormals flushing;
+        int finished = 0;
+        for (int distance = 0; distance < size(); ++distance) {
+            TaskQueue& queue = queues_[(worker + distance) % size()];
+            while (const std::optional<int> task = queue.take(distance == 0)) {
+                attempt(*task, worker);
+                ++finished;
+            }
+        }
+        if (finished > 0 && (unfinished_ -= finished) == 0 && worker > 0) unfinished_.notify_one();
+    }
+
+    // A claimed task keeps its job open, so job_ cannot change under a worker that arrives late.
+    void attempt(int task, int worker) {
+        try {
+            job_.call(job_.body, task, worker);
+        } catch (...) {
+            const std::scoped_lock lock(failure_mutex_);
+            if (failure_ && failed_task_ < task) return;
+            failure_ = std::current_exception();
+            failed_task_ = task;
+        }
+    }
+
+    std::vector<TaskQueue> queues_;
+    alignas(64) std::atomic<int> announcements_ = 0;
+    Job job_{};
+    std::atomic<bool> dismissed_ = false;
+    alignas(64) std::atomic<int> unfinished_ = 0;
+    std::mutex failure_mutex_;
+    std::exception_ptr failure_;
+    int failed_task_ = 0;
+    std::jthread host_;  // last, so that it is joined while the rest is still alive
+};
+
+Team::Team(int threads) : size_(threads) {
+    if (threads < 1 || threads > max_threads) {
+        throw Error("cannot run on " + std::to_string(threads) + " threads",
+                    "choose from 1 to " + std::to_string(max_threads));
+    }
+    crew_ = std::make_unique<Crew>(threads);
+}
+
+Team::~Team() = default;
+
+void Team::run(int tasks, Job job) { crew_->run(tasks, job); }
+
+}  // namespace dusknet

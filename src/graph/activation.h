@@ -1,0 +1,83 @@
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+namespace dusknet {
+
+/// Darknet's element-wise activations, under their cfg names.
+enum class Activation {
+    linear,
+    leaky,
+    relu,
+    relu6,
+    relie,
+    logistic,
+    swish,
+    mish,
+    hard_mish,
+    ramp,
+    elu,
+    selu,
+    gelu,
+    tanh,
+    loggy,
+    hardtan,
+    lhtan,
+    plse,
+    stair
+};
+
+/// What a formula needs beyond + - * /. Formulas take such a class as a parameter, so that each is written once for
+/// scalars, for vectors, and for the symbolic tensors of an export.
+struct ScalarMath {
+    using Value = float;
+
+    static float constant(float value) { return value; }
+    static float max(float a, float b) { return std::max(a, b); }
+    static float min(float a, float b) { return std::min(a, b); }
+    static float exp(float x) { return std::exp(x); }
+    static float floor(float x) { return std::floor(x); }
+    static float logistic(float x) { return 1.0F / (1.0F + std::exp(-x)); }
+};
+
+/// Always inlined, so that a loop over a constant `kind` holds one formula and no branch.
+template <class Math>
+[[gnu::always_inline]] inline typename Math::Value activate(Activation kind, const typename Math::Value& x) {
+    using Value = typename Math::Value;
+    const auto at_least = [](const Value& value, float low) { return Math::max(value, Math::constant(low)); };
+    const auto at_most = [](const Value& value, float high) { return Math::min(value, Math::constant(high)); };
+    const auto clamp = [&](const Value& value, float low, float high) { return at_most(at_least(value, low), high); };
+    switch (kind) {
+        case Activation::linear: return x;
+        case Activation::leaky: return Math::max(x, x * 0.1F);
+        case Activation::relu: return at_least(x, 0);
+        case Activation::relu6: return clamp(x, 0, 6);
+        case Activation::relie: return Math::max(x, x * 0.01F);
+        case Activation::logistic: return Math::logistic(x);
+        case Activation::swish: return x * Math::logistic(x);
+        case Activation::mish: {
+            // tanh(ln(1 + e)) = n / (n + 2) with n = e (e + 2): one exponential, and no logarithm
+            const Value e = Math::exp(at_most(x, 20));
+            const Value n = e * (e + 2.0F);
+            return x * (n / (n + 2.0F));
+        }
+        case Activation::hard_mish: return x * clamp(x * 0.5F + 1.0F, 0, 1);
+        case Activation::ramp: return at_least(x, 0) + x * 0.1F;
+        case Activation::elu: return at_least(x, 0) + (Math::exp(at_most(x, 0)) - 1.0F);
+        case Activation::selu: return (at_least(x, 0) + (Math::exp(at_most(x, 0)) - 1.0F) * 1.6732F) * 1.0507F;
+        case Activation::gelu: return x * Math::logistic(x * (x * x * 0.035677F + 0.797885F) * 2.0F);
+        case Activation::tanh: return Math::logistic(x * 2.0F) * 2.0F - 1.0F;
+        case Activation::loggy: return Math::logistic(x) * 2.0F - 1.0F;
+        case Activation::hardtan: return clamp(x, -1, 1);
+        case Activation::lhtan: return x * 0.001F + clamp(x, 0, 1) * 0.999F;
+        case Activation::plse: return x * 0.01F + clamp(x, -4, 4) * 0.115F + 0.5F;
+        case Activation::stair: {
+            const Value step = Math::floor(x * 0.5F);
+            return step + at_least(x - step * 2.0F - 1.0F, 0);
+        }
+    }
+    return x;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/tensor.h"
+#include "graph/head.h"
+#include "graph/ops.h"
+#include "graph/parameters.h"
+
+namespace dusknet {
+
+struct Node {
+    Op op;
+    std::vector<ValueId> inputs;
+    ValueId output = 0;
+    std::vector<int> layers;  // the cfg layers that it works for, ascending; several after fusion
+};
+
+/// What the graph remembers of a cfg section. A layer that computes nothing, such as a head, has its input as output.
+struct Layer {
+    std::string kind;  // the section's full name, without brackets
+    ValueId output = 0;
+};
+
+/// A network at one size, as ops in the order in which they run. Each value is written once.
+struct Graph {
+    static constexpr ValueId input = 0;
+
+    std::vector<TensorType> values;
+    std::vector<Node> nodes;
+    std::vector<ParameterSpec> parameters;
+    std::vector<Layer> layers;
+    std::vector<Head> heads;
+    std::vector<ValueId> outputs;  // readable after a pass: the heads' inputs, else the last layer, then any on request
+
+    explicit Graph(Shape input_shape) : values{{.shape = input_shape}} {}
+
+    /// Appends an op on behalf of `layer`. Throws an Error, with no location, if the op cannot take these inputs.
+    ValueId add(Op op, std::vector<ValueId> inputs, int layer);
+
+    ParameterId declare(const ParameterSpec& spec);
+
+    Shape shape(ValueId value) const { return values[value].shape; }
+    std::vector<Shape> input_shapes(const Node& node) const;
+    double flops(const Node& node) const;
+    double flops() const;
+    int64_t parameter_count() const;
+};
+
+}  // namespace dusknet

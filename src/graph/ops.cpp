@@ -1,0 +1,146 @@
+#include "graph/ops.h"
+
+#include <fmt/core.h>
+
+#include <climits>
+#include <functional>
+#include <numeric>
+
+#include "core/error.h"
+
+namespace dusknet {
+namespace {
+
+using Inputs = std::span<const Shape>;
+
+int checked_extent(int64_t extent) {
+    if (extent > INT_MAX) throw Error(fmt::format("an output with a side of {} is too large", extent));
+    return static_cast<int>(extent);
+}
+
+bool fits(Lattice lattice, int points, int extent) {
+    return points > 0 && lattice.first >= 0 && lattice.first + int64_t{points - 1} * lattice.step < extent;
+}
+
+template <class SliceOrPad>
+void check_lattice(const SliceOrPad& op, Shape part, Shape whole) {
+    if (!fits(op.channel, part.channels, whole.channels) || !fits(op.y, part.height, whole.height) ||
+        !fits(op.x, part.width, whole.width)) {
+        throw Error(fmt::format("a part of {} does not fit in {}", to_string(part), to_string(whole)));
+    }
+}
+
+Shape shape_of(const Convolution& op, Inputs in) {
+    if (in[0].channels % op.groups != 0 || op.filters % op.groups != 0) {
+        throw Error(fmt::format("{} groups do not divide both {} input channels and {} filters", op.groups,
+                                in[0].channels, op.filters));
+    }
+    const Shape shape = slide_over(op.window, in[0], op.filters);
+    return op.fused.max_pool ? slide_over(*op.fused.max_pool, shape, op.filters) : shape;
+}
+
+Shape shape_of(const LocalConvolution& op, Inputs in) { return slide_over(op.window, in[0], op.filters); }
+
+Shape shape_of(const Pool& op, Inputs in) {
+    const Shape shape = slide_over(op.window, in[0], in[0].channels);
+    const auto& [y, x] = op.window;
+    if (y.before >= y.taps || x.before >= x.taps || y.start(shape.height - 1) >= in[0].height ||
+        x.start(shape.width - 1) >= in[0].width) {
+        throw Error("some windows of the pool lie wholly in its padding", "use less padding");
+    }
+    return shape;
+}
+
+Shape shape_of(const Add& /*op*/, Inputs in) {
+    if (in[0] != in[1]) throw Error(fmt::format("cannot add {} to {}", to_string(in[1]), to_string(in[0])));
+    return in[0];
+}
+
+Shape shape_of(const Multiply& /*op*/, Inputs in) {
+    if ((in[1].channels != 1 && in[1].channels != in[0].channels) ||
+        (in[1].pixels() != 1 && in[1].size() != in[0].size())) {
+        throw Error(fmt::format("cannot multiply {} by {}", to_string(in[0]), to_string(in[1])));
+    }
+    return in[0];
+}
+
+Shape shape_of(const Concat& /*op*/, Inputs in) {
+    int64_t channels = 0;
+    for (const Shape& part : in) {
+        if (part.size() != in[0].size()) {
+            throw Error(fmt::format("cannot join {} and {}, whose sizes differ", to_string(in[0]), to_string(part)));
+        }
+        channels += part.channels;
+    }
+    return {checked_extent(channels), in[0].height, in[0].width};
+}
+
+Shape shape_of(const Slice& op, Inputs in) {
+    check_lattice(op, op.shape, in[0]);
+    return op.shape;
+}
+
+Shape shape_of(const Pad& op, Inputs in) {
+    check_lattice(op, in[0], op.shape);
+    return op.shape;
+}
+
+Shape shape_of(const Upsample& op, Inputs in) {
+    return {in[0].channels, checked_extent(int64_t{in[0].height} * op.factor),
+            checked_extent(int64_t{in[0].width} * op.factor)};
+}
+
+Shape shape_of(const Permute& op, Inputs in) {
+    const int64_t viewed = std::accumulate(op.dimensions.begin(), op.dimensions.end(), int64_t{1}, std::multiplies());
+    if (op.shape.count() != in[0].count() || (!op.dimensions.empty() && viewed != in[0].count())) {
+        throw Error(fmt::format("cannot rearrange {} into {}", to_string(in[0]), to_string(op.shape)));
+    }
+    return op.shape;
+}
+
+Shape shape_of(const Softmax& op, Inputs in) {
+    if (in[0].count() % op.groups != 0) {
+        throw Error(fmt::format("{} groups do not divide {} values", op.groups, in[0].count()));
+    }
+    return in[0];
+}
+
+Shape shape_of(const Constant& op, Inputs /*in*/) { return op.shape; }
+
+template <class ElementWise>
+Shape shape_of(const ElementWise& /*op*/, Inputs in) {
+    return in[0];
+}
+
+double convolution_flops(const Window& window, Shape input, int filters, int groups) {
+    const int channels_per_filter = input.channels / groups;
+    return 2.0 * static_cast<double>(slide_over(window, input, filters).count()) * window.taps() * channels_per_filter;
+}
+
+}  // namespace
+
+Shape slide_over(const Window& window, Shape input, int channels) {
+    const Shape shape{channels, window.y.outputs(input.height), window.x.outputs(input.width)};
+    if (shape.pixels() == 0) {
+        throw Error(fmt::format("a window of {}x{} does not fit in an input of {}", window.x.span(), window.y.span(),
+                                to_string(input.size())),
+                    "use a larger network size");
+    }
+    return shape;
+}
+
+Shape output_shape(const Op& op, Inputs inputs) {
+    return std::visit([&](const auto& kind) { return shape_of(kind, inputs); }, op);
+}
+
+double flops(const Op& op, Inputs inputs) {
+    if (const auto* shared = std::get_if<Convolution>(&op)) {
+        return convolution_flops(shared->window, inputs[0], shared->filters, shared->groups);
+    }
+    if (const auto* local = std::get_if<LocalConvolution>(&op)) {
+        return convolution_flops(local->window, inputs[0], local->filters, 1);
+    }
+    return 0;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,186 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "core/shape.h"
+#include "graph/activation.h"
+#include "graph/parameters.h"
+
+namespace dusknet {
+
+/// How a kernel slides along one axis. Output `o` reads the inputs `o * stride - before + tap * dilation`.
+struct Slide {
+    int taps = 1;
+    int stride = 1;
+    int before = 0;  // padding
+    int after = 0;
+    int dilation = 1;
+
+    int span() const { return (taps - 1) * dilation + 1; }
+    int start(int output) const { return output * stride - before; }
+    int outputs(int inputs) const {
+        const int room = inputs + before + after - span();
+        return room < 0 ? 0 : room / stride + 1;
+    }
+    bool operator==(const Slide&) const = default;
+};
+
+struct Window {
+    Slide y;
+    Slide x;
+
+    static Window square(Slide slide) { return {slide, slide}; }
+    static Window covering(Shape shape) { return {{.taps = shape.height}, {.taps = shape.width}}; }
+
+    int taps() const { return y.taps * x.taps; }
+    bool operator==(const Window&) const = default;
+};
+
+/// scale * (x - mean) / sqrt(variance + epsilon) + bias, per channel.
+struct BatchNorm {
+    static constexpr float epsilon = 1e-5F;
+
+    ParameterId bias = 0;
+    ParameterId scale = 0;
+    ParameterId mean = 0;
+    ParameterId variance = 0;
+};
+
+/// The ops that passes have merged into a convolution, in the order in which they apply. Layers leave this empty.
+struct Fused {
+    std::optional<BatchNorm> norm;
+    Activation activation = Activation::linear;
+    bool adds_residual = false;  // the node's second input
+    Activation residual_activation = Activation::linear;
+    std::optional<Window> max_pool;
+};
+
+/// Cross-correlation with zeros outside the image. Weights are [filters][channels / groups][taps y][taps x].
+struct Convolution {
+    int filters = 1;
+    Window window;
+    int groups = 1;
+    ParameterId weights = 0;
+    std::optional<ParameterId> bias;
+    Fused fused;
+};
+
+/// A convolution with its own weights at each output pixel: [pixel][filters][channels][taps y][taps x], and a bias
+/// of [filters][pixel].
+struct LocalConvolution {
+    int filters = 1;
+    Window window;
+    ParameterId weights = 0;
+    ParameterId bias = 0;
+};
+
+struct Activate {
+    Activation activation = Activation::linear;
+};
+
+/// factor * x + offset
+struct Affine {
+    float factor = 1;
+    float offset = 0;
+};
+
+/// Divides each pixel's channels by `epsilon` plus their sum, after `numerator` has made them positive.
+struct NormalizeChannels {
+    enum class Numerator { relu, exp, exp_below_max };
+    static constexpr float epsilon = 1e-4F;
+
+    Numerator numerator = Numerator::relu;
+};
+
+/// Positions outside the image are skipped: they neither win a maximum nor count in a mean.
+struct Pool {
+    enum class Kind { max, mean };
+
+    Kind kind = Kind::max;
+    Window window;
+};
+
+/// The sum of two inputs of one shape.
+struct Add {
+    Activation fused_activation = Activation::linear;  // set by passes, never by layers
+};
+
+/// The first input times the second, which has the same shape or is repeated: it is one pixel, one channel, or both.
+struct Multiply {};
+
+/// Joins inputs of one size along their channels.
+struct Concat {};
+
+/// The positions `first + i * step` along one axis.
+struct Lattice {
+    int first = 0;
+    int step = 1;
+
+    bool operator==(const Lattice&) const = default;
+};
+
+/// Picks the elements on a lattice of the input.
+struct Slice {
+    Shape shape;
+    Lattice channel;
+    Lattice y;
+    Lattice x;
+};
+
+/// The reverse of a slice: puts the input on a lattice of the output, with zeros elsewhere.
+struct Pad {
+    Shape shape;
+    Lattice channel;
+    Lattice y;
+    Lattice x;
+};
+
+/// Repeats each pixel `factor` times in both directions.
+struct Upsample {
+    int factor = 2;
+};
+
+/// Views the planar input as an array of `dimensions`, transposes it so that axis i of the result is axis `order[i]`
+/// of that array, and views the result as `shape`. With no dimensions it is a plain reshape.
+struct Permute {
+    Shape shape;
+    std::vector<int> dimensions;
+    std::vector<int> order;
+};
+
+/// Cuts the planar input into `groups` equal runs and takes softmax(x / temperature) of each.
+struct Softmax {
+    int groups = 1;
+    float temperature = 1;
+};
+
+/// A parameter array as a planar tensor. It has no input.
+struct Constant {
+    Shape shape;
+    ParameterId values = 0;
+};
+
+using Op = std::variant<Convolution, LocalConvolution, BatchNorm, Activate, Affine, NormalizeChannels, Pool, Add,
+                        Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant>;
+
+/// Lets `std::visit` take one lambda per op.
+template <class... Cases>
+struct Overloaded : Cases... {
+    using Cases::operator()...;
+};
+template <class... Cases>
+Overloaded(Cases...) -> Overloaded<Cases...>;
+
+/// The shape that `window` leaves of `input`, with `channels` channels.
+Shape slide_over(const Window& window, Shape input, int channels);
+
+/// Throws an Error, which has no location yet, if the op cannot take these inputs.
+Shape output_shape(const Op& op, std::span<const Shape> inputs);
+
+/// Two operations for each multiply-add of a direct convolution, as Darknet and the papers count. Other ops count 0.
+double flops(const Op& op, std::span<const Shape> inputs);
+
+}  // namespace dusknet

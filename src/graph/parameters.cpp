@@ -1,0 +1,37 @@
+#include "graph/parameters.h"
+
+#include <cmath>
+#include <utility>
+
+#include "core/random.h"
+
+namespace dusknet {
+namespace {
+
+struct Spread {
+    float centre;
+    float radius;
+};
+
+Spread spread_of(const ParameterSpec& spec) {
+    switch (spec.role) {
+        case ParameterRole::weights: return {0, std::sqrt(3.0F / static_cast<float>(spec.columns))};
+        case ParameterRole::scale:
+        case ParameterRole::variance: return {1, 0.2F};
+        default: return {0, 0.1F};
+    }
+}
+
+}  // namespace
+
+RandomParameters::RandomParameters(std::vector<ParameterSpec> specs, uint64_t seed)
+    : specs_(std::move(specs)), seed_(seed) {}
+
+void RandomParameters::read(ParameterId id, int64_t first, std::span<float> values) const {
+    const auto [centre, radius] = spread_of(specs_.at(id));
+    Random random((seed_ << 32) + id);
+    random.skip(first);
+    for (float& value : values) value = random.uniform(centre - radius, centre + radius);
+}
+
+}  // namespace dusknet

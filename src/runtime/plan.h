@@ -1,0 +1,45 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/backend.h"
+#include "core/cores.h"
+#include "graph/graph.h"
+
+namespace dusknet {
+
+/// The value of DUSKNET_ISA, or "" if it is not set.
+std::string isa_from_environment();
+
+/// The backends of this build, the default first.
+std::vector<std::string_view> backend_names();
+
+struct PlanOptions {
+    std::string backend = "cpu";
+    int threads = usable_cores();  // of each session
+    std::string max_isa = isa_from_environment();
+    std::vector<int> kept_layers;  // readable after a pass, and so never fused into the layers that follow them
+};
+
+/// A model lowered for one size and backend. Immutable: any number of sessions may share it.
+class Plan {
+public:
+    /// `graph` is what the model's layers lower to at the wanted size. The plan keeps nothing of `parameters`.
+    Plan(Graph graph, const Parameters& parameters, PlanOptions options);
+
+    /// As the layers emitted it, before any fusion.
+    const Graph& graph() const { return graph_; }
+    const PlanOptions& options() const { return options_; }
+    const Program& program() const { return *program_; }
+    const ProgramSummary& summary() const { return program_->summary(); }
+
+private:
+    Graph graph_;
+    PlanOptions options_;
+    std::unique_ptr<Program> program_;
+};
+
+}  // namespace dusknet

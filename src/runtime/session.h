@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/team.h"
+#include "runtime/plan.h"
+
+namespace dusknet {
+
+/// The memory and threads to run a plan, one pass at a time.
+class Session {
+public:
+    explicit Session(std::shared_ptr<const Plan> plan);
+
+    const Plan& plan() const { return *plan_; }
+
+    /// Idle between passes, so the work around a pass, such as resizing, may use it.
+    Team& team() { return team_; }
+
+    /// Planar, to be filled before a pass, which leaves it as it is.
+    View input() { return runner_->input(); }
+
+    /// Runs a pass, allocating nothing, and returns its wall time in milliseconds.
+    double forward();
+
+    /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
+    ConstView output(ValueId value) const { return runner_->output(value); }
+
+    /// The last pass's time for each step of the plan's summary.
+    std::span<const double> step_ms() const { return step_ms_; }
+
+private:
+    std::shared_ptr<const Plan> plan_;
+    Team team_;
+    std::unique_ptr<Runner> runner_;
+    std::vector<double> step_ms_;
+};
+
+}  // namespace dusknet
