@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace dusknet {
+
+struct OnnxOptions {
+    bool raw = false;  // stop at the tensors that feed the heads, instead of decoding them
+
+    // For the file's metadata: what its user needs to prepare an image and to name the results.
+    std::vector<std::string> class_names;
+    bool letter_box = false;
+};
+
+/// The bytes of an ONNX file that computes `graph`, which is as the layers emitted it at the wanted size.
+/// docs/export.md describes its input, outputs and metadata. Throws an Error, before it reads any parameter, if they
+/// would not fit the format's 2 GB.
+std::string export_onnx(const Graph& graph, const Parameters& parameters, const OnnxOptions& options);
+
+}  // namespace dusknet

@@ -1,0 +1,30 @@
+"""Fixtures for every Python test."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The project's top folder."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def detector():
+    """The program under test: DUSKNET_DETECTOR, which CTest sets, or else the one in build/."""
+    return Path(os.environ.get("DUSKNET_DETECTOR", ROOT / "build/detector")).resolve(strict=True)
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The ../shared folder. Without it a test is skipped, or fails if DUSKNET_REQUIRE_SHARED is set."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "conformance").is_dir():
+        assert "DUSKNET_REQUIRE_SHARED" not in os.environ, "../shared is missing"
+        pytest.skip("needs ../shared")
+    return folder
