@@ -1,0 +1,33 @@
+#pragma once
+
+#include <vector>
+
+#include "detect/box.h"
+
+namespace dusknet {
+
+/// One class of one box. A box that passes the threshold for several classes gives a detection for each.
+struct Detection {
+    Box box;
+    int class_id = 0;
+    float score = 0;
+    int box_id = 0;  // counts the network's boxes by head, row, column and anchor
+};
+
+/// An object that is really there.
+struct Truth {
+    Box box;
+    int class_id = 0;
+};
+
+/// The higher score first. Ties go to the earlier box and class, so that no result depends on a sort's whims.
+inline bool ranks_before(const Detection& a, const Detection& b) {
+    if (a.score != b.score) return a.score > b.score;
+    return a.box_id != b.box_id ? a.box_id < b.box_id : a.class_id < b.class_id;
+}
+
+/// The detections of each box, as Darknet lists them: boxes by left edge, and in each the best class, then the others
+/// in class order.
+std::vector<std::vector<Detection>> group_by_box(std::vector<Detection> detections);
+
+}  // namespace dusknet

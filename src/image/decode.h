@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+
+#include "image/image.h"
+
+namespace dusknet {
+
+/// An image whose header claims more is refused before any memory is set aside for it.
+constexpr int64_t max_image_pixels = 250'000'000;
+
+/// Reads a JPEG, PNG, BMP, GIF, PNM or TGA file, whatever its name, and turns it upright as its EXIF data says.
+/// `channels` is 1 or 3; alpha is dropped. Throws an Error that names the file and the cause.
+Image load_image(const std::filesystem::path& file, int channels = 3);
+
+/// Whether a file in a folder is meant to be an image, going by its extension in any case. Formats that `load_image`
+/// refuses count too, so that they are reported rather than passed over.
+bool has_image_extension(const std::filesystem::path& file);
+
+}  // namespace dusknet

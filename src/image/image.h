@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <span>
+
+#include "core/shape.h"
+
+namespace dusknet {
+
+/// Rows of 8-bit pixels with no gaps: grey if there is one channel, else red, green and blue.
+class Image {
+public:
+    /// From malloc, so that a decoder's result can be adopted without a copy.
+    using Pixels = std::unique_ptr<uint8_t, decltype(&std::free)>;
+
+    /// A black image.
+    Image(Size size, int channels);
+    Image(Size size, int channels, Pixels pixels);
+
+    Size size() const { return size_; }
+    int channels() const { return channels_; }
+    ptrdiff_t row_bytes() const { return ptrdiff_t{size_.width} * channels_; }
+
+    uint8_t* pixel(int y, int x) { return pixels_.get() + offset(y, x); }
+    const uint8_t* pixel(int y, int x) const { return pixels_.get() + offset(y, x); }
+    std::span<const uint8_t> bytes() const { return {pixel(0, 0), pixel(size_.height, 0)}; }
+
+private:
+    ptrdiff_t offset(int y, int x) const { return y * row_bytes() + ptrdiff_t{x} * channels_; }
+
+    Size size_;
+    int channels_;
+    Pixels pixels_;
+};
+
+/// `image` with three channels.
+Image in_colour(Image image);
+
+}  // namespace dusknet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+
+#include "core/team.h"
+#include "core/tensor.h"
+#include "image/image.h"
+
+namespace dusknet {
+
+/// How an image is brought to a network's size.
+enum class Fit {
+    stretch,
+    letterbox,   // all of the image, in proportion, on mid-grey
+    centre_crop  // the middle of the image, in proportion
+};
+
+/// The size to which `fit` scales an image before it is centred on the network's input.
+Size fitted_size(Size image, Size network, Fit fit);
+
+/// Darknet's resize: bilinear with aligned corners and no antialiasing. It keeps its tables from one image to the
+/// next, and allocates nothing while the target's size stays the same.
+class Resizer {
+public:
+    Resizer();
+    ~Resizer();
+
+    /// Fills `target`, which is planar and has the image's channels, with values from 0 to 1.
+    void resize(const Image& image, Fit fit, View target, Team& team);
+
+private:
+    class Workspace;
+
+    std::unique_ptr<Workspace> workspace_;
+};
+
+}  // namespace dusknet

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "detect/detection.h"
+#include "image/image.h"
+#include "image/resize.h"
+#include "runtime/session.h"
+
+namespace dusknet {
+
+struct DetectorOptions {
+    bool letterbox = false;   // otherwise a detector stretches the image, and a classifier takes its centre
+    float threshold = 0.25F;  // what a score must exceed
+    float max_overlap = 0.45F;
+    bool agnostic = false;           // boxes suppress those of other classes too
+    bool overlap_in_pixels = false;  // measures the distance between boxes in pixels, not in fractions of the image
+    bool proposals = false;          // scores each box once, as class 0, by its objectness, and suppresses by plain IoU
+    std::vector<int> hidden_classes;  // never reported
+    int top = 5;                      // the classes that a classifier reports
+
+    /// Darknet's settings for each of its evaluations.
+    static DetectorOptions for_map() { return {.threshold = 0.005F}; }
+    static DetectorOptions for_valid() { return {.threshold = 0.001F, .max_overlap = 0.6F, .overlap_in_pixels = true}; }
+    static DetectorOptions for_recall() { return {.threshold = 0.001F, .max_overlap = 0.4F, .proposals = true}; }
+};
+
+struct ClassScore {
+    int class_id = 0;
+    float score = 0;
+};
+
+struct Timings {
+    double resize_ms = 0;
+    double forward_ms = 0;
+    double boxes_ms = 0;
+    double nms_ms = 0;
+};
+
+/// What a network makes of one image.
+struct Prediction {
+    Size image_size;
+    std::vector<Detection> detections;        // best first
+    std::optional<ClassScore> best_rejected;  // the best score seen, if none passed the threshold
+    std::vector<ClassScore> top_classes;      // of a classifier, best first
+    Timings timings;
+};
+
+/// Image in, boxes out. A network without a head is taken for a classifier.
+class Detector {
+public:
+    Detector(std::shared_ptr<const Plan> plan, DetectorOptions options);
+
+    bool classifies() const { return graph().heads.empty(); }
+
+    /// Decodes a file to the channels that the network takes.
+    Image load(const std::filesystem::path& file) const;
+
+    /// Fills the session's input as `predict` does, for a caller that wants tensors rather than boxes.
+    void set_input(const Image& image);
+
+    Prediction predict(const Image& image);
+
+    /// Holds the outputs and step times of the last pass.
+    Session& session() { return session_; }
+
+private:
+    const Graph& graph() const { return session_.plan().graph(); }
+    Fit fit() const;
+    void find_objects(Prediction& prediction) const;
+
+    Session session_;
+    DetectorOptions options_;
+    Resizer resizer_;
+};
+
+}  // namespace dusknet

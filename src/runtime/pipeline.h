@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "runtime/detector.h"
+
+namespace dusknet {
+
+struct PipelineOptions {
+    DetectorOptions detector;
+    int workers = usable_cores();  // each has a session, so the plan is best compiled for one thread
+    bool draws = false;
+    std::vector<std::string> names;  // one for each class, if it draws
+};
+
+struct ImageResult {
+    size_t index = 0;
+    std::optional<Diagnostic> failure;  // why the image could not be read, in which case the rest is empty
+    Prediction prediction;
+    std::string jpeg;  // the drawn picture, if asked for
+};
+
+/// Decodes, runs and draws the images `file_at(0)` to `file_at(count - 1)`, one on each worker at a time.
+///
+/// `file_at` is called from several threads at once. `deliver` gets each result in order, on one thread at a time. If
+/// it throws, the work stops and the exception is rethrown. Only a few results for each worker are ever held.
+void run_pipeline(const std::shared_ptr<const Plan>& plan, const PipelineOptions& options, size_t count,
+                  const std::function<std::filesystem::path(size_t)>& file_at,
+                  const std::function<void(const ImageResult&)>& deliver);
+
+}  // namespace dusknet

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "runtime/session.h"
+
+namespace dusknet {
+
+/// A cfg layer, or the layers that share a kernel, with all the steps that work for them.
+struct LayerRow {
+    std::vector<int> layers;  // ascending
+    std::string kind;         // "convolutional+maxpool"
+    std::string kernel;       // joined likewise; empty for a layer that costs nothing
+    Shape output;             // of the last layer
+    double ms = 0;
+    double flops = 0;
+    size_t bytes = 0;
+};
+
+/// Every layer of `graph` in exactly one row, in cfg order. A step that works for no layer counts in the first row.
+std::vector<LayerRow> layer_rows(const Graph& graph, std::span<const Step> steps, std::span<const double> step_ms);
+
+/// The rows of the session's last pass.
+std::vector<LayerRow> layer_rows(const Session& session);
+
+/// As `PlanOptions::kept_layers`, this gives each layer a row of its own.
+std::vector<int> all_layers(const Graph& graph);
+
+struct ProfileOptions {
+    std::optional<int> runs;    // by default as many as fit in about a second
+    std::optional<int> warmup;  // by default as many as fit in a fifth of that
+    std::optional<double> fps;  // starts the passes at this rate, as a camera would, rather than back to back
+};
+
+struct Profile {
+    int runs = 0;
+    double forward_ms = 0;  // the median
+    double p95_ms = 0;
+    std::vector<LayerRow> rows;  // means over the passes that took about the median, so that they add up to it
+};
+
+/// Times passes over a seeded random input.
+Profile profile(Session& session, const ProfileOptions& options);
+
+}  // namespace dusknet
