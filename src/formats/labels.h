@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+#include "core/error.h"
+
+namespace dusknet {
+
+/// One labelled object. The centre and size are fractions of the image.
+struct Label {
+    int class_id = 0;
+    float x = 0;
+    float y = 0;
+    float width = 0;
+    float height = 0;
+
+    bool operator==(const Label&) const = default;
+};
+
+/// The label file of an image, if it has one: beside it, or in the matching place under a `labels` folder.
+std::optional<std::filesystem::path> find_label_file(const std::filesystem::path& image);
+
+/// The good lines of a label file, with one entry in `problems` for each bad one. Class ids must be below `classes`.
+std::vector<Label> read_labels(const std::filesystem::path& file, int classes, std::vector<Diagnostic>& problems);
+
+/// The same, but throws at the first bad line.
+std::vector<Label> read_labels(const std::filesystem::path& file, int classes);
+
+}  // namespace dusknet

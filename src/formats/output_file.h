@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dusknet {
+
+/// A file that appears whole or not at all. Open it before the work starts, so that an unwritable place is found at
+/// once. Devices and pipes, such as /dev/stdout, are written in place.
+class OutputFile {
+public:
+    /// Throws if `path` cannot be written, or is one of `inputs`.
+    explicit OutputFile(std::filesystem::path path, std::span<const std::filesystem::path> inputs = {});
+
+    /// Without a commit, whatever was at the path stays as it was.
+    ~OutputFile();
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+
+    const std::filesystem::path& path() const { return path_; }
+
+    void write(std::string_view bytes);
+
+    template <class Value>
+    void write_values(std::span<const Value> values) {
+        write({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
+    }
+
+    /// Puts the file in its place. Nothing may be written afterwards.
+    void commit();
+
+private:
+    std::filesystem::path path_;
+    std::filesystem::path target_;     // `path_` with links followed
+    std::filesystem::path temporary_;  // empty when writing in place, and after the commit
+    int descriptor_ = -1;
+};
+
+/// Creates an output folder and those above it, and throws unless files can be written there.
+void create_output_folder(const std::filesystem::path& folder);
+
+}  // namespace dusknet

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dusknet {
+
+/// The candidate that `word` is most likely a slip for, if any is near enough.
+std::optional<std::string_view> nearest_word(std::string_view word, std::span<const std::string_view> candidates);
+
+/// A remedy: "did you mean 'x'?" if a candidate is near, else "use one of: x, y, z".
+std::string suggest(std::string_view word, std::span<const std::string_view> candidates);
+
+}  // namespace dusknet

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dusknet {
+
+constexpr size_t max_text_bytes = size_t{16} << 20;
+
+/// The lines of a UTF-8 text file, each trimmed; line n is at index n - 1. Every text format is read through this.
+/// `kind` is what messages call the file, such as "a cfg file".
+std::vector<std::string> read_lines(const std::filesystem::path& file, std::string_view kind,
+                                    size_t max_bytes = max_text_bytes);
+
+std::string_view trim(std::string_view text);
+
+/// The trimmed pieces between separators, empty ones included.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// The runs of characters between spaces and tabs.
+std::vector<std::string_view> words_of(std::string_view text);
+
+/// The finite number that is the whole of `text`, in any locale.
+std::optional<double> parse_real(std::string_view text);
+
+/// The same for a whole number, which may be written as `3.0` or `1e3`.
+std::optional<int64_t> parse_integer(std::string_view text);
+
+/// A user's text in quotes, cut short if it is long, for a message.
+std::string in_quotes(std::string_view text);
+
+}  // namespace dusknet

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/error.h"
+#include "formats/cfg.h"
+#include "formats/output_file.h"
+#include "graph/graph.h"
+
+namespace dusknet {
+
+/// A network's sections and its unfolded parameters, at no size in particular. Immutable, so threads may share it.
+///
+///     const Model model(cfg, weights);
+///     const Plan plan(model.lower(model.size()), model.parameters(), {});
+class Model {
+public:
+    /// With seeded stand-ins for the parameters: enough to time the network.
+    explicit Model(const std::filesystem::path& cfg);
+
+    /// If `weights` is a folder, the file is `<cfg name>.weights` in it. Its length is checked here; its values are
+    /// read, and checked, as a plan asks for them.
+    Model(const std::filesystem::path& cfg, const std::filesystem::path& weights);
+
+    std::filesystem::path cfg_path() const { return cfg_.net.where.file; }
+
+    /// Empty for a model without weights.
+    const std::filesystem::path& weights_path() const { return weights_path_; }
+
+    /// What `[net]` says.
+    Size size() const { return input_.size(); }
+    int channels() const { return input_.channels; }
+    bool letter_box() const { return letter_box_; }
+
+    /// Whether the parameters fit `size()` alone, as those of connected and local layers do.
+    bool has_fixed_size() const { return fixed_size_layer_.has_value(); }
+
+    /// Whether it has a head that gives boxes.
+    bool is_detector() const { return is_detector_; }
+
+    /// That of the heads; for any other network, the number of values that it puts out.
+    int classes() const { return classes_; }
+
+    int layer_count() const { return static_cast<int>(cfg_.layers.size()); }
+
+    /// Misspelt keys and the like.
+    const std::vector<Diagnostic>& warnings() const { return warnings_; }
+
+    /// The layers as ops. Throws, with the nearest sizes that work, if the network cannot run at `size`.
+    Graph lower(Size size) const;
+
+    const Parameters& parameters() const { return *parameters_; }
+
+    /// From `names_file`, else from `<cfg name>.names` beside the cfg or the weights, else "0", "1" and so on.
+    std::vector<std::string> class_names(const std::optional<std::filesystem::path>& names_file = {}) const;
+
+    /// Writes the first `layers` layers as a .weights file. The caller commits it.
+    void save_weights(OutputFile& file, int layers) const;
+
+private:
+    Cfg cfg_;
+    std::filesystem::path weights_path_;
+    Shape input_;
+    bool letter_box_ = false;
+    std::optional<int> fixed_size_layer_;
+    bool is_detector_ = false;
+    int classes_ = 0;
+    std::vector<Diagnostic> warnings_;
+    std::vector<ParameterSpec> specs_;
+    std::shared_ptr<const Parameters> parameters_;
+};
+
+struct Findings {
+    std::vector<Diagnostic> errors;
+    std::vector<Diagnostic> warnings;
+};
+
+/// Every problem of a model at once, and never an exception: each bad key and layer, else the length of the weights,
+/// else each layer with values that are not finite. `size` is the cfg's unless given.
+Findings check_model(const std::filesystem::path& cfg, const std::optional<std::filesystem::path>& weights,
+                     std::optional<Size> size = {});
+
+}  // namespace dusknet
