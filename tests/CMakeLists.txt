@@ -1,11 +1,46 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+add_library(test_settings INTERFACE)
+target_include_directories(test_settings INTERFACE .)
+target_link_libraries(test_settings INTERFACE GTest::gmock GTest::gtest_main)
+target_compile_definitions(test_settings INTERFACE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}")
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
 add_executable(unit_tests ${test_sources})
-target_include_directories(unit_tests PRIVATE .)
-target_link_libraries(unit_tests PRIVATE dusknet GTest::gmock GTest::gtest_main)
-target_compile_definitions(unit_tests PRIVATE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}")
+target_link_libraries(unit_tests PRIVATE dusknet test_settings)
 # The tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(unit_tests PRIVATE -O0)
 gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
+
+# The kernels' tests again, under AddressSanitizer. It compiles the backends a second time, so it is built on request.
+set(kernel_sources ${library_sources} ${test_sources})
+list(FILTER kernel_sources INCLUDE REGEX "/(src/(core|graph|backends)|tests/backends)/")
+add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} support/files.cpp)
+target_include_directories(sanitized_tests PRIVATE ../src)
+target_link_libraries(sanitized_tests PRIVATE test_settings fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
+target_compile_options(sanitized_tests PRIVATE -O1 -g1 -fsanitize=address -fno-omit-frame-pointer)
+target_link_options(sanitized_tests PRIVATE -fsanitize=address)
+if(COMMAND dusknet_add_backends)
+  dusknet_add_backends(sanitized_tests)
+endif()
+add_test(NAME sanitized_tests COMMAND sanitized_tests)
+
+set(DUSKNET_PYTHON "${PROJECT_SOURCE_DIR}/.venv/bin/python" CACHE FILEPATH "A Python with tools/requirements.txt")
+
+function(add_pytest name file marks)
+  add_test(NAME ${name} COMMAND ${DUSKNET_PYTHON} -m pytest -m ${marks} ${file}
+           WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "DUSKNET_DETECTOR=${PROJECT_BINARY_DIR}/detector")
+endfunction()
+
+# One test for each Python file, so that they run side by side, and a second for its slow cases if it has any.
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py *_test.py)
+foreach(file IN LISTS python_tests)
+  add_pytest(${file} ${file} "not slow")
+  file(STRINGS ${file} slow_marks REGEX "pytest.mark.slow")
+  if(slow_marks)
+    add_pytest(${file}:slow ${file} slow)
+    set_tests_properties(${file}:slow PROPERTIES LABELS slow)
+  endif()
+endforeach()

@@ -1,0 +1,57 @@
+"""Includes point one way."""
+
+import re
+
+import pytest
+
+# What each folder builds on. It may also include whatever those may.
+BUILDS_ON = {
+    "core": [],
+    "formats": ["core"],
+    "image": ["core"],
+    "graph": ["core"],
+    "layers": ["formats", "graph"],
+    "backends": ["graph"],
+    "backends/blas": ["backends"],
+    "backends/cpu": ["backends"],
+    "detect": ["graph"],
+    "dataset": ["formats", "image"],
+    "runtime": ["layers", "backends/blas", "backends/cpu", "detect", "dataset"],
+    "export": ["runtime"],
+    "cli": ["export"],
+}
+
+
+def part_of(path):
+    parts = [part for part in BUILDS_ON if path.startswith(part + "/")]
+    assert parts, f"{path} is in no folder of BUILDS_ON"
+    return max(parts, key=len)
+
+
+def reach(part):
+    return {part}.union(*(reach(below) for below in BUILDS_ON[part]))
+
+
+def wrong_includes(path, text):
+    includes = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+    return [f"{path} includes {name}" for name in includes if part_of(name) not in reach(part_of(path))]
+
+
+def test_sources_include_only_what_is_below_them(root):
+    sources = [file for file in (root / "src").rglob("*") if file.suffix in (".h", ".cpp")]
+    assert sources
+    texts = {str(file.relative_to(root / "src")): file.read_text(encoding="utf-8") for file in sources}
+    assert [fault for path, text in texts.items() for fault in wrong_includes(path, text)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [
+        ("core/shape.h", "graph/ops.h"),
+        ("formats/cfg.h", "image/image.h"),
+        ("backends/cpu/compile.cpp", "backends/blas/blas.h"),
+        ("backends/backend.h", "backends/cpu/cpu.h"),
+    ],
+)
+def test_an_include_upwards_or_sideways_is_found(path, header):
+    assert wrong_includes(path, f'#include "{header}"\n') == [f"{path} includes {header}"]

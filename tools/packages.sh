@@ -1,0 +1,44 @@
+#!/bin/sh
+# The project's system packages, under their Debian and Ubuntu names.
+#
+#     packages.sh install GROUP...   installs those that are missing; elsewhere, lists what is needed
+#     packages.sh list GROUP...      only names those that are missing
+set -eu
+
+packages_of() {
+    case $1 in
+    build) echo g++ cmake ninja-build pkg-config libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev \
+        fonts-dejavu-core nlohmann-json3-dev libcli11-dev libonnx-dev libprotobuf-dev protobuf-compiler ;;
+    python) echo python3 python3-venv ;;
+    test) echo libgtest-dev libgmock-dev qemu-user ;;
+    lint) echo clang-format clang-tidy libomp-dev ;;
+    esac
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+action=$1
+shift
+needed=$(for group; do packages_of "$group"; done | xargs)
+
+if ! command -v apt-get >/dev/null; then
+    echo "This needs your system's equivalents of these Debian packages: $needed"
+    exit
+fi
+
+missing=
+for package in $needed; do
+    [ "$(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+if [ "$action" = list ]; then
+    echo "Packages are missing. \`make demo\` installs them, and so does: sudo apt-get install$missing"
+    exit
+fi
+echo "Installing missing packages:$missing"
+as_root apt-get update -qq
+# shellcheck disable=SC2086 # one word for each package
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing
