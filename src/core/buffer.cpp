@@ -5,6 +5,7 @@
 
 #include <string>
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 
 namespace dusknet {
@@ -26,7 +27,8 @@ Buffer::Buffer(size_t floats) : size_(floats) {
     void* aligned = start;
     size_t space = mapped;
     data_ = static_cast<float*>(std::align(huge_page, bytes, aligned, space));
-    madvise(data_, bytes, MADV_HUGEPAGE);  // only a hint, so failure is harmless
+    // Only a hint, so failure is harmless. From a quarter of a huge page on, one fault is cheaper than many.
+    if (bytes >= huge_page / 4) madvise(data_, round_up(bytes, huge_page), MADV_HUGEPAGE);
     ASAN_POISON_MEMORY_REGION(start, mapped);
     ASAN_UNPOISON_MEMORY_REGION(data_, bytes);
 }

@@ -35,6 +35,10 @@ struct BasicView {
     Float* pixel(int y, int x) const { return data + (ptrdiff_t{y} * shape.width + x) * pixel_stride; }
     Float& at(int channel, int y, int x) const { return pixel(y, x)[channel * channel_stride]; }
 
+    BasicView channels(int first, int count) const {
+        return {data + first * channel_stride, {count, shape.height, shape.width}, channel_stride, pixel_stride};
+    }
+
     /// The element at `index` in planar order, whatever the layout.
     Float& flat(int64_t index) const {
         return data[index / shape.pixels() * channel_stride + index % shape.pixels() * pixel_stride];

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
+#include <optional>
 
 namespace dusknet {
 
@@ -28,6 +30,26 @@ enum class Activation {
     stair
 };
 
+/// min(max(x, slope * x), cap): the common activations in one cheap form. It never decreases, so it may as well come
+/// after a max pool as before it.
+struct Rectifier {
+    static constexpr float no_cap = std::numeric_limits<float>::infinity();
+
+    float slope = 1;
+    float cap = no_cap;
+};
+
+constexpr std::optional<Rectifier> as_rectifier(Activation kind) {
+    switch (kind) {
+        case Activation::linear: return Rectifier{};
+        case Activation::leaky: return Rectifier{.slope = 0.1F};
+        case Activation::relie: return Rectifier{.slope = 0.01F};
+        case Activation::relu: return Rectifier{.slope = 0};
+        case Activation::relu6: return Rectifier{.slope = 0, .cap = 6};
+        default: return std::nullopt;
+    }
+}
+
 /// What a formula needs beyond + - * /. Formulas take such a class as a parameter, so that each is written once for
 /// scalars, for vectors, and for the symbolic tensors of an export.
 struct ScalarMath {
@@ -50,10 +72,10 @@ template <class Math>
     const auto clamp = [&](const Value& value, float low, float high) { return at_most(at_least(value, low), high); };
     switch (kind) {
         case Activation::linear: return x;
-        case Activation::leaky: return Math::max(x, x * 0.1F);
+        case Activation::leaky:
+        case Activation::relie: return Math::max(x, x * as_rectifier(kind)->slope);
         case Activation::relu: return at_least(x, 0);
-        case Activation::relu6: return clamp(x, 0, 6);
-        case Activation::relie: return Math::max(x, x * 0.01F);
+        case Activation::relu6: return clamp(x, 0, as_rectifier(kind)->cap);
         case Activation::logistic: return Math::logistic(x);
         case Activation::swish: return x * Math::logistic(x);
         case Activation::mish: {

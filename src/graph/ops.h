@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <span>
 #include <variant>
 #include <vector>
 
+#include "core/arithmetic.h"
 #include "core/shape.h"
 #include "graph/activation.h"
 #include "graph/parameters.h"
@@ -24,6 +26,11 @@ struct Slide {
     int outputs(int inputs) const {
         const int room = inputs + before + after - span();
         return room < 0 ? 0 : room / stride + 1;
+    }
+
+    /// The inputs, padding left out, from the first to the last that a run of outputs reads.
+    Range reach(Range run, int inputs) const {
+        return {std::clamp(start(run.begin), 0, inputs), std::clamp(start(run.end - 1) + span(), 0, inputs)};
     }
     bool operator==(const Slide&) const = default;
 };

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "backends/backend.h"
+
+namespace dusknet::blas {
+
+/// im2col + OpenBLAS on planar tensors, with nothing fused: short, obviously right, and the oracle for the others.
+std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
+                                 Team& team);
+
+}  // namespace dusknet::blas

@@ -1,0 +1,88 @@
+#include "backends/gather.h"
+
+#include <cstdint>
+#include <functional>
+#include <numeric>
+#include <utility>
+
+#include "backends/elements.h"
+
+namespace dusknet {
+namespace {
+
+/// For each output element in planar order, the offset of its source from the input's first element.
+using Sources = std::vector<int32_t>;
+constexpr int32_t no_source = -1;
+
+/// One axis of a walk through an array.
+struct Axis {
+    int64_t length;
+    int64_t stride;
+};
+
+/// The offsets that a walk visits, with the last axis fastest.
+Sources walk(int64_t start, const std::vector<Axis>& axes) {
+    Sources offsets{static_cast<int32_t>(start)};
+    for (const auto& [length, stride] : axes) {
+        Sources finer;
+        finer.reserve(offsets.size() * length);
+        for (const int32_t offset : offsets) {
+            for (int64_t i = 0; i < length; ++i) finer.push_back(static_cast<int32_t>(offset + i * stride));
+        }
+        offsets = std::move(finer);
+    }
+    return offsets;
+}
+
+/// The offsets within `whole` of a part that lies on the op's lattice.
+template <class SliceOrPad>
+Sources walk_lattice(const SliceOrPad& op, Shape part, ConstView whole) {
+    const int64_t row_stride = whole.shape.width * whole.pixel_stride;
+    return walk(op.channel.first * whole.channel_stride + op.y.first * row_stride + op.x.first * whole.pixel_stride,
+                {{part.channels, op.channel.step * whole.channel_stride},
+                 {part.height, op.y.step * row_stride},
+                 {part.width, op.x.step * whole.pixel_stride}});
+}
+
+Sources walk_all(ConstView view) { return walk_lattice(Slice{}, view.shape, view); }
+
+Kernel look_up(Sources sources) {
+    return {"gather", [sources = std::move(sources)](const Call& call) {
+                const float* input = call.inputs[0].data;
+                const Shape shape = call.output.shape;
+                fill_output(call, [&](int channel, int y, int x) {
+                    const int32_t source = sources[(int64_t{channel} * shape.height + y) * shape.width + x];
+                    return source == no_source ? 0 : input[source];
+                });
+            }};
+}
+
+}  // namespace
+
+Kernel gather_kernel(const Slice& op, const Operands& operands) {
+    return look_up(walk_lattice(op, op.shape, operands.inputs[0]));
+}
+
+Kernel gather_kernel(const Pad& op, const Operands& operands) {
+    const Sources from = walk_all(operands.inputs[0]);
+    const Sources to = walk_lattice(op, operands.inputs[0].shape, ConstView::planar(nullptr, op.shape));
+    Sources sources(op.shape.count(), no_source);
+    for (size_t i = 0; i < from.size(); ++i) sources[to[i]] = from[i];
+    return look_up(std::move(sources));
+}
+
+Kernel gather_kernel(const Permute& op, const Operands& operands) {
+    Sources planar = walk_all(operands.inputs[0]);
+    if (op.dimensions.empty()) return look_up(std::move(planar));
+    std::vector<Axis> axes;
+    for (const int axis : op.order) {
+        const auto inner = op.dimensions.begin() + axis + 1;
+        axes.push_back(
+            {op.dimensions[axis], std::accumulate(inner, op.dimensions.end(), int64_t{1}, std::multiplies())});
+    }
+    Sources sources = walk(0, axes);
+    for (int32_t& source : sources) source = planar[source];
+    return look_up(std::move(sources));
+}
+
+}  // namespace dusknet

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/team.h"
+#include "core/tensor.h"
+#include "graph/parameters.h"
+
+namespace dusknet {
+
+/// The tensors of one node. While a kernel is being chosen they have shapes and strides, but no data.
+struct Operands {
+    std::vector<ConstView> inputs;
+    View output;
+};
+
+/// What a kernel is given in a pass.
+struct Call {
+    std::span<const ConstView> inputs;
+    View output;
+    const float* weights;
+    Team& team;
+    float* shared_scratch;
+    float* first_worker_scratch;
+    size_t worker_scratch_size;
+
+    float* scratch(int worker) const { return first_worker_scratch + worker * worker_scratch_size; }
+};
+
+/// How one node runs on the host's processors. Sizes count floats, and each area starts on a cache line.
+struct Kernel {
+    std::string name;
+    std::function<void(const Call&)> run;
+
+    size_t weights_size = 0;
+    /// Fills the zeroed weights area, once.
+    std::function<void(const Parameters&, float* weights, Team&)> pack;
+
+    size_t worker_scratch_size = 0;
+    size_t shared_scratch_size = 0;
+};
+
+}  // namespace dusknet

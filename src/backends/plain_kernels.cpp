@@ -1,0 +1,182 @@
+#include "backends/plain_kernels.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "backends/elements.h"
+#include "backends/gather.h"
+#include "backends/patch.h"
+#include "core/error.h"
+#include "graph/fold.h"
+
+namespace dusknet {
+namespace {
+
+constexpr float lowest = -std::numeric_limits<float>::infinity();
+
+/// A kernel whose output is `value_at(call, channel, y, x)`.
+template <class Function>
+Kernel element_by_element(Function value_at) {
+    return {"plain", [value_at](const Call& call) {
+                fill_output(call, [&](int channel, int y, int x) { return value_at(call, channel, y, x); });
+            }};
+}
+
+Kernel kernel_for(const Convolution& /*op*/, const Operands& /*operands*/) {
+    throw Error("each backend brings its own convolution");
+}
+
+Kernel kernel_for(const LocalConvolution& op, const Operands& operands) {
+    const int64_t outputs = operands.output.shape.count();
+    const int64_t patch_size = int64_t{operands.inputs[0].shape.channels} * op.window.taps();
+    const auto run = [=](const Call& call) {
+        const Shape shape = call.output.shape;
+        call.team.for_each(static_cast<int>(shape.pixels()), [&](int pixel, int worker) {
+            float* patch = call.scratch(worker);
+            unfold(call.inputs[0], op.window, {pixel, pixel + 1}, patch);
+            for (int64_t filter = 0; filter < op.filters; ++filter) {
+                const float* weights = call.weights + outputs + (int64_t{pixel} * op.filters + filter) * patch_size;
+                float sum = call.weights[filter * shape.pixels() + pixel];
+#pragma omp simd reduction(+ : sum)
+                for (int64_t i = 0; i < patch_size; ++i) sum += weights[i] * patch[i];
+                call.output.flat(filter * shape.pixels() + pixel) = sum;
+            }
+        });
+    };
+    const auto pack = [=](const Parameters& parameters, float* weights, Team& /*team*/) {
+        parameters.read(op.bias, 0, std::span(weights, outputs));
+        parameters.read(op.weights, 0, std::span(weights + outputs, outputs * patch_size));
+    };
+    return {"plain", run, static_cast<size_t>(outputs * (1 + patch_size)), pack, static_cast<size_t>(patch_size)};
+}
+
+Kernel kernel_for(const BatchNorm& op, const Operands& operands) {
+    const int channels = operands.output.shape.channels;
+    Kernel kernel = element_by_element([channels](const Call& call, int channel, int y, int x) {
+        return call.weights[channel] * call.inputs[0].at(channel, y, x) + call.weights[channels + channel];
+    });
+    kernel.weights_size = size_t{2} * channels;
+    kernel.pack = [=](const Parameters& parameters, float* weights, Team& /*team*/) {
+        const auto [factors, offsets] = fold(op, channels, parameters);
+        std::ranges::copy(factors, weights);
+        std::ranges::copy(offsets, weights + channels);
+    };
+    return kernel;
+}
+
+Kernel kernel_for(const Constant& op, const Operands& /*operands*/) {
+    Kernel kernel = element_by_element([op](const Call& call, int channel, int y, int x) {
+        return ConstView::planar(call.weights, op.shape).at(channel, y, x);
+    });
+    kernel.weights_size = op.shape.count();
+    kernel.pack = [op](const Parameters& parameters, float* weights, Team& /*team*/) {
+        parameters.read(op.values, 0, std::span(weights, op.shape.count()));
+    };
+    return kernel;
+}
+
+Kernel kernel_for(const Activate& op, const Operands& /*operands*/) {
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        return activate<ScalarMath>(op.activation, call.inputs[0].at(channel, y, x));
+    });
+}
+
+Kernel kernel_for(const Affine& op, const Operands& /*operands*/) {
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        return op.factor * call.inputs[0].at(channel, y, x) + op.offset;
+    });
+}
+
+Kernel kernel_for(const Add& /*op*/, const Operands& /*operands*/) {
+    return element_by_element([](const Call& call, int channel, int y, int x) {
+        return call.inputs[0].at(channel, y, x) + call.inputs[1].at(channel, y, x);
+    });
+}
+
+Kernel kernel_for(const Multiply& /*op*/, const Operands& /*operands*/) {
+    return element_by_element([](const Call& call, int channel, int y, int x) {
+        const auto [channels, height, width] = call.inputs[1].shape;
+        return call.inputs[0].at(channel, y, x) *
+               call.inputs[1].at(std::min(channel, channels - 1), std::min(y, height - 1), std::min(x, width - 1));
+    });
+}
+
+Kernel kernel_for(const Concat& /*op*/, const Operands& /*operands*/) {
+    return element_by_element([](const Call& call, int channel, int y, int x) {
+        const ConstView* part = call.inputs.data();
+        for (; channel >= part->shape.channels; ++part) channel -= part->shape.channels;
+        return part->at(channel, y, x);
+    });
+}
+
+Kernel kernel_for(const Upsample& op, const Operands& /*operands*/) {
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        return call.inputs[0].at(channel, y / op.factor, x / op.factor);
+    });
+}
+
+Kernel kernel_for(const Pool& op, const Operands& /*operands*/) {
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        const ConstView& in = call.inputs[0];
+        const Range rows = op.window.y.reach({y, y + 1}, in.shape.height);
+        const Range columns = op.window.x.reach({x, x + 1}, in.shape.width);
+        float largest = lowest;
+        double sum = 0;
+        for (int row = rows.begin; row < rows.end; ++row) {
+            for (int column = columns.begin; column < columns.end; ++column) {
+                largest = std::max(largest, in.at(channel, row, column));
+                sum += in.at(channel, row, column);
+            }
+        }
+        return op.kind == Pool::Kind::max ? largest : static_cast<float>(sum / rows.size() / columns.size());
+    });
+}
+
+/// out = positive(in, the largest in) / (epsilon + the sum of those), over `count` elements that are `step` apart.
+template <class Function>
+void normalise(const Call& call, int64_t first, int64_t count, int64_t step, float epsilon, const Function& positive) {
+    const int64_t end = first + count * step;
+    float largest = lowest;
+    for (int64_t i = first; i < end; i += step) largest = std::max(largest, call.inputs[0].flat(i));
+    double sum = epsilon;
+    for (int64_t i = first; i < end; i += step) sum += call.output.flat(i) = positive(call.inputs[0].flat(i), largest);
+    for (int64_t i = first; i < end; i += step) call.output.flat(i) /= static_cast<float>(sum);
+}
+
+Kernel kernel_for(const Softmax& op, const Operands& /*operands*/) {
+    return {"plain", [op](const Call& call) {
+                const int64_t length = call.output.shape.count() / op.groups;
+                call.team.for_each(op.groups, [&](int group, int /*worker*/) {
+                    normalise(call, group * length, length, 1, 0,
+                              [&](float x, float largest) { return std::exp((x - largest) / op.temperature); });
+                });
+            }};
+}
+
+Kernel kernel_for(const NormalizeChannels& op, const Operands& /*operands*/) {
+    const auto positive = [op](float x, float largest) {
+        if (op.numerator == NormalizeChannels::Numerator::relu) return std::max(x, 0.0F);
+        return std::exp(op.numerator == NormalizeChannels::Numerator::exp ? x : x - largest);
+    };
+    return {"plain", [positive](const Call& call) {
+                const Shape shape = call.output.shape;
+                call.team.for_each(static_cast<int>(shape.pixels()), [&](int pixel, int /*worker*/) {
+                    normalise(call, pixel, shape.channels, shape.pixels(), NormalizeChannels::epsilon, positive);
+                });
+            }};
+}
+
+template <class Rearrangement>
+Kernel kernel_for(const Rearrangement& op, const Operands& operands) {
+    return gather_kernel(op, operands);
+}
+
+}  // namespace
+
+Kernel plain_kernel(const Op& op, const Operands& operands) {
+    return std::visit([&](const auto& kind) { return kernel_for(kind, operands); }, op);
+}
+
+}  // namespace dusknet

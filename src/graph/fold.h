@@ -1,0 +1,40 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/arithmetic.h"
+#include "graph/ops.h"
+#include "graph/parameters.h"
+
+namespace dusknet {
+
+/// factors[c] * x + offsets[c], for each channel c.
+struct ChannelAffine {
+    std::vector<float> factors;
+    std::vector<float> offsets;
+};
+
+/// What a batch norm comes to at inference.
+ChannelAffine fold(const BatchNorm& norm, int channels, const Parameters& parameters);
+
+/// Reads a convolution's weights and bias with its fused batch norm, if any, folded in.
+class FoldedWeights {
+public:
+    FoldedWeights(const Convolution& op, int input_channels, const Parameters& parameters);
+
+    int64_t filter_size() const { return filter_size_; }
+    const std::vector<float>& bias() const { return affine_.offsets; }
+
+    /// Fills `values` with a run of whole filters.
+    void read(Range filters, std::span<float> values) const;
+    std::vector<float> read_all() const;
+
+private:
+    const Parameters& parameters_;
+    ParameterId weights_;
+    int64_t filter_size_;
+    ChannelAffine affine_;
+};
+
+}  // namespace dusknet

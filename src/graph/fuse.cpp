@@ -1,0 +1,110 @@
+#include "graph/fuse.h"
+
+#include <algorithm>
+#include <set>
+#include <utility>
+
+namespace dusknet {
+namespace {
+
+/// Tries to make `producer` do the work of `consumer` too, and tells whether it did.
+using Rule = bool (*)(Node& producer, const Node& consumer);
+
+bool absorb_batch_norm(Node& producer, const Node& consumer) {
+    auto* convolution = std::get_if<Convolution>(&producer.op);
+    const auto* norm = std::get_if<BatchNorm>(&consumer.op);
+    if (convolution == nullptr || norm == nullptr) return false;
+    Fused& fused = convolution->fused;
+    if (fused.norm || fused.activation != Activation::linear || fused.adds_residual || fused.max_pool) return false;
+    fused.norm = *norm;
+    return true;
+}
+
+bool absorb_activation(Node& producer, const Node& consumer) {
+    const auto* activate = std::get_if<Activate>(&consumer.op);
+    if (activate == nullptr) return false;
+    Activation* slot = nullptr;
+    if (auto* add = std::get_if<Add>(&producer.op)) slot = &add->fused_activation;
+    if (auto* convolution = std::get_if<Convolution>(&producer.op); convolution && !convolution->fused.max_pool) {
+        Fused& fused = convolution->fused;
+        slot = fused.adds_residual ? &fused.residual_activation : &fused.activation;
+    }
+    if (slot == nullptr || *slot != Activation::linear) return false;
+    *slot = activate->activation;
+    return true;
+}
+
+bool absorb_residual(Node& producer, const Node& consumer) {
+    auto* convolution = std::get_if<Convolution>(&producer.op);
+    if (convolution == nullptr || !std::holds_alternative<Add>(consumer.op)) return false;
+    if (convolution->fused.adds_residual || convolution->fused.max_pool) return false;
+    convolution->fused.adds_residual = true;
+    producer.inputs.push_back(consumer.inputs[consumer.inputs[0] == producer.output ? 1 : 0]);
+    return true;
+}
+
+bool absorb_max_pool(Node& producer, const Node& consumer) {
+    auto* convolution = std::get_if<Convolution>(&producer.op);
+    const auto* pool = std::get_if<Pool>(&consumer.op);
+    if (convolution == nullptr || pool == nullptr || pool->kind != Pool::Kind::max) return false;
+    // Overlapping windows would have the convolution compute some pixels twice.
+    const auto& [y, x] = pool->window;
+    if (y.taps != y.stride || x.taps != x.stride) return false;
+    Fused& fused = convolution->fused;
+    if (convolution->groups > 1 || fused.adds_residual || fused.max_pool || !as_rectifier(fused.activation))
+        return false;
+    fused.max_pool = pool->window;
+    return true;
+}
+
+bool absorb_any(Node& producer, const Node& consumer) {
+    return absorb_batch_norm(producer, consumer) || absorb_activation(producer, consumer) ||
+           absorb_residual(producer, consumer) || absorb_max_pool(producer, consumer);
+}
+
+std::vector<int> count_readers(const Graph& graph) {
+    std::vector<int> readers(graph.values.size());
+    for (const Node& node : graph.nodes) {
+        for (const ValueId input : node.inputs) ++readers[input];
+    }
+    for (const ValueId output : graph.outputs) ++readers[output];
+    return readers;
+}
+
+Graph apply(Rule absorb, Graph graph) {
+    const std::vector<int> readers = count_readers(graph);
+    std::vector<Node*> producers(graph.values.size());
+    for (Node& node : graph.nodes) {
+        for (const ValueId input : node.inputs) {
+            Node* producer = producers[input];
+            if (producer == nullptr || readers[input] != 1 || !absorb(*producer, node)) continue;
+            // The merged node runs in the consumer's place, where a residual is sure to be ready. The producer stays
+            // behind with no reader, for pruning.
+            std::set<int> layers(node.layers.begin(), node.layers.end());
+            layers.insert(producer->layers.begin(), producer->layers.end());
+            node = {producer->op, producer->inputs, node.output, {layers.begin(), layers.end()}};
+            break;
+        }
+        producers[node.output] = &node;
+    }
+    return prune(std::move(graph));
+}
+
+}  // namespace
+
+Graph fuse_batch_norms(Graph graph) { return apply(absorb_batch_norm, std::move(graph)); }
+
+Graph fuse(Graph graph) { return apply(absorb_any, std::move(graph)); }
+
+Graph prune(Graph graph) {
+    std::vector<bool> needed(graph.values.size());
+    for (const ValueId output : graph.outputs) needed[output] = true;
+    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+        if (!needed[node->output]) continue;
+        for (const ValueId input : node->inputs) needed[input] = true;
+    }
+    std::erase_if(graph.nodes, [&](const Node& node) { return !needed[node.output]; });
+    return graph;
+}
+
+}  // namespace dusknet

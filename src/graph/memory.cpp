@@ -1,0 +1,140 @@
+#include "graph/memory.h"
+
+#include <algorithm>
+#include <climits>
+#include <optional>
+
+#include "core/arithmetic.h"
+
+namespace dusknet {
+namespace {
+
+constexpr size_t cache_line_floats = 16;
+
+/// Says that a value is a run of another's channels.
+struct Part {
+    ValueId whole;
+    int first_channel;
+};
+
+/// The memory of one value and of all its parts, and the nodes during which it is in use.
+struct Block {
+    size_t size = 0;
+    size_t offset = 0;
+    int first_use = INT_MAX;
+    int last_use = INT_MIN;
+
+    bool lives_during(const Block& other) const { return first_use <= other.last_use && other.first_use <= last_use; }
+};
+
+bool is_channel_run(const Slice& slice, Shape whole) {
+    return slice.shape.size() == whole.size() && slice.channel.step == 1;
+}
+
+std::vector<std::optional<Part>> find_parts(const Graph& graph) {
+    std::vector<std::optional<Part>> parts(graph.values.size());
+    const auto interleaved = [&](ValueId value) { return graph.values[value].layout == Layout::interleaved; };
+    for (const Node& node : graph.nodes) {
+        const auto* slice = std::get_if<Slice>(&node.op);
+        if (slice != nullptr && interleaved(node.inputs[0]) && is_channel_run(*slice, graph.shape(node.inputs[0]))) {
+            parts[node.output] = {node.inputs[0], slice->channel.first};
+        }
+        if (!std::holds_alternative<Concat>(node.op)) continue;
+        int channel = 0;
+        for (const ValueId input : node.inputs) {
+            if (interleaved(input) && !parts[input]) parts[input] = {node.output, channel};
+            channel += graph.shape(input).channels;
+        }
+    }
+    return parts;
+}
+
+/// For each value, the outermost value that holds it.
+std::vector<Part> find_homes(const Graph& graph) {
+    const std::vector<std::optional<Part>> parts = find_parts(graph);
+    std::vector<Part> homes;
+    for (ValueId value = 0; value < static_cast<ValueId>(parts.size()); ++value) {
+        Part home{value, 0};
+        while (const std::optional<Part>& part = parts[home.whole]) {
+            home = {part->whole, home.first_channel + part->first_channel};
+        }
+        homes.push_back(home);
+    }
+    return homes;
+}
+
+std::vector<Block> measure_blocks(const Graph& graph, const std::vector<Part>& homes) {
+    std::vector<Block> blocks(graph.values.size());
+    const auto use = [&](ValueId value, int time) {
+        const ValueId home = homes[value].whole;
+        Block& block = blocks[home];
+        block.size = round_up<size_t>(graph.shape(home).count(), cache_line_floats);
+        block.first_use = std::min(block.first_use, time);
+        block.last_use = std::max(block.last_use, time);
+    };
+    int time = 0;
+    use(Graph::input, time);
+    for (const Node& node : graph.nodes) {
+        for (const ValueId input : node.inputs) use(input, time);
+        use(node.output, time++);
+    }
+    use(Graph::input, time);
+    for (const ValueId output : graph.outputs) use(output, time);
+    return blocks;
+}
+
+/// Places the blocks from the largest down, each in the lowest gap that is free for all its life.
+size_t assign_offsets(std::vector<Block>& blocks) {
+    std::vector<Block*> waiting;
+    for (Block& block : blocks) {
+        if (block.size > 0) waiting.push_back(&block);
+    }
+    std::ranges::stable_sort(waiting, std::greater(), &Block::size);
+    std::vector<const Block*> placed;  // by offset
+    size_t arena_size = 0;
+    for (Block* block : waiting) {
+        for (const Block* other : placed) {
+            if (other->offset >= block->offset + block->size) break;
+            if (other->lives_during(*block)) block->offset = std::max(block->offset, other->offset + other->size);
+        }
+        placed.insert(std::ranges::upper_bound(placed, block->offset, {}, &Block::offset), block);
+        arena_size = std::max(arena_size, block->offset + block->size);
+    }
+    return arena_size;
+}
+
+}  // namespace
+
+bool MemoryPlan::has_nothing_to_do(const Graph& graph, const Node& node) const {
+    const auto lies_in = [&](ValueId part, ValueId whole, int first_channel) {
+        Placement expected = placements[whole];
+        expected.offset += first_channel * expected.channel_stride;
+        return placements[part] == expected;
+    };
+    if (const auto* slice = std::get_if<Slice>(&node.op)) {
+        return lies_in(node.output, node.inputs[0], slice->channel.first);
+    }
+    if (!std::holds_alternative<Concat>(node.op)) return false;
+    int channel = 0;
+    for (const ValueId input : node.inputs) {
+        if (!lies_in(input, node.output, channel)) return false;
+        channel += graph.shape(input).channels;
+    }
+    return true;
+}
+
+MemoryPlan plan_memory(const Graph& graph) {
+    const std::vector<Part> homes = find_homes(graph);
+    std::vector<Block> blocks = measure_blocks(graph, homes);
+    MemoryPlan plan{.arena_size = assign_offsets(blocks)};
+    for (const auto& [whole, first_channel] : homes) {
+        const TensorType& type = graph.values[whole];
+        const size_t offset = blocks[whole].offset;
+        plan.placements.push_back(type.layout == Layout::planar
+                                      ? Placement{offset, type.shape.pixels(), 1}
+                                      : Placement{offset + first_channel, 1, type.shape.channels});
+    }
+    return plan;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,57 @@
+#include "runtime/plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <utility>
+
+#include "backends/blas/blas.h"
+#include "core/error.h"
+
+namespace dusknet {
+namespace {
+
+struct Backend {
+    std::string_view name;
+    Compiler compile;
+};
+
+constexpr std::array backends{Backend{"blas", blas::compile}};
+
+Compiler find_compiler(std::string_view name) {
+    const auto* found = std::ranges::find(backends, name, &Backend::name);
+    if (found != backends.end()) return found->compile;
+    throw Error(fmt::format("this build has no backend '{}'", name),
+                fmt::format("choose {}", fmt::join(backend_names(), " or ")));
+}
+
+}  // namespace
+
+std::string isa_from_environment() {
+    const char* value = std::getenv("DUSKNET_ISA");
+    return value == nullptr ? "" : value;
+}
+
+std::vector<std::string_view> backend_names() {
+    std::vector<std::string_view> names(backends.size());
+    std::ranges::transform(backends, names.begin(), &Backend::name);
+    return names;
+}
+
+Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
+    : graph_(std::move(graph)), options_(std::move(options)) {
+    const Compiler compile = find_compiler(options_.backend);
+    for (const int layer : options_.kept_layers) {
+        if (layer < 0 || layer >= std::ssize(graph_.layers)) {
+            throw Error(fmt::format("there is no layer {}", layer),
+                        fmt::format("this network has layers 0 to {}", std::ssize(graph_.layers) - 1));
+        }
+        graph_.outputs.push_back(graph_.layers[layer].output);
+    }
+    Team packers(options_.threads);
+    program_ = compile(graph_, parameters, {options_.threads, options_.max_isa}, packers);
+}
+
+}  // namespace dusknet
