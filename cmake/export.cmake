@@ -1,0 +1,19 @@
+# ONNX's messages are generated from its own definitions for protobuf's lite runtime, which is linked statically.
+# The shared libraries would have to be loaded at every start, whatever the command.
+find_package(Protobuf REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_path(ONNX_PROTO_FOLDER onnx.proto PATH_SUFFIXES onnx REQUIRED)
+find_library(PROTOBUF_LITE NAMES libprotobuf-lite.a protobuf-lite REQUIRED)
+
+set(onnx_folder ${PROJECT_BINARY_DIR}/onnx)
+file(MAKE_DIRECTORY ${onnx_folder})
+add_custom_command(
+  OUTPUT ${onnx_folder}/onnx.pb.cc ${onnx_folder}/onnx.pb.h
+  COMMAND protobuf::protoc --cpp_out=lite:${onnx_folder} --proto_path=${ONNX_PROTO_FOLDER} onnx.proto
+  DEPENDS ${ONNX_PROTO_FOLDER}/onnx.proto protobuf::protoc)
+
+add_library(onnx_messages STATIC ${onnx_folder}/onnx.pb.cc)
+target_include_directories(onnx_messages SYSTEM PUBLIC ${onnx_folder} ${Protobuf_INCLUDE_DIRS})
+target_compile_options(onnx_messages PRIVATE -Os)
+target_link_libraries(onnx_messages PUBLIC ${PROTOBUF_LITE})
+target_link_libraries(dusknet PRIVATE onnx_messages nlohmann_json::nlohmann_json)

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/shape.h"
+
+namespace onnx {
+class ModelProto;
+}
+
+namespace dusknet {
+
+class OnnxBuilder;
+
+using Integers = std::vector<int64_t>;
+
+/// A tensor of the file that is being built.
+struct Symbol {
+    OnnxBuilder* builder = nullptr;  // none for a plain number, which joins the file when an operator takes it
+    std::string name;
+    float number = 0;
+};
+
+struct Attribute {
+    std::string name;
+    std::variant<int, float, std::string, Integers> value;
+};
+
+/// Collects the nodes and arrays of an ONNX file. This class alone knows protobuf.
+class OnnxBuilder {
+public:
+    OnnxBuilder();
+    ~OnnxBuilder();
+    OnnxBuilder(const OnnxBuilder&) = delete;
+    OnnxBuilder& operator=(const OnnxBuilder&) = delete;
+
+    /// Throws if a file cannot hold that much.
+    static void check_size(uint64_t bytes);
+
+    Symbol input(const std::string& name, const Integers& dimensions);
+    Symbol floats(std::span<const float> values, const Integers& dimensions);
+    Symbol integers(const Integers& values);
+
+    /// Appends one of the operators of opset 13, and returns its output.
+    Symbol call(const std::string& op, const std::vector<Symbol>& inputs,
+                const std::vector<Attribute>& attributes = {});
+
+    void output(const std::string& name, const Symbol& value, const Integers& dimensions);
+    void metadata(const std::string& key, const std::string& value);
+
+    std::string serialize() const;
+
+private:
+    Symbol array(int type, std::span<const std::byte> bytes, const Integers& dimensions);
+
+    std::unique_ptr<onnx::ModelProto> model_;
+    uint64_t array_bytes_ = 0;
+};
+
+/// A batch of one.
+inline Integers dimensions_of(Shape shape) { return {1, shape.channels, shape.height, shape.width}; }
+
+}  // namespace dusknet

@@ -1,0 +1,217 @@
+#include "export/nodes.h"
+
+#include <algorithm>
+#include <functional>
+#include <numeric>
+
+#include "export/symbols.h"
+#include "graph/fold.h"
+
+namespace dusknet {
+namespace {
+
+constexpr int channel_axis = 1;
+constexpr int y_axis = 2;
+constexpr int x_axis = 3;
+
+int64_t product(std::span<const int64_t> factors) {
+    return std::accumulate(factors.begin(), factors.end(), int64_t{1}, std::multiplies());
+}
+
+/// Common activations take the spelling that runtimes know how to fuse; the rest are written out.
+Symbol activated(Activation kind, const Symbol& x) {
+    const auto leaky = [&] { return call("LeakyRelu", {x}, {{"alpha", -activate<ScalarMath>(kind, -1)}}); };
+    switch (kind) {
+        case Activation::leaky:
+        case Activation::relie: return leaky();
+        case Activation::relu: return call("Relu", {x});
+        case Activation::relu6: return call("Clip", {x, number(0), number(6)});
+        case Activation::elu: return call("Elu", {x});
+        case Activation::tanh: return call("Tanh", {x});
+        case Activation::mish: return x * call("Tanh", {call("Softplus", {x})});
+        default: return activate<SymbolMath>(kind, x);
+    }
+}
+
+std::vector<Attribute> geometry(const Window& window) {
+    const auto& [y, x] = window;
+    return {{"kernel_shape", Integers{y.taps, x.taps}},
+            {"strides", Integers{y.stride, x.stride}},
+            {"pads", Integers{y.before, x.before, y.after, x.after}}};
+}
+
+/// Darknet pads most pools with positions that no window reaches, and runtimes are faster without them.
+Slide trimmed(Slide slide, int inputs) {
+    slide.after = std::max(0, slide.start(slide.outputs(inputs) - 1) + slide.span() - inputs);
+    return slide;
+}
+
+Symbol padded(const Symbol& x, int axis, int before, int after) {
+    if (before == 0 && after == 0) return x;
+    Integers pads(8);
+    pads[axis] = before;
+    pads[4 + axis] = after;
+    return call("Pad", {x, x.builder->integers(pads)});
+}
+
+/// Puts the `points` positions along `axis` on a lattice among `extent` zeros.
+Symbol spread(const Symbol& x, int axis, int points, Lattice lattice, int extent) {
+    if (lattice.step == 1) return padded(x, axis, lattice.first, extent - lattice.first - points);
+    Integers sources(extent, points);  // the zero that is appended below
+    for (int point = 0; point < points; ++point) sources[lattice.first + point * lattice.step] = point;
+    return gather(padded(x, axis, 0, 1), axis, sources);
+}
+
+/// For each output pixel and tap, the pixel that it reads in a padded input of `width` columns.
+Integers window_pixels(const Window& window, Shape output, int width) {
+    Integers pixels;
+    for (int pixel = 0; pixel < output.pixels(); ++pixel) {
+        for (int tap = 0; tap < window.taps(); ++tap) {
+            const int y = pixel / output.width * window.y.stride + tap / window.x.taps * window.y.dilation;
+            const int x = pixel % output.width * window.x.stride + tap % window.x.taps * window.x.dilation;
+            pixels.push_back(int64_t{y} * width + x);
+        }
+    }
+    return pixels;
+}
+
+/// Moves one axis at a time, because some runtimes know no more than four axes after the batch.
+Symbol transposed(Symbol x, const std::vector<int>& dimensions, const std::vector<int>& order) {
+    std::vector<int> axes(order.size());
+    std::iota(axes.begin(), axes.end(), 0);
+    Integers extents(dimensions.begin(), dimensions.end());
+    for (int to = 0; to < std::ssize(order); ++to) {
+        const auto from = std::find(axes.begin(), axes.end(), order[to]) - axes.begin();
+        if (from == to) continue;
+        const std::span<const int64_t> all(extents);
+        const Integers view{1, product(all.first(to)), product(all.subspan(to, from - to)), all[from],
+                            product(all.subspan(from + 1))};
+        x = transpose(reshape(x, view), {0, 1, 3, 2, 4});
+        std::rotate(axes.begin() + to, axes.begin() + from, axes.begin() + from + 1);
+        std::rotate(extents.begin() + to, extents.begin() + from, extents.begin() + from + 1);
+    }
+    return x;
+}
+
+/// Writes one node: a call for each op.
+struct NodeWriter {
+    OnnxBuilder& builder;
+    const Parameters& parameters;
+    std::vector<Symbol> in;
+    std::vector<Shape> in_shapes;
+    Shape out;
+    bool is_connected = false;
+
+    Symbol parameter(ParameterId id, const Integers& dimensions) const {
+        return builder.floats(parameters.values(id, product(dimensions)), dimensions);
+    }
+
+    Symbol as_output(const Symbol& x) const { return reshape(x, dimensions_of(out)); }
+
+    Symbol operator()(const Convolution& op) const {
+        const FoldedWeights folded(op, in_shapes[0].channels, parameters);
+        const Symbol bias = builder.floats(folded.bias(), {op.filters});
+        if (is_connected) {
+            const Symbol matrix = builder.floats(folded.read_all(), {op.filters, folded.filter_size()});
+            return as_output(call("Gemm", {call("Flatten", {in[0]}), matrix, bias}, {{"transB", 1}}));
+        }
+        const auto& [y, x] = op.window;
+        const Symbol weights =
+            builder.floats(folded.read_all(), {op.filters, in_shapes[0].channels / op.groups, y.taps, x.taps});
+        std::vector<Attribute> attributes = geometry(op.window);
+        attributes.push_back({"dilations", Integers{y.dilation, x.dilation}});
+        attributes.push_back({"group", op.groups});
+        return call("Conv", {in[0], weights, bias}, attributes);
+    }
+
+    /// ONNX has no such operator: gathers each pixel's window, and multiplies it by that pixel's matrix.
+    Symbol operator()(const LocalConvolution& op) const {
+        const auto& [y, x] = op.window;
+        const int channels = in_shapes[0].channels;
+        const int64_t depth = int64_t{channels} * op.window.taps();
+        const Symbol image = padded(padded(in[0], y_axis, y.before, y.after), x_axis, x.before, x.after);
+        const Integers pixels = window_pixels(op.window, out, x.before + in_shapes[0].width + x.after);
+        const Symbol taps = reshape(gather(reshape(image, {channels, -1}), 1, pixels), {channels, out.pixels(), -1});
+        const Symbol windows = reshape(transpose(taps, {1, 0, 2}), {out.pixels(), depth, 1});
+        const Symbol sums = call("MatMul", {parameter(op.weights, {out.pixels(), op.filters, depth}), windows});
+        const Symbol planar = as_output(transpose(sums, {1, 0, 2}));
+        return planar + parameter(op.bias, dimensions_of(out));
+    }
+
+    Symbol operator()(const BatchNorm& op) const {
+        std::vector<Symbol> inputs = in;
+        for (const ParameterId id : {op.scale, op.bias, op.mean, op.variance}) {
+            inputs.push_back(parameter(id, {out.channels}));
+        }
+        return call("BatchNormalization", inputs, {{"epsilon", BatchNorm::epsilon}});
+    }
+
+    Symbol operator()(const NormalizeChannels& op) const {
+        using Numerator = NormalizeChannels::Numerator;
+        Symbol x = in[0];
+        if (op.numerator == Numerator::exp_below_max) x = x - call("ReduceMax", {x}, {{"axes", Integers{1}}});
+        x = call(op.numerator == Numerator::relu ? "Relu" : "Exp", {x});
+        return x / (call("ReduceSum", {x, builder.integers({channel_axis})}) + NormalizeChannels::epsilon);
+    }
+
+    Symbol operator()(const Pool& op) const {
+        const Shape shape = in_shapes[0];
+        const bool is_max = op.kind == Pool::Kind::max;
+        if (op.window == Window::covering(shape)) return call(is_max ? "GlobalMaxPool" : "GlobalAveragePool", in);
+        const Window window{trimmed(op.window.y, shape.height), trimmed(op.window.x, shape.width)};
+        return call(is_max ? "MaxPool" : "AveragePool", in, geometry(window));
+    }
+
+    Symbol operator()(const Slice& op) const {
+        const Integers whole = dimensions_of(in_shapes[0]);
+        const auto along = [&](const Symbol& x, int axis, Lattice lattice, int points) {
+            return points == whole[axis] ? x : slice(x, axis, lattice.first, points, lattice.step);
+        };
+        const Symbol channels = along(in[0], channel_axis, op.channel, out.channels);
+        return along(along(channels, y_axis, op.y, out.height), x_axis, op.x, out.width);
+    }
+
+    Symbol operator()(const Pad& op) const {
+        const Shape part = in_shapes[0];
+        const Symbol channels = spread(in[0], channel_axis, part.channels, op.channel, out.channels);
+        return spread(spread(channels, y_axis, part.height, op.y, out.height), x_axis, part.width, op.x, out.width);
+    }
+
+    Symbol operator()(const Upsample& op) const {
+        const auto factor = static_cast<float>(op.factor);
+        const Symbol no_region{.builder = &builder};  // an empty name leaves an optional input out
+        return call("Resize", {in[0], no_region, builder.floats(std::vector{1.0F, 1.0F, factor, factor}, {4})},
+                    {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+    }
+
+    Symbol operator()(const Softmax& op) const {
+        return as_output(softmax(reshape(in[0], {1, op.groups, out.count() / op.groups}) * (1 / op.temperature)));
+    }
+
+    Symbol operator()(const Activate& op) const { return activated(op.activation, in[0]); }
+    Symbol operator()(const Affine& op) const { return in[0] * op.factor + op.offset; }
+    Symbol operator()(const Add& /*op*/) const { return in[0] + in[1]; }
+    Symbol operator()(const Multiply& /*op*/) const { return in[0] * in[1]; }
+    Symbol operator()(const Concat& /*op*/) const { return concat(in, channel_axis); }
+    Symbol operator()(const Permute& op) const { return as_output(transposed(in[0], op.dimensions, op.order)); }
+    Symbol operator()(const Constant& op) const { return parameter(op.values, dimensions_of(out)); }
+};
+
+}  // namespace
+
+std::vector<Symbol> write_nodes(const Graph& graph, const Parameters& parameters, const Symbol& input) {
+    std::vector<Symbol> symbols(graph.values.size());
+    symbols[Graph::input] = input;
+    for (const Node& node : graph.nodes) {
+        NodeWriter writer{.builder = *input.builder,
+                          .parameters = parameters,
+                          .in_shapes = graph.input_shapes(node),
+                          .out = graph.shape(node.output),
+                          .is_connected = graph.layers[node.layers.front()].kind == "connected"};
+        for (const ValueId value : node.inputs) writer.in.push_back(symbols[value]);
+        symbols[node.output] = std::visit(writer, node.op);
+    }
+    return symbols;
+}
+
+}  // namespace dusknet
