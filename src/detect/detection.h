@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+#include <span>
 #include <vector>
 
 #include "detect/box.h"
@@ -25,6 +27,10 @@ inline bool ranks_before(const Detection& a, const Detection& b) {
     if (a.score != b.score) return a.score > b.score;
     return a.box_id != b.box_id ? a.box_id < b.box_id : a.class_id < b.class_id;
 }
+
+/// Sorts `detections` and visits those of each class, best first. If `agnostic`, all classes are one.
+void for_each_ranked_group(std::span<Detection> detections, bool agnostic,
+                           const std::function<void(std::span<const Detection>)>& visit);
 
 /// The detections of each box, as Darknet lists them: boxes by left edge, and in each the best class, then the others
 /// in class order.

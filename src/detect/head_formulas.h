@@ -67,6 +67,7 @@ public:
 
     /// Whether objectness and offsets are logits, rather than already between 0 and 1.
     bool takes_logits() const { return head_.kind != HeadKind::detection && !head_.new_coords; }
+    bool takes_class_logits() const { return takes_logits() && head_.kind != HeadKind::region; }
 
     Value objectness(const Value& raw) const {
         const Value value = squash(raw);
@@ -84,7 +85,7 @@ public:
     }
 
     Value likelihood(const Value& class_value) const {
-        return head_.kind == HeadKind::region ? class_value : squash(class_value);
+        return takes_class_logits() ? Math::logistic(class_value) : class_value;
     }
 
     /// In fractions of the network's input.

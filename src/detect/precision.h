@@ -27,6 +27,8 @@ struct Tally {
     double recall() const;
     double f1() const;
     double average_iou() const;  // a false positive counts as 0
+
+    Tally& operator+=(const Tally& other);
 };
 
 struct ClassPrecision {
@@ -61,6 +63,8 @@ private:
         std::deque<float> scores;       // unlike a vector, never held twice while it grows
         std::deque<uint16_t> verdicts;  // for each score, a bit for each rule that calls it a true positive
     };
+
+    void add_class(std::span<const Detection> ranked, std::span<const Truth> truths, std::span<const Truth> difficult);
 
     PrecisionOptions options_;
     std::vector<Record> records_;

@@ -16,6 +16,9 @@ public:
     /// From malloc, so that a decoder's result can be adopted without a copy.
     using Pixels = std::unique_ptr<uint8_t, decltype(&std::free)>;
 
+    /// A word-sized load may read, but never use, this many bytes past the last pixel.
+    static constexpr size_t slack = 8;
+
     /// A black image.
     Image(Size size, int channels);
     Image(Size size, int channels, Pixels pixels);
@@ -36,7 +39,10 @@ private:
     Pixels pixels_;
 };
 
-/// `image` with three channels.
-Image in_colour(Image image);
+/// `image` in grey (1) or in colour (3).
+Image with_channels(Image image, int channels);
+
+/// `image` as it should be seen, given its EXIF orientation, from 1 (as stored) to 8.
+Image upright(Image image, int orientation);
 
 }  // namespace dusknet

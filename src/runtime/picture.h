@@ -8,7 +8,8 @@
 
 namespace dusknet {
 
-/// `image` with each box and its caption, or a classifier's best class, drawn on it. `names` has one for each class.
+/// `image` with each box and its caption, or a classifier's best class, drawn on it. A class without a name gets its
+/// number.
 Image draw_prediction(Image image, const Prediction& prediction, std::span<const std::string> names);
 
 }  // namespace dusknet

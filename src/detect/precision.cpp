@@ -1,0 +1,200 @@
+#include "detect/precision.h"
+
+#include <algorithm>
+#include <numeric>
+
+#include "detect/ratio.h"
+
+namespace dusknet {
+namespace {
+
+// The bits of a verdict: one for each of COCO's IoU thresholds, then these two.
+constexpr int coco_thresholds = 10;
+constexpr uint16_t darknet_hit = 1 << coco_thresholds;
+constexpr uint16_t beyond_coco_limit = darknet_hit << 1;
+
+constexpr int coco_limit = 100;  // the detections of one class in one image that COCO counts
+constexpr int coco_recall_points = 101;
+
+double exact_iou(const Box& a, const Box& b) {
+    return iou<double>({a.x, a.y, a.width, a.height}, {b.x, b.y, b.width, b.height});
+}
+
+/// The labels of one class in one image, which detections claim from the best down.
+class Labels {
+public:
+    Labels(std::span<const Truth> truths, int class_id) {
+        for (const Truth& truth : truths) {
+            if (truth.class_id == class_id) labels_.push_back({truth.box});
+        }
+    }
+
+    /// Makes `box` the one that claims, and returns its highest IoU.
+    double compare(const Box& box) {
+        double best = 0;
+        for (Label& label : labels_) best = std::max(best, label.iou = exact_iou(box, label.box));
+        return best;
+    }
+
+    /// Darknet's rule: the nearest label or none, even if another is free.
+    uint16_t claim_nearest() { return claim(*std::ranges::max_element(labels_, {}, &Label::iou), darknet_hit); }
+
+    /// COCO's rule, at each threshold: the nearest of the labels that are still free.
+    uint16_t claim_nearest_free() {
+        uint16_t hits = 0;
+        for (int step = 0; step < coco_thresholds; ++step) {
+            const uint16_t rule = 1 << step;
+            Label* nearest = nullptr;
+            double needed = 0.5 + step * ((0.95 - 0.5) / (coco_thresholds - 1));
+            for (Label& label : labels_) {
+                if ((label.claimed & rule) != 0 || label.iou < needed) continue;
+                nearest = &label;
+                needed = label.iou;
+            }
+            if (nearest != nullptr) hits |= claim(*nearest, rule);
+        }
+        return hits;
+    }
+
+private:
+    struct Label {
+        Box box;
+        double iou = 0;
+        uint16_t claimed = 0;  // by which rules
+    };
+
+    static uint16_t claim(Label& label, uint16_t rule) {
+        const uint16_t hit = rule & ~label.claimed;
+        label.claimed |= rule;
+        return hit;
+    }
+
+    std::vector<Label> labels_;
+};
+
+/// Precision against recall for one class and one rule.
+class Curve {
+public:
+    /// `verdicts` go from the best score down. Those with a bit of `skip` do not count.
+    Curve(std::span<const uint16_t> verdicts, uint16_t rule, uint16_t skip, int64_t labels) : labels_(labels) {
+        int64_t seen = 0;
+        for (const uint16_t verdict : verdicts) {
+            if ((verdict & skip) != 0) continue;
+            ++seen;
+            if ((verdict & rule) != 0) precision_.push_back(ratio(precision_.size() + 1, seen));
+        }
+        for (size_t i = precision_.size(); i-- > 1;) precision_[i - 1] = std::max(precision_[i - 1], precision_[i]);
+    }
+
+    double area() const { return ratio(std::accumulate(precision_.begin(), precision_.end(), 0.0), labels_); }
+
+    /// The mean precision at the recalls `level(0)` to `level(points - 1)`, which ascend.
+    template <class Level>
+    double sample(int points, const Level& level) const {
+        double sum = 0;
+        size_t hit = 0;
+        for (int point = 0; point < points; ++point) {
+            while (hit < precision_.size() && ratio(hit + 1, labels_) < level(point)) ++hit;
+            if (hit < precision_.size()) sum += precision_[hit];
+        }
+        return sum / points;
+    }
+
+private:
+    int64_t labels_;
+    std::vector<double> precision_;  // the highest at or after each true positive
+};
+
+/// Equal scores stay in the order of their images, as they do in pycocotools.
+std::vector<uint16_t> by_score(const std::deque<float>& scores, const std::deque<uint16_t>& verdicts) {
+    std::vector<uint32_t> order(scores.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order,
+                      [&](uint32_t a, uint32_t b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
+    std::vector<uint16_t> sorted(order.size());
+    std::ranges::transform(order, sorted.begin(), [&](uint32_t index) { return verdicts[index]; });
+    return sorted;
+}
+
+double darknet_ap(std::span<const uint16_t> verdicts, int64_t labels, int points) {
+    const Curve curve(verdicts, darknet_hit, 0, labels);
+    return points == 0 ? curve.area() : curve.sample(points, [&](int point) { return ratio(point, points - 1); });
+}
+
+double coco_ap(std::span<const uint16_t> verdicts, int64_t labels) {
+    double sum = 0;
+    for (int step = 0; step < coco_thresholds; ++step) {
+        // A product, as in pycocotools: 70 * 0.01 is just above a recall of 7 / 10, and 70 / 100 is not.
+        sum += Curve(verdicts, 1 << step, beyond_coco_limit, labels).sample(coco_recall_points, [](int point) {
+            return point * 0.01;
+        });
+    }
+    return sum / coco_thresholds;
+}
+
+}  // namespace
+
+double Tally::precision() const { return ratio(true_positives, true_positives + false_positives); }
+double Tally::recall() const { return ratio(true_positives, labels); }
+double Tally::f1() const { return ratio(2 * true_positives, true_positives + false_positives + labels); }
+double Tally::average_iou() const { return ratio(iou_sum, true_positives + false_positives); }
+
+Tally& Tally::operator+=(const Tally& other) {
+    labels += other.labels;
+    true_positives += other.true_positives;
+    false_positives += other.false_positives;
+    iou_sum += other.iou_sum;
+    return *this;
+}
+
+PrecisionMeter::PrecisionMeter(int classes, PrecisionOptions options) : options_(options), records_(classes) {}
+
+void PrecisionMeter::add(std::span<const Detection> detections, std::span<const Truth> truths,
+                         std::span<const Truth> difficult) {
+    for (const Truth& truth : truths) ++records_.at(truth.class_id).tally.labels;
+    std::vector<Detection> ranked(detections.begin(), detections.end());
+    for_each_ranked_group(ranked, false,
+                          [&](std::span<const Detection> group) { add_class(group, truths, difficult); });
+}
+
+void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<const Truth> truths,
+                               std::span<const Truth> difficult) {
+    const int class_id = ranked.front().class_id;
+    Record& record = records_.at(class_id);
+    Labels labels(truths, class_id);
+    Labels excused(difficult, class_id);
+    const double needed = std::max(options_.iou_threshold, 0.0F);
+    int counted = 0;
+    for (const Detection& detection : ranked) {
+        const double best_iou = labels.compare(detection.box);
+        if (best_iou <= needed && excused.compare(detection.box) > needed) continue;
+        const uint16_t hit = best_iou > needed ? labels.claim_nearest() : 0;
+        record.scores.push_back(detection.score);
+        record.verdicts.push_back(hit | (++counted <= coco_limit ? labels.claim_nearest_free() : beyond_coco_limit));
+        if (detection.score > options_.score_threshold) {
+            record.tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
+        }
+    }
+}
+
+PrecisionReport PrecisionMeter::report() const {
+    PrecisionReport report;
+    double darknet_sum = 0;
+    double coco_sum = 0;
+    for (const Record& record : records_) {
+        const std::vector<uint16_t> verdicts = by_score(record.scores, record.verdicts);
+        if (record.tally.labels == 0) report.unlabelled_classes.push_back(static_cast<int>(report.classes.size()));
+        report.classes.push_back({record.tally, darknet_ap(verdicts, record.tally.labels, options_.recall_points)});
+        report.tally += record.tally;
+        report.detections += std::ssize(verdicts);
+        darknet_sum += report.classes.back().average_precision;
+        coco_sum += coco_ap(verdicts, record.tally.labels);
+    }
+    const int64_t labelled = std::ssize(records_) - std::ssize(report.unlabelled_classes);
+    report.map = ratio(darknet_sum, std::ssize(records_));
+    report.labelled_map = ratio(darknet_sum, labelled);
+    report.coco_ap = ratio(coco_sum, labelled);
+    return report;
+}
+
+}  // namespace dusknet

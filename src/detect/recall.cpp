@@ -1,0 +1,23 @@
+#include "detect/recall.h"
+
+#include "detect/ratio.h"
+
+namespace dusknet {
+
+void RecallMeter::add(std::span<const Detection> detections, std::span<const Truth> truths) {
+    ++images;
+    proposals += std::ssize(detections);
+    labels += std::ssize(truths);
+    for (const Truth& truth : truths) {
+        float best = 0;
+        for (const Detection& detection : detections) best = std::max(best, iou(detection.box, truth.box));
+        iou_sum += best;
+        if (best > iou_threshold) ++found;
+    }
+}
+
+double RecallMeter::proposals_per_image() const { return ratio(proposals, images); }
+double RecallMeter::average_iou() const { return ratio(iou_sum, labels); }
+double RecallMeter::recall() const { return ratio(found, labels); }
+
+}  // namespace dusknet

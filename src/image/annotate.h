@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "image/paint.h"
+
+namespace dusknet {
+
+/// A frame with a caption.
+struct Annotation {
+    Rectangle frame;
+    Colour colour{};
+    std::string name;   // UTF-8; shortened if the picture is too narrow for it
+    std::string score;  // follows the name, and is never shortened
+};
+
+/// Draws on a colour image, with lines and text in proportion to its size. Earlier annotations lie on top and get the
+/// first choice of place for their captions, which stay inside the picture. Only the first 200 get one.
+void annotate(Image& image, std::span<const Annotation> annotations);
+
+}  // namespace dusknet

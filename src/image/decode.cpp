@@ -1,0 +1,147 @@
+#include "image/decode.h"
+
+#include <libexif/exif-data.h>
+#include <stb_image.h>
+#include <strings.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "image/survey.h"
+
+namespace dusknet {
+namespace {
+
+std::string read_image_file(const std::filesystem::path& file) {
+    std::error_code ignored;
+    if (is_directory(file, ignored)) throw Error("this is a folder, not an image", "name an image file");
+    std::ifstream stream(file, std::ios::binary);
+    if (!stream) {
+        throw Error("cannot open the image: " + std::generic_category().message(errno), "check the path");
+    }
+    std::string bytes;
+    std::array<char, 1 << 16> block;  // NOLINT(cppcoreguidelines-pro-type-member-init): filled before it is read
+    while (stream) {
+        const std::string_view got(block.data(), stream.read(block.data(), block.size()).gcount());
+        if (stream.bad()) throw Error("cannot read the image: " + std::generic_category().message(errno));
+        if (bytes.empty()) identify_image(got);  // refuses a film before reading all of it
+        bytes += got;
+    }
+    return bytes;
+}
+
+/// Hands a file to stb_image and notices if it wants more than there is, which it would make up as zeros.
+///
+/// stb_image does the same when it meets a JPEG's end marker early. So the marker is held back behind a few zeros
+/// until the decoder asks whether the file has ended, which it does only after the last pixel.
+class Feed {
+public:
+    Feed(std::string_view bytes, std::optional<size_t> scan_end)
+        : ready_(bytes.substr(0, scan_end.value_or(bytes.size()))), held_back_(bytes.substr(ready_.size())) {}
+
+    Image::Pixels decode(int channels) {
+        constexpr stbi_io_callbacks callbacks{
+            [](void* feed, char* out, int count) { return static_cast<Feed*>(feed)->read(out, count); },
+            [](void* feed, int count) { static_cast<Feed*>(feed)->take(count); },
+            [](void* feed) { return static_cast<int>(static_cast<Feed*>(feed)->has_ended()); }};
+        return {stbi_load_from_callbacks(&callbacks, this, &size_.width, &size_.height, nullptr, channels), &std::free};
+    }
+
+    Size size() const { return size_; }
+    bool ran_dry() const { return ran_dry_; }
+
+private:
+    std::string_view take(size_t count) {
+        const std::string_view taken = ready_.substr(0, count);
+        ready_.remove_prefix(taken.size());
+        return taken;
+    }
+
+    int read(char* out, int count) {
+        if (!ready_.empty()) return static_cast<int>(take(count).copy(out, count));
+        ran_dry_ = held_back_.empty() || spare_zeros_ == 0;
+        if (ran_dry_) return 0;
+        --spare_zeros_;
+        *out = 0;
+        return 1;
+    }
+
+    bool has_ended() {
+        if (ready_.empty() && !ran_dry_) ready_ = std::exchange(held_back_, {});
+        return ready_.empty();
+    }
+
+    std::string_view ready_;
+    std::string_view held_back_;
+    int spare_zeros_ = 8;  // the decoder reads up to four bytes ahead
+    bool ran_dry_ = false;
+    Size size_;
+};
+
+Image decode_with_stb(std::string_view bytes, const Survey& survey, int channels) {
+    Feed feed(bytes, survey.scan_end);
+    Image::Pixels pixels = feed.decode(channels);
+    if (feed.ran_dry()) throw truncated_image(survey.format);
+    if (!pixels) throw damaged_image(survey.format, stbi_failure_reason());
+    return {feed.size(), channels, std::move(pixels)};
+}
+
+// stb_image 2.27 swaps the bytes of 16-bit samples, and ignores both the largest value and a short file.
+Image decode_pnm(const Survey& survey) {
+    const int channels = survey.format == ImageFormat::pgm ? 1 : 3;
+    const int64_t count = survey.width * survey.height * channels;
+    const bool wide = survey.white > UINT8_MAX;
+    if (std::ssize(survey.samples) < (wide ? 2 * count : count)) throw truncated_image(survey.format);
+    Image image({static_cast<int>(survey.width), static_cast<int>(survey.height)}, channels);
+    uint8_t* out = image.pixel(0, 0);
+    const auto byte = [&](int64_t index) { return static_cast<uint8_t>(survey.samples[index]); };
+    const float scale = 255.0F / static_cast<float>(survey.white);
+    for (int64_t i = 0; i < count; ++i) {
+        const int sample = wide ? byte(2 * i) << 8 | byte(2 * i + 1) : byte(i);
+        out[i] = static_cast<uint8_t>(std::min(static_cast<float>(sample) * scale + 0.5F, 255.0F));
+    }
+    return image;
+}
+
+int orientation_in(std::string_view exif) {
+    if (exif.empty()) return 1;
+    const std::string block = std::string("Exif\0\0", 6).append(exif);
+    const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+        exif_data_new_from_data(reinterpret_cast<const unsigned char*>(block.data()), block.size()), &exif_data_unref);
+    const ExifEntry* entry = data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+    if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+    return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+}
+
+Image decode(std::string_view bytes, int channels) {
+    const Survey survey = survey_image(bytes);
+    if (survey.format == ImageFormat::pgm || survey.format == ImageFormat::ppm) {
+        return with_channels(decode_pnm(survey), channels);
+    }
+    return upright(decode_with_stb(bytes, survey, channels), orientation_in(survey.exif));
+}
+
+}  // namespace
+
+Image load_image(const std::filesystem::path& file, int channels) {
+    try {
+        return decode(read_image_file(file), channels);
+    } catch (const Error& error) {
+        throw Error({file.string()}, error.diagnostic().problem, error.diagnostic().remedy);
+    }
+}
+
+bool has_image_extension(const std::filesystem::path& file) {
+    constexpr std::array extensions{".jpg", ".jpeg", ".jpe",  ".jfif", ".png",  ".bmp", ".gif",  ".ppm", ".pgm",
+                                    ".pnm", ".webp", ".heic", ".heif", ".avif", ".tif", ".tiff", ".jxl"};
+    const std::filesystem::path extension = file.extension();
+    return std::ranges::any_of(extensions,
+                               [&](const char* known) { return strcasecmp(known, extension.c_str()) == 0; });
+}
+
+}  // namespace dusknet

@@ -1,0 +1,74 @@
+#include "image/image.h"
+
+#include <algorithm>
+#include <new>
+#include <utility>
+
+namespace dusknet {
+namespace {
+
+size_t bytes_of(Size size, int channels) { return size_t{1} * size.width * size.height * channels; }
+
+/// Copies `from` to `to`, where one step right or down is `step_x` or `step_y` bytes from `origin`.
+template <int Channels>
+void copy_turned(const uint8_t* origin, ptrdiff_t step_x, ptrdiff_t step_y, Image& to) {
+    constexpr int strip = 64;  // narrow enough that a transposed read stays in cache
+    const Size size = to.size();
+    for (int left = 0; left < size.width; left += strip) {
+        const int right = std::min(left + strip, size.width);
+        for (int y = 0; y < size.height; ++y) {
+            uint8_t* out = to.pixel(y, left);
+            for (int x = left; x < right; ++x) out = std::copy_n(origin + y * step_y + x * step_x, Channels, out);
+        }
+    }
+}
+
+}  // namespace
+
+Image::Image(Size size, int channels)
+    : size_(size),
+      channels_(channels),
+      pixels_(static_cast<uint8_t*>(std::calloc(bytes_of(size, channels) + slack, 1)), &std::free) {
+    if (!pixels_) throw std::bad_alloc();
+}
+
+Image::Image(Size size, int channels, Pixels pixels) : size_(size), channels_(channels), pixels_(std::move(pixels)) {
+    uint8_t* const adopted = pixels_.release();
+    auto* const grown = static_cast<uint8_t*>(std::realloc(adopted, bytes_of(size, channels) + slack));
+    pixels_.reset(grown != nullptr ? grown : adopted);
+    if (grown == nullptr) throw std::bad_alloc();
+    std::fill_n(pixel(size.height, 0), slack, 0);
+}
+
+Image with_channels(Image image, int channels) {
+    if (image.channels() == channels) return image;
+    Image result(image.size(), channels);
+    const std::span<const uint8_t> in = image.bytes();
+    uint8_t* out = result.pixel(0, 0);
+    if (channels == 3) {
+        for (const uint8_t grey : in) out = std::fill_n(out, 3, grey);
+    } else {
+        // The weights with which stb_image, and so Darknet, makes grey.
+        for (size_t i = 0; i < in.size(); i += 3) *out++ = (77 * in[i] + 150 * in[i + 1] + 29 * in[i + 2]) >> 8;
+    }
+    return result;
+}
+
+Image upright(Image image, int orientation) {
+    if (orientation < 2 || orientation > 8) return image;
+    const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
+    const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+    Size size = image.size();
+    const uint8_t* origin = image.pixel(from_bottom ? size.height - 1 : 0, from_right ? size.width - 1 : 0);
+    ptrdiff_t step_x = from_right ? -image.channels() : image.channels();
+    ptrdiff_t step_y = from_bottom ? -image.row_bytes() : image.row_bytes();
+    if (orientation >= 5) {
+        std::swap(step_x, step_y);
+        std::swap(size.width, size.height);
+    }
+    Image result(size, image.channels());
+    (image.channels() == 1 ? copy_turned<1> : copy_turned<3>)(origin, step_x, step_y, result);
+    return result;
+}
+
+}  // namespace dusknet

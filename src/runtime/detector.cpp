@@ -1,0 +1,97 @@
+#include "runtime/detector.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "core/error.h"
+#include "core/stopwatch.h"
+#include "detect/boxes.h"
+#include "detect/nms.h"
+#include "image/decode.h"
+
+namespace dusknet {
+namespace {
+
+std::vector<ClassScore> best_classes(ConstView scores, int top) {
+    std::vector<ClassScore> classes;
+    for (int id = 0; id < scores.shape.count(); ++id) {
+        if (std::isfinite(scores.flat(id))) classes.push_back({id, scores.flat(id)});
+    }
+    const auto end = classes.begin() + std::clamp<ptrdiff_t>(top, 0, std::ssize(classes));
+    std::ranges::partial_sort(classes, end, {}, [](const ClassScore& c) { return std::pair(-c.score, c.class_id); });
+    return {classes.begin(), end};
+}
+
+}  // namespace
+
+Detector::Detector(std::shared_ptr<const Plan> plan, DetectorOptions options)
+    : session_(std::move(plan)), options_(std::move(options)) {
+    const int channels = session_.input().shape.channels;
+    if (channels != 1 && channels != 3) {
+        throw Error(fmt::format("the network takes {} channels, but an image has 1 or 3", channels),
+                    "set channels=1 or channels=3 in [net]");
+    }
+}
+
+Image Detector::load(const std::filesystem::path& file) const {
+    return load_image(file, graph().shape(Graph::input).channels);
+}
+
+Fit Detector::fit() const {
+    if (options_.letterbox) return Fit::letterbox;
+    return classifies() ? Fit::centre_crop : Fit::stretch;
+}
+
+void Detector::set_input(const Image& image) {
+    const View input = session_.input();
+    if (image.channels() != input.shape.channels) {
+        throw Error(
+            fmt::format("the image has {} channels, but the network takes {}", image.channels(), input.shape.channels));
+    }
+    resizer_.resize(image, fit(), input, session_.team());
+}
+
+Prediction Detector::predict(const Image& image) {
+    Prediction prediction{.image_size = image.size()};
+    const Stopwatch resizing;
+    set_input(image);
+    prediction.timings.resize_ms = resizing.elapsed_ms();
+    prediction.timings.forward_ms = session_.forward();
+    if (classifies()) {
+        prediction.top_classes = best_classes(session_.output(graph().outputs.front()), options_.top);
+    } else {
+        find_objects(prediction);
+    }
+    return prediction;
+}
+
+void Detector::find_objects(Prediction& prediction) const {
+    Stopwatch stopwatch;
+    std::vector<HeadOutput> heads;
+    for (const Head& head : graph().heads) heads.push_back({&head, session_.output(head.input)});
+    std::vector<Detection> found =
+        find_boxes(heads, options_.threshold, options_.proposals ? Scoring::by_objectness : Scoring::by_class);
+    if (const std::optional<Detection> best = found.empty() ? find_best_box(heads) : std::nullopt) {
+        prediction.best_rejected = {best->class_id, best->score};
+    }
+    const std::vector<int>& hidden = options_.hidden_classes;
+    std::erase_if(found, [&](const Detection& d) { return std::ranges::find(hidden, d.class_id) != hidden.end(); });
+    if (options_.letterbox) {
+        const Size network = graph().shape(Graph::input).size();
+        const Size fitted = fitted_size(prediction.image_size, network, Fit::letterbox);
+        for (Detection& detection : found) detection.box = undo_letterbox(detection.box, fitted, network);
+    }
+    prediction.timings.boxes_ms = stopwatch.lap_ms();
+
+    prediction.detections =
+        suppress_overlaps(std::move(found), {.max_overlap = options_.max_overlap,
+                                             .rule = options_.proposals ? OverlapRule{} : graph().heads.back().overlap,
+                                             .agnostic = options_.agnostic,
+                                             .units = options_.overlap_in_pixels ? prediction.image_size : Size{1, 1}});
+    prediction.timings.nms_ms = stopwatch.lap_ms();
+}
+
+}  // namespace dusknet

@@ -1,0 +1,135 @@
+#include "runtime/profile.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+#include "core/error.h"
+#include "core/random.h"
+#include "core/stopwatch.h"
+
+namespace dusknet {
+namespace {
+
+/// For each layer, the first layer of its row. Layers that share a step share a row.
+std::vector<int> row_leaders(const Graph& graph, std::span<const Step> steps) {
+    std::vector<int> leaders = all_layers(graph);
+    for (const Step& step : steps) {
+        for (const int layer : step.layers) {
+            const int one = leaders[layer];
+            const int other = leaders[step.layers.front()];
+            if (one != other) std::ranges::replace(leaders, std::max(one, other), std::min(one, other));
+        }
+    }
+    return leaders;
+}
+
+void append(std::string& joined, const std::string& word) { joined += (joined.empty() ? "" : "+") + word; }
+
+/// How many passes to run: `exactly`, or else as many as fit in the budget, within the bounds.
+struct Quota {
+    std::optional<int> exactly;
+    double budget_ms;
+    int fewest;
+    int most;
+
+    bool wants_more(int done, double elapsed_ms) const {
+        return exactly ? done < *exactly : done < fewest || (done < most && elapsed_ms < budget_ms);
+    }
+};
+
+struct Pass {
+    double ms = 0;
+    std::vector<double> step_ms;
+};
+
+std::vector<Pass> run_passes(Session& session, const Quota& quota, std::optional<double> fps) {
+    std::vector<Pass> passes;
+    const Stopwatch stopwatch;
+    for (int done = 0; quota.wants_more(done, stopwatch.elapsed_ms()); ++done) {
+        if (fps) {
+            std::this_thread::sleep_for(
+                std::chrono::duration<double, std::milli>(done * 1000 / *fps - stopwatch.elapsed_ms()));
+        }
+        const double ms = session.forward();
+        passes.push_back({ms, {session.step_ms().begin(), session.step_ms().end()}});
+    }
+    return passes;
+}
+
+/// By nearest rank, so it is the time of a real pass.
+double percentile(std::span<const Pass> sorted, size_t percent) {
+    return sorted[(sorted.size() * percent + 99) / 100 - 1].ms;
+}
+
+/// Each step's own median would leave out every stall, and the sum would fall short of the median pass.
+std::vector<double> typical_step_ms(std::span<const Pass> passes, double median_ms) {
+    constexpr double nearness = 0.02;
+    std::vector<double> sums(passes.front().step_ms.size());
+    int counted = 0;
+    for (const Pass& pass : passes) {
+        if (std::abs(pass.ms - median_ms) > nearness * median_ms) continue;
+        std::ranges::transform(sums, pass.step_ms, sums.begin(), std::plus());
+        ++counted;
+    }
+    for (double& sum : sums) sum /= counted;
+    return sums;
+}
+
+}  // namespace
+
+std::vector<int> all_layers(const Graph& graph) {
+    std::vector<int> layers(graph.layers.size());
+    std::iota(layers.begin(), layers.end(), 0);
+    return layers;
+}
+
+std::vector<LayerRow> layer_rows(const Graph& graph, std::span<const Step> steps, std::span<const double> step_ms) {
+    const std::vector<int> leaders = row_leaders(graph, steps);
+    std::vector<LayerRow> rows(graph.layers.size());
+    for (const int layer : all_layers(graph)) {
+        LayerRow& row = rows[leaders[layer]];
+        row.layers.push_back(layer);
+        append(row.kind, graph.layers[layer].kind);
+        row.output = graph.shape(graph.layers[layer].output);
+    }
+    for (size_t index = 0; index < steps.size(); ++index) {
+        const Step& step = steps[index];
+        LayerRow& row = rows.at(step.layers.empty() ? 0 : leaders[step.layers.front()]);
+        if (('+' + row.kernel + '+').find('+' + step.kernel + '+') == std::string::npos)
+            append(row.kernel, step.kernel);
+        row.ms += step_ms[index];
+        row.flops += step.flops;
+        row.bytes += step.bytes;
+    }
+    std::erase_if(rows, [](const LayerRow& row) { return row.layers.empty(); });
+    return rows;
+}
+
+std::vector<LayerRow> layer_rows(const Session& session) {
+    return layer_rows(session.plan().graph(), session.plan().summary().steps, session.step_ms());
+}
+
+Profile profile(Session& session, const ProfileOptions& options) {
+    if (options.runs.value_or(1) < 1 || !(options.fps.value_or(1) > 0)) {
+        throw Error("cannot profile without runs or at no frames a second", "give a positive number");
+    }
+    Random random(0);
+    const View input = session.input();
+    std::generate_n(input.data, input.shape.count(), [&] { return random.uniform(0, 1); });
+
+    run_passes(session, {options.warmup, 200, 1, 500}, std::nullopt);
+    // A 95th percentile needs some passes above it.
+    std::vector<Pass> passes = run_passes(session, {options.runs, 1000, options.fps ? 60 : 5, 2000}, options.fps);
+    std::ranges::sort(passes, {}, &Pass::ms);
+    const double median_ms = percentile(passes, 50);
+    return {
+        .runs = static_cast<int>(passes.size()),
+        .forward_ms = median_ms,
+        .p95_ms = percentile(passes, 95),
+        .rows = layer_rows(session.plan().graph(), session.plan().summary().steps, typical_step_ms(passes, median_ms))};
+}
+
+}  // namespace dusknet
