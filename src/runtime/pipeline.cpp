@@ -66,8 +66,8 @@ ImageResult process(Detector& detector, size_t index, const std::filesystem::pat
         if (options.draws)
             result.jpeg = encode_jpeg(draw_prediction(std::move(image), result.prediction, options.names));
     } catch (const Error& error) {
-        result = {.index = index,
-                  .failure = Diagnostic{{file.string()}, error.diagnostic().problem, error.diagnostic().remedy}};
+        result.failure = error.diagnostic();
+        result.failure->where.file = file.string();
     }
     return result;
 }

@@ -22,7 +22,7 @@ struct PipelineOptions {
 
 struct ImageResult {
     size_t index = 0;
-    std::optional<Diagnostic> failure;  // why the image could not be read, in which case the rest is empty
+    std::optional<Diagnostic> failure;  // why the image could not be read or drawn
     Prediction prediction;
     std::string jpeg;  // the drawn picture, if asked for
 };
