@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 namespace dusknet {
@@ -23,6 +24,11 @@ struct Range {
     constexpr bool contains(int value) const { return begin <= value && value < end; }
     bool operator==(const Range&) const = default;
 };
+
+constexpr Range intersection(Range a, Range b) {
+    const int begin = std::max(a.begin, b.begin);
+    return {begin, std::max(begin, std::min(a.end, b.end))};
+}
 
 /// Part `index` of `total` items cut into `parts` runs whose lengths differ by at most one.
 constexpr Range share_of(int total, int parts, int index) {

@@ -29,6 +29,7 @@ enum class Activation {
     plse,
     stair
 };
+constexpr int activation_count = static_cast<int>(Activation::stair) + 1;
 
 /// min(max(x, slope * x), cap): the common activations in one cheap form. It never decreases, so it may as well come
 /// after a max pool as before it.

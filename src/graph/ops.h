@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <optional>
 #include <span>
 #include <variant>
@@ -28,10 +27,11 @@ struct Slide {
         return room < 0 ? 0 : room / stride + 1;
     }
 
-    /// The inputs, padding left out, from the first to the last that a run of outputs reads.
-    Range reach(Range run, int inputs) const {
-        return {std::clamp(start(run.begin), 0, inputs), std::clamp(start(run.end - 1) + span(), 0, inputs)};
-    }
+    /// The positions, padding included, from the first to the last that a run of outputs reads.
+    Range covered_by(Range run) const { return {start(run.begin), start(run.end - 1) + span()}; }
+    /// The same without the padding.
+    Range reach(Range run, int inputs) const { return intersection(covered_by(run), {0, inputs}); }
+
     bool operator==(const Slide&) const = default;
 };
 

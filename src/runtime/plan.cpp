@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "backends/blas/blas.h"
+#include "backends/cpu/cpu.h"
 #include "core/error.h"
 
 namespace dusknet {
@@ -18,7 +19,7 @@ struct Backend {
     Compiler compile;
 };
 
-constexpr std::array backends{Backend{"blas", blas::compile}};
+constexpr std::array backends{Backend{"cpu", cpu::compile}, Backend{"blas", blas::compile}};
 
 Compiler find_compiler(std::string_view name) {
     const auto* found = std::ranges::find(backends, name, &Backend::name);

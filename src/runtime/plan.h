@@ -18,7 +18,7 @@ std::string isa_from_environment();
 std::vector<std::string_view> backend_names();
 
 struct PlanOptions {
-    std::string backend{backend_names().front()};
+    std::string backend = "cpu";
     int threads = usable_cores();  // of each session
     std::string max_isa = isa_from_environment();
     std::vector<int> kept_layers;  // readable after a pass, and so never fused into the layers that follow them

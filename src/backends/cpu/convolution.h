@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "backends/cpu/machine.h"
+#include "backends/kernel.h"
+#include "graph/ops.h"
+
+namespace dusknet::cpu {
+
+/// A convolution to find a kernel for.
+struct ConvolutionSite {
+    Convolution op;
+    ConstView input;  // shape and strides only
+    Shape output;
+
+    /// The output before the fused pool.
+    Shape convolved() const { return slide_over(op.window, input.shape, op.filters); }
+    /// The fused pool, or else one that changes nothing.
+    Window pool() const { return op.fused.max_pool.value_or(Window{}); }
+};
+
+/// One way to run a convolution, and what the cost model expects of it.
+struct Candidate {
+    double cycles;
+    std::function<Kernel()> make;
+};
+
+/// Wraps an object that knows its sizes and how to pack and run.
+template <class Algorithm>
+Kernel kernel_from(std::string name, Algorithm algorithm) {
+    const auto shared = std::make_shared<const Algorithm>(std::move(algorithm));
+    return {.name = std::move(name),
+            .run = std::bind_front(&Algorithm::run, shared),
+            .weights_size = shared->weights_size(),
+            .pack = std::bind_front(&Algorithm::pack, shared),
+            .worker_scratch_size = shared->scratch_size()};
+}
+
+/// Every way that the algorithms offer. There is always one, and all give the same result but for rounding.
+std::vector<Candidate> candidates_for(const ConvolutionSite& site, const Machine& machine);
+
+// Each algorithm adds its candidates, if it can run the convolution at all.
+void propose_direct(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
+void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
+void propose_winograd(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
+
+}  // namespace dusknet::cpu

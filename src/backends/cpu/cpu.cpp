@@ -1,0 +1,36 @@
+#include "backends/cpu/cpu.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "backends/cpu/pixelwise.h"
+#include "backends/host_program.h"
+#include "backends/plain_kernels.h"
+#include "graph/fuse.h"
+#include "graph/layout.h"
+
+namespace dusknet::cpu {
+
+std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
+                                 Team& team) {
+    const auto cheapest = [](std::span<const Candidate> candidates) -> const Candidate& {
+        return *std::ranges::min_element(candidates, {}, &Candidate::cycles);
+    };
+    return compile_with(cheapest, graph, parameters, options, team);
+}
+
+std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
+                                      const CompileOptions& options, Team& team) {
+    const Machine machine = Machine::detect(options.max_isa, options.threads);
+    const auto choose = [&](const Op& op, const Operands& operands) {
+        if (const auto* convolution = std::get_if<Convolution>(&op)) {
+            return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape}, machine)).make();
+        }
+        std::optional<Kernel> kernel = pixelwise_kernel(op, operands, machine);
+        return kernel ? std::move(*kernel) : plain_kernel(op, operands);
+    };
+    return make_host_program(interleave(fuse(graph)), choose, machine.units.front().kernels->isa, parameters,
+                             options.threads, team);
+}
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "backends/cpu/convolution.h"
+#include "backends/cpu/epilogue.h"
+#include "backends/cpu/packing.h"
+
+// One filter for each channel, with the channels across a vector's lanes.
+
+namespace dusknet::cpu {
+namespace {
+
+bool fits_microkernel(const ConvolutionSite& site) {
+    const Convolution& op = site.op;
+    const auto& [y, x] = op.window;
+    const auto fits = [&](const Slide& slide) {
+        return slide.taps == x.taps && slide.dilation == 1 && std::max(slide.before, slide.after) <= slide.taps / 2;
+    };
+    return op.groups == op.filters && op.groups == site.input.shape.channels && !op.fused.max_pool &&
+           (x.taps == 3 || x.taps == 5) && x.stride <= 2 && fits(y) && fits(x);
+}
+
+class DepthwiseConvolution {
+public:
+    DepthwiseConvolution(const ConvolutionSite& site, VectorUnit unit, int bands)
+        : op_(site.op), unit_(unit), bands_(bands), epilogue_(op_.fused, *unit.kernels) {}
+
+    size_t weights_size() const { return unit_.vectors_for(op_.filters) * vector_size(); }
+    static size_t scratch_size() { return 0; }
+
+    void pack(const Parameters& parameters, float* packed, Team& /*team*/) const {
+        const FoldedWeights weights(op_, op_.filters, parameters);
+        std::vector<int32_t> positions;
+        for (int tap = 0; tap < op_.window.taps(); ++tap) positions.push_back((1 + tap) * unit_.lanes());
+        for (int first = 0; first < op_.filters; first += unit_.lanes(), packed += vector_size()) {
+            const Range filters{first, std::min(first + unit_.lanes(), op_.filters)};
+            pack_bias(weights, filters, packed);
+            pack_filters(weights, filters, positions, packed);
+        }
+    }
+
+    void run(const Call& call) const {
+        call.team.for_each(bands_, [&](int band, int /*worker*/) {
+            const Range rows = share_of(call.output.shape.height, bands_, band);
+            for (int y = rows.begin; y < rows.end; ++y) run_row(call, y);
+        });
+    }
+
+private:
+    size_t vector_size() const { return size_t{1} * (1 + op_.window.taps()) * unit_.lanes(); }
+
+    void run_row(const Call& call, int y) const {
+        const ConstView& input = call.inputs[0];
+        const int width = call.output.shape.width;
+        const Range channels{0, op_.filters};
+        const Range rows = op_.window.y.reach({y, y + 1}, input.shape.height);
+        const int top = op_.window.y.start(y);
+        unit_.kernels->depthwise({.taps = op_.window.x.taps,
+                                  .stride = op_.window.x.stride,
+                                  .input = input.pixel(rows.begin, 0),
+                                  .pixel_stride = input.pixel_stride,
+                                  .input_width = input.shape.width,
+                                  .padding = op_.window.x.before,
+                                  .tap_rows = {rows.begin - top, rows.end - top},
+                                  .output_width = width,
+                                  .weights = call.weights,
+                                  .to = epilogue_.destination(call, ptrdiff_t{y} * width, channels)});
+        epilogue_.complete(call, {y * width, (y + 1) * width}, channels);
+    }
+
+    Convolution op_;
+    VectorUnit unit_;
+    int bands_;
+    Epilogue epilogue_;
+};
+
+}  // namespace
+
+void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
+    if (!fits_microkernel(site)) return;
+    for (const VectorUnit& unit : machine.units) {
+        const double vectors = static_cast<double>(site.output.pixels()) * unit.vectors_for(site.op.filters);
+        const double cycles = vectors * ((site.op.window.taps() + 3) * unit.cycles + 0.5);
+        const int bands = std::min(machine.tasks_for(cycles), site.output.height);
+        candidates.push_back(
+            {machine.wall_cycles(cycles, bands),
+             [=] { return kernel_from("depthwise " + unit.describe(1), DepthwiseConvolution(site, unit, bands)); }});
+    }
+}
+
+}  // namespace dusknet::cpu

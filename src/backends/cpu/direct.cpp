@@ -1,0 +1,216 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "backends/cpu/convolution.h"
+#include "backends/cpu/epilogue.h"
+#include "backends/cpu/packing.h"
+#include "backends/cpu/patch_copy.h"
+
+// Any convolution, as matrix products that read each pixel's patch where it lies. A task takes a band of output
+// pixels through some panels of filters. If the window needs padding, the task first copies the band's input rows.
+
+namespace dusknet::cpu {
+namespace {
+
+/// How the work is cut up, and what that costs.
+struct DirectLayout {
+    ConvolutionSite site;
+    VectorUnit unit;
+    int vectors;  // in a full panel
+
+    int group_channels = site.input.shape.channels / site.op.groups;
+    int group_filters = site.op.filters / site.op.groups;
+    int panel_width = vectors * unit.lanes();
+    int group_panels = divide_up(group_filters, panel_width);
+    int panels = group_panels * site.op.groups;
+    int depth = group_channels * site.op.window.taps();
+    size_t panel_size = size_t{1} * (1 + depth) * panel_width;
+    int pixels = static_cast<int>(site.output.pixels());
+    int bands = 1;
+    int panel_runs = 1;  // the tasks of one band
+
+    Range filters_of(int panel) const {
+        const int group_begin = panel / group_panels * group_filters;
+        const int begin = group_begin + panel % group_panels * panel_width;
+        return {begin, std::min(begin + panel_width, group_begin + group_filters)};
+    }
+
+    int most_rows(int panel_vectors) const { return DirectJob::most_rows(unit.kernels->registers, panel_vectors); }
+
+    double band_cycles(int band_pixels) const {
+        const auto panel_cycles = [&](int filters) {
+            const int count = unit.vectors_for(filters);
+            const double finishing = band_pixels * (2.5 * count * unit.cycles + (filters % unit.lanes() != 0 ? 1 : 0));
+            const double overhead = 12 + 3 * site.op.window.y.taps;
+            return site.pool().taps() *
+                       (unit.panel_cycles(band_pixels, most_rows(count), count, depth, overhead) + finishing) +
+                   60;
+        };
+        return site.op.groups *
+               ((group_panels - 1) * panel_cycles(panel_width) + panel_cycles(filters_of(group_panels - 1).size()));
+    }
+
+    void cut_into_tasks(const Machine& machine) {
+        const int wanted = machine.tasks_for(band_cycles(pixels));
+        // A band's input stays in the cache for all panels, and the band is long enough to repay fetching a panel.
+        const int shortest_band = static_cast<double>(panels * panel_size) > machine.level2_floats / 4 ? 72 : 24;
+        const auto input_floats = static_cast<double>(site.input.shape.count());
+        bands = std::max(wanted, 1 + static_cast<int>(input_floats / (machine.level2_floats / 8)));
+        bands = std::clamp(round_up(bands, std::min(wanted, machine.threads)), 1, std::max(1, pixels / shortest_band));
+        if (bands > machine.threads) bands -= bands % machine.threads;
+        panel_runs = std::min(panels, divide_up(wanted, bands));
+        while (panels % panel_runs != 0 && panels < 4 * panel_runs) ++panel_runs;
+    }
+
+    double cycles(const Machine& machine) const {
+        return machine.wall_cycles(bands * band_cycles(divide_up(pixels, bands)), bands * panel_runs);
+    }
+};
+
+class DirectConvolution : DirectLayout {
+public:
+    explicit DirectConvolution(const DirectLayout& layout)
+        : DirectLayout(layout), epilogue_(site.op.fused, *unit.kernels) {
+        const auto& [y, x] = site.op.window;
+        const bool contiguous = x.dilation == 1 && pixel_stride_ == group_channels;
+        const int run_taps = contiguous ? x.taps : 1;
+        run_length_ = run_taps * group_channels;
+        for (int row = 0; row < y.taps; ++row) {
+            for (int column = 0; column < x.taps; column += run_taps) {
+                run_offsets_.push_back(row * y.dilation * row_stride_ + column * x.dilation * pixel_stride_);
+            }
+        }
+        for (int tap = 0; tap < pool_.x.taps; ++tap) {
+            for (int column = 0; column < site.output.width; ++column) {
+                const int source = std::clamp(pool_.x.start(column) + tap, 0, convolved_.width - 1);
+                column_offsets_.push_back(source * x.stride * pixel_stride_);
+            }
+        }
+    }
+
+    size_t weights_size() const { return panels * panel_size; }
+
+    size_t scratch_size() const {
+        int rows = 0;
+        for (int band = 0; copies_ && band < bands; ++band) {
+            rows = std::max(rows, input_rows(share_of(pixels, bands, band)).size());
+        }
+        return offsets_size() + size_t{1} * rows * row_stride_;
+    }
+
+    void pack(const Parameters& parameters, float* packed, Team& team) const {
+        const FoldedWeights weights(site.op, site.input.shape.channels, parameters);
+        const int taps = site.op.window.taps();
+        team.for_each(panels, [&](int panel, int /*worker*/) {
+            const Range filters = filters_of(panel);
+            const int width = round_up(filters.size(), unit.lanes());
+            std::vector<int32_t> positions;
+            positions.reserve(depth);
+            for (int channel = 0; channel < group_channels; ++channel) {
+                for (int tap = 0; tap < taps; ++tap) positions.push_back((1 + tap * group_channels + channel) * width);
+            }
+            pack_bias(weights, filters, packed + panel * panel_size);
+            pack_filters(weights, filters, positions, packed + panel * panel_size);
+        });
+    }
+
+    void run(const Call& call) const {
+        call.team.for_each(bands * panel_runs, [&](int task, int worker) {
+            run_band(call, share_of(pixels, bands, task / panel_runs), share_of(panels, panel_runs, task % panel_runs),
+                     call.scratch(worker));
+        });
+    }
+
+private:
+    size_t offsets_size() const { return round_up(divide_up(pixels, bands) * pool_.taps(), cache_line_floats); }
+
+    /// The input rows that a band reads, padding included.
+    Range input_rows(Range band) const {
+        const Range output_rows{band.begin / site.output.width, (band.end - 1) / site.output.width + 1};
+        return site.op.window.y.covered_by(pool_.y.reach(output_rows, convolved_.height));
+    }
+
+    /// A pool window that hangs over the edge takes the edge pixel again, which leaves its maximum as it is.
+    void locate_patches(Range band, int first_input_row, int32_t* offsets) const {
+        const int width = site.output.width;
+        for (int tap = 0; tap < pool_.taps(); ++tap) {
+            const int32_t* columns = column_offsets_.data() + ptrdiff_t{tap % pool_.x.taps} * width;
+            for (int y = band.begin / width; y * width < band.end; ++y) {
+                const int source = std::clamp(pool_.y.start(y) + tap / pool_.x.taps, 0, convolved_.height - 1);
+                const int32_t row = (site.op.window.y.start(source) - first_input_row) * row_stride_;
+                const Range run = intersection({band.begin - y * width, band.end - y * width}, {0, width});
+                for (int x = run.begin; x < run.end; ++x) *offsets++ = row + columns[x];
+            }
+        }
+    }
+
+    /// Fetches the panel after this one, or the next layer's first, spread over this one's steps.
+    Lookahead lookahead(const float* panel_weights, int band_pixels) const {
+        const int blocks = divide_up(band_pixels, most_rows(vectors)) * pool_.taps();
+        const size_t steps = blocks * run_offsets_.size() * divide_up(run_length_, DirectJob::step_depth);
+        const size_t lines = panel_size / cache_line_floats;
+        const bool worthwhile = blocks > 2 && 2 * lines > steps;
+        return {panel_weights + panel_size, worthwhile ? static_cast<int>(divide_up(lines, steps)) : 0};
+    }
+
+    void run_band(const Call& call, Range band, Range panel_run, float* scratch) const {
+        const Range rows = input_rows(band);
+        const float* input = scratch + offsets_size();
+        if (copies_) {
+            copy_padded(call.inputs[0], rows, columns_, scratch + offsets_size());
+        } else {
+            input = call.inputs[0].pixel(rows.begin, 0);
+        }
+        auto* patch_offsets = reinterpret_cast<int32_t*>(scratch);
+        locate_patches(band, rows.begin, patch_offsets);
+
+        for (int panel = panel_run.begin; panel < panel_run.end; ++panel) {
+            const Range filters = filters_of(panel);
+            const float* weights = call.weights + panel * panel_size;
+            unit.kernels->direct({.input = input + ptrdiff_t{panel / group_panels} * group_channels,
+                                  .patch_offsets = patch_offsets,
+                                  .pixels = band.size(),
+                                  .pool_taps = pool_.taps(),
+                                  .run_offsets = run_offsets_.data(),
+                                  .runs = static_cast<int>(run_offsets_.size()),
+                                  .run_length = run_length_,
+                                  .weights = weights,
+                                  .lookahead = lookahead(weights, band.size()),
+                                  .to = epilogue_.destination(call, band.begin, filters)});
+            epilogue_.complete(call, band, filters);
+        }
+    }
+
+    Epilogue epilogue_;
+    Window pool_ = site.pool();
+    Shape convolved_ = site.convolved();
+    Range rows_ = site.op.window.y.covered_by({0, convolved_.height});
+    Range columns_ = site.op.window.x.covered_by({0, convolved_.width});
+    bool copies_ = rows_.begin < 0 || rows_.end > site.input.shape.height ||
+                   columns_.begin<0 || columns_.end> site.input.shape.width;
+    int pixel_stride_ = copies_ ? site.input.shape.channels : static_cast<int>(site.input.pixel_stride);
+    int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;
+    int run_length_ = 0;
+    std::vector<int32_t> run_offsets_;
+    std::vector<int32_t> column_offsets_;  // [pool tap x][output column]
+};
+
+}  // namespace
+
+void propose_direct(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
+    for (const VectorUnit& unit : machine.units) {
+        const int needed = unit.vectors_for(site.op.filters / site.op.groups);
+        for (int vectors = std::min(needed, widest_panel(unit.kernels->registers)); vectors > 0; --vectors) {
+            DirectLayout layout{site, unit, vectors};
+            layout.cut_into_tasks(machine);
+            candidates.push_back({layout.cycles(machine), [layout] {
+                                      return kernel_from(fmt::format("direct {}", layout.unit.describe(layout.vectors)),
+                                                         DirectConvolution(layout));
+                                  }});
+        }
+    }
+}
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "backends/cpu/microkernels.h"
+#include "backends/kernel.h"
+#include "graph/ops.h"
+
+namespace dusknet::cpu {
+
+/// The activations and residual that follow a convolution. The microkernel does a rectifier and the residual in its
+/// registers; any other activation is a second pass over pixels that are still in the nearest cache.
+class Epilogue {
+public:
+    Epilogue(const Fused& fused, const Microkernels& kernels);
+
+    /// For a microkernel that writes `channels` of the output from `pixel` on.
+    Destination destination(const Call& call, ptrdiff_t pixel, Range channels) const;
+
+    /// Does what the microkernel left undone.
+    void complete(const Call& call, Range pixels, Range channels) const {
+        if (has_second_pass_) second_pass(call, pixels, channels);
+    }
+
+private:
+    void second_pass(const Call& call, Range pixels, Range channels) const;
+
+    Fused fused_;
+    const Microkernels* kernels_;
+    std::optional<Rectifier> rectifier_;
+    bool has_second_pass_;
+};
+
+/// A run of channels from `pixel` on.
+template <class Float>
+Pixels<Float> pixels_of(const BasicView<Float>& view, ptrdiff_t pixel, int first_channel = 0) {
+    return {view.data + pixel * view.pixel_stride + first_channel, view.pixel_stride};
+}
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backends/cpu/microkernels.h"
+
+namespace dusknet::cpu {
+
+/// An instruction set that this processor has. A layer with few channels may run best on a narrower one.
+struct VectorUnit {
+    const Microkernels* kernels;
+    double cycles;  // per multiply-add, or per load, of one vector
+
+    int lanes() const { return kernels->lanes; }
+    int vectors_for(int channels) const { return divide_up(channels, lanes()); }
+    std::string describe(int vectors) const { return std::to_string(vectors) + "x" + std::to_string(lanes()); }
+
+    /// One step of a matrix product on a block of sums, which waits for the multipliers, the loads or the latency.
+    double product_cycles(double rows, int vectors) const;
+
+    /// `depth` steps for `rows` rows in blocks of at most `most_rows`, and `block_overhead` cycles for each block.
+    double panel_cycles(int rows, int most_rows, int vectors, double depth, double block_overhead) const;
+};
+
+/// What the cost model knows. It counts the cycles of one core, and only the ranking of its estimates matters.
+struct Machine {
+    static constexpr double level1_floats = 8 << 10;
+    static constexpr double level3_floats = 3 << 20;  // the part that a pass can count on
+    static constexpr double level2_cycles_per_float = 1.0 / 8;
+    static constexpr double level3_cycles_per_float = 1.0 / 4;
+    static constexpr double memory_cycles_per_float = 1.0;
+    static constexpr double job_cycles = 1500;  // to hand out a job and learn that it is done
+
+    std::vector<VectorUnit> units;  // the widest first
+    int threads = 1;
+    double level2_floats = 0;
+
+    /// This processor, using no instruction set newer than `max_isa` unless that is empty.
+    static Machine detect(std::string_view max_isa, int threads);
+
+    /// The unit that gets through a pixel of `channels` soonest.
+    const VectorUnit& unit_for(int channels) const;
+
+    /// How many tasks to cut a job into: one if it is tiny, else enough for a fast core to take work from a slow one.
+    int tasks_for(double cycles) const;
+
+    /// The wall time of a job of `cycles` in all, cut into equal tasks.
+    double wall_cycles(double cycles, int tasks) const;
+};
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,205 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/arithmetic.h"
+#include "graph/activation.h"
+
+// The contracts of the innermost loops. simd/ implements them once, and is compiled for each instruction set; the
+// blocking and threading around them is ordinary code. Tensors are interleaved and strides count floats. A
+// microkernel may read up to one vector past the channels that it is given, but writes only those channels.
+
+namespace dusknet::cpu {
+
+constexpr int cache_line_floats = 16;
+
+/// The most rows that a block of `vectors` vectors a row can have, with a register to spare for each operand.
+constexpr int rows_that_fit(int registers, int vectors) { return (registers - vectors - 1) / vectors; }
+
+/// The most vectors of filters that a matrix product takes at once.
+constexpr int widest_panel(int registers) { return registers >= 32 ? 4 : 3; }
+
+/// Weights that will be needed soon. A microkernel asks for `lines` cache lines at each of its steps.
+struct Lookahead {
+    const float* next = nullptr;
+    int lines = 0;
+};
+
+/// Where a convolution's sums go: data = rectifier(sum) + residual.
+struct Destination {
+    float* data;
+    ptrdiff_t pixel_stride;
+    int channels;
+    Rectifier rectifier;
+    const float* residual;  // or null
+    ptrdiff_t residual_stride;
+};
+
+/// One panel of filters over a run of output pixels. A pixel's patch is `runs` runs of `run_length` floats.
+struct DirectJob {
+    static constexpr int step_depth = 32;
+
+    /// Each row also takes a general register, for the address of its patch.
+    static constexpr int most_rows(int registers, int vectors) {
+        return std::min(8, rows_that_fit(registers, vectors));
+    }
+
+    const float* input;
+    const int32_t* patch_offsets;  // [pool_taps][pixels], from `input`
+    int pixels;
+    int pool_taps;               // the output is the maximum over this many patches
+    const int32_t* run_offsets;  // from the start of a patch
+    int runs;
+    int run_length;
+    const float* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
+    Lookahead lookahead;   // a step is `step_depth` elements of a run, for one block of rows
+    Destination to;
+};
+
+/// One output row of a depthwise convolution with 3 or 5 taps, a stride of 1 or 2, and padding of at most taps / 2.
+struct DepthwiseJob {
+    static constexpr int max_strip = 10;
+
+    int taps;
+    int stride;
+    const float* input;  // the first pixel of the first input row that is inside the image
+    ptrdiff_t pixel_stride;
+    int input_width;
+    int padding;
+    Range tap_rows;  // the rows of the kernel that meet the image
+    int output_width;
+    const float* weights;  // [vector of channels][bias, then each tap][lanes]
+    Destination to;
+};
+
+// Winograd's algorithm evaluates a tile and a filter at a grid of points, multiplies them point by point, and
+// interpolates. Along each axis, n points give n - taps + 1 outputs. Smaller tiles use the first of the same points,
+// so tiles of different sizes share one set of transformed weights.
+
+constexpr int max_winograd_points = 8;
+
+/// A grid of points in memory.
+template <class Float>
+struct PointGrid {
+    Float* data;
+    ptrdiff_t row_stride;
+    ptrdiff_t point_stride;
+};
+
+/// Evaluates one tile of the input at each point.
+struct InputTransformJob {
+    PointGrid<const float> input;
+    Range rows;  // the part of the tile that is inside the image; the rest counts as zeros and is not read
+    Range columns;
+    int points_y;
+    int points_x;
+    int channels;
+    PointGrid<float> output;
+    ptrdiff_t vector_stride;  // in the output, from one vector of channels to the next
+};
+
+/// Evaluates square filters at one row of points.
+struct WeightTransformJob {
+    const float* weights;  // [count][taps][taps][lanes]
+    int count;
+    int taps;
+    int row;
+    int points;
+    float* output;  // [points][count][lanes]
+    ptrdiff_t point_stride;
+};
+
+/// For each of a run of points, sums = inputs x weights.
+struct ProductJob {
+    static constexpr int most_rows(int registers, int vectors) {
+        return std::min(14, rows_that_fit(registers, vectors));
+    }
+
+    int points;
+    int tiles;
+    int depth;
+    int vectors;
+    const float* inputs;  // at each point [depth / lanes][tile][lanes]
+    ptrdiff_t input_point_stride;
+    ptrdiff_t input_vector_stride;
+    const float* weights;  // at each point [depth][vectors][lanes]
+    ptrdiff_t weight_point_stride;
+    float* sums;  // at each point [tile][vectors][lanes]
+    ptrdiff_t sum_point_stride;
+    bool accumulates;
+    Lookahead* lookahead;  // a step is one vector of depth, for one block of rows at one point
+};
+
+/// Interpolates one tile of one panel from its sums, adds the bias, and takes the maximum of each pool window.
+struct OutputTransformJob {
+    PointGrid<const float> sums;
+    int points_y;
+    int points_x;
+    int taps;
+    const float* bias;
+    int pool;    // the side of a window, which divides the tile's; 1 for no pooling
+    Range rows;  // with pooling, the part of the tile that is inside the convolution's output
+    Range columns;
+    Destination to;
+    int output_width;
+};
+
+/// A run of pixels.
+template <class Float>
+struct Pixels {
+    Float* data;
+    ptrdiff_t stride;
+};
+
+/// output = f(input, other) for each channel of each pixel. The output may be the input.
+struct PixelwiseJob {
+    Pixels<const float> input;
+    Pixels<float> output;
+    int pixels;
+    int channels;
+    Pixels<const float> other;  // for add and multiply; a stride of 0 repeats one pixel
+};
+
+/// One output row of a max pool.
+struct MaxPoolJob {
+    Pixels<const float> input;  // the first row of the windows that is inside the image
+    int input_width;
+    int rows;
+    int taps;
+    int stride;
+    int padding;
+    Pixels<float> output;
+    int output_width;
+    int channels;
+};
+
+struct Microkernels {
+    const char* isa;
+    int lanes;
+    int registers;
+
+    void (*direct)(const DirectJob&);
+    void (*depthwise)(const DepthwiseJob&);
+
+    /// Space to depth on dense rows: a point of `input` is `stride` pixels side by side, and `stride` such runs, one
+    /// below the other, make a pixel of the output. Writes up to one vector past the output.
+    void (*gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
+    void (*transform_input)(const InputTransformJob&);
+    void (*transform_weights)(const WeightTransformJob&);
+    void (*multiply_points)(const ProductJob&);
+    void (*transform_output)(const OutputTransformJob&);
+
+    void (*activate)(const PixelwiseJob&, Activation);
+    void (*add)(const PixelwiseJob&);
+    void (*multiply)(const PixelwiseJob&);
+    void (*max_pool)(const MaxPoolJob&);
+    /// Writes one pixel: `factor` times the sum of all.
+    void (*sum_pixels)(const PixelwiseJob&, float factor);
+    /// Three planes to three dense channels, as factor * x + offset.
+    void (*interleave_rgb)(const float* planes, ptrdiff_t plane_stride, int pixels, float factor, float offset,
+                           float* output);
+};
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/arithmetic.h"
+#include "core/tensor.h"
+
+namespace dusknet::cpu {
+
+/// Copies a rectangle of an interleaved image to dense rows, with zeros where it reaches outside the image.
+void copy_padded(ConstView image, Range rows, Range columns, float* target);
+
+}  // namespace dusknet::cpu

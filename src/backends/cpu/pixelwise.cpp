@@ -1,0 +1,174 @@
+#include "backends/cpu/pixelwise.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+
+#include "backends/cpu/epilogue.h"
+
+namespace dusknet::cpu {
+namespace {
+
+/// Makes the kernel of one node; `std::visit` picks the overload.
+class Maker {
+public:
+    Maker(const Operands& operands, const Machine& machine)
+        : operands_(operands), machine_(machine), kernels_(machine.unit_for(shape_.channels).kernels) {}
+
+    std::optional<Kernel> operator()(const Activate& op) const {
+        return over_pixels("activate", [op, kernels = kernels_](const Call& call, Range pixels) {
+            kernels->activate(job_for(call, pixels), op.activation);
+        });
+    }
+
+    std::optional<Kernel> operator()(const Add& op) const {
+        return over_pixels("add", [op, kernels = kernels_](const Call& call, Range pixels) {
+            PixelwiseJob job = job_for(call, pixels);
+            job.other = pixels_of(call.inputs[1], pixels.begin);
+            kernels->add(job);
+            job.input = {job.output.data, job.output.stride};
+            if (op.fused_activation != Activation::linear) kernels->activate(job, op.fused_activation);
+        });
+    }
+
+    std::optional<Kernel> operator()(const Multiply& /*op*/) const {
+        if (operands_.inputs[1].shape.channels != shape_.channels) return std::nullopt;
+        return over_pixels("multiply", [kernels = kernels_](const Call& call, Range pixels) {
+            const ConstView& factors = call.inputs[1];
+            PixelwiseJob job = job_for(call, pixels);
+            job.other =
+                factors.shape.pixels() == 1 ? Pixels<const float>{factors.data, 0} : pixels_of(factors, pixels.begin);
+            kernels->multiply(job);
+        });
+    }
+
+    std::optional<Kernel> operator()(const Concat& /*op*/) const {
+        return over_pixels("copy", [kernels = kernels_](const Call& call, Range pixels) {
+            int channel = 0;
+            for (const ConstView& part : call.inputs) {
+                const PixelwiseJob job{pixels_of(part, pixels.begin), pixels_of(call.output, pixels.begin, channel),
+                                       pixels.size(), part.shape.channels};
+                const bool written_in_place = job.input.data == job.output.data;
+                if (!written_in_place) kernels->activate(job, Activation::linear);
+                channel += part.shape.channels;
+            }
+        });
+    }
+
+    std::optional<Kernel> operator()(const Upsample& op) const {
+        return over_rows("upsample", 1, [op, kernels = kernels_](const Call& call, int y) {
+            const ConstView& input = call.inputs[0];
+            for (int phase = 0; phase < op.factor; ++phase) {
+                kernels->activate({{input.pixel(y / op.factor, 0), input.pixel_stride},
+                                   {call.output.pixel(y, phase), op.factor * call.output.pixel_stride},
+                                   input.shape.width,
+                                   input.shape.channels},
+                                  Activation::linear);
+            }
+        });
+    }
+
+    std::optional<Kernel> operator()(const Affine& op) const {
+        const bool planar_rgb = operands_.inputs[0].shape.channels == 3 && operands_.inputs[0].pixel_stride == 1;
+        if (!planar_rgb || operands_.output.pixel_stride != 3) return std::nullopt;
+        return over_pixels("interleave",
+                           [op, kernels = machine_.units.front().kernels](const Call& call, Range pixels) {
+                               const ConstView& input = call.inputs[0];
+                               kernels->interleave_rgb(input.data + pixels.begin, input.channel_stride, pixels.size(),
+                                                       op.factor, op.offset, pixels_of(call.output, pixels.begin).data);
+                           });
+    }
+
+    std::optional<Kernel> operator()(const Pool& op) const {
+        if (op.kind == Pool::Kind::max) return max_pool(op.window);
+        if (op.window == Window::covering(operands_.inputs[0].shape)) return global_mean();
+        return std::nullopt;
+    }
+
+    template <class RareOp>
+    std::optional<Kernel> operator()(const RareOp& /*op*/) const {
+        return std::nullopt;
+    }
+
+private:
+    static PixelwiseJob job_for(const Call& call, Range pixels) {
+        return {pixels_of(call.inputs[0], pixels.begin), pixels_of(call.output, pixels.begin), pixels.size(),
+                call.output.shape.channels};
+    }
+
+    /// Tasks for a job that moves `floats` through the second-level cache, and has `most` parts.
+    int tasks_for(int64_t floats, int64_t most) const {
+        const int tasks = machine_.tasks_for(static_cast<double>(floats) * Machine::level2_cycles_per_float);
+        return static_cast<int>(std::min<int64_t>(tasks, most));
+    }
+
+    template <class Body>
+    Kernel over_pixels(std::string name, Body body) const {
+        const int pixels = static_cast<int>(shape_.pixels());
+        return {std::move(name), [body, pixels, tasks = tasks_for(3 * shape_.count(), pixels)](const Call& call) {
+                    call.team.for_each(tasks,
+                                       [&](int task, int /*worker*/) { body(call, share_of(pixels, tasks, task)); });
+                }};
+    }
+
+    template <class Body>
+    Kernel over_rows(std::string name, int reads_per_output, Body body) const {
+        const int tasks = tasks_for((2 + reads_per_output) * shape_.count(), shape_.height);
+        return {std::move(name), [body, tasks](const Call& call) {
+                    call.team.for_each(tasks, [&](int task, int /*worker*/) {
+                        const Range rows = share_of(call.output.shape.height, tasks, task);
+                        for (int y = rows.begin; y < rows.end; ++y) body(call, y);
+                    });
+                }};
+    }
+
+    Kernel max_pool(const Window& window) const {
+        return over_rows("maxpool", window.taps(), [window, kernels = kernels_](const Call& call, int y) {
+            const ConstView& input = call.inputs[0];
+            const Range rows = window.y.reach({y, y + 1}, input.shape.height);
+            kernels->max_pool({.input = {input.pixel(rows.begin, 0), input.pixel_stride},
+                               .input_width = input.shape.width,
+                               .rows = rows.size(),
+                               .taps = window.x.taps,
+                               .stride = window.x.stride,
+                               .padding = window.x.before,
+                               .output = {call.output.pixel(y, 0), call.output.pixel_stride},
+                               .output_width = call.output.shape.width,
+                               .channels = input.shape.channels});
+        });
+    }
+
+    /// Each band has its own partial sum, so the result does not depend on who took which band.
+    Kernel global_mean() const {
+        const Shape input = operands_.inputs[0].shape;
+        const int pixels = static_cast<int>(input.pixels());
+        const int bands = tasks_for(input.count(), pixels);
+        const ptrdiff_t stride = round_up(input.channels, cache_line_floats);
+        const auto run = [=, kernels = kernels_](const Call& call) {
+            call.team.for_each(bands, [&](int band, int /*worker*/) {
+                const Range run_of_pixels = share_of(pixels, bands, band);
+                kernels->sum_pixels({pixels_of(call.inputs[0], run_of_pixels.begin),
+                                     {call.shared_scratch + band * stride},
+                                     run_of_pixels.size(),
+                                     input.channels},
+                                    1);
+            });
+            kernels->sum_pixels({{call.shared_scratch, stride}, {call.output.data}, bands, input.channels},
+                                1 / static_cast<float>(pixels));
+        };
+        return {.name = "mean", .run = run, .shared_scratch_size = static_cast<size_t>(bands * stride)};
+    }
+
+    const Operands& operands_;
+    const Machine& machine_;
+    Shape shape_ = operands_.output.shape;
+    const Microkernels* kernels_;
+};
+
+}  // namespace
+
+std::optional<Kernel> pixelwise_kernel(const Op& op, const Operands& operands, const Machine& machine) {
+    return std::visit(Maker(operands, machine), op);
+}
+
+}  // namespace dusknet::cpu

@@ -1,0 +1,80 @@
+#pragma once
+
+#include "backends/cpu/microkernels.h"
+#include "backends/cpu/simd/vector.h"
+
+namespace dusknet::cpu::DUSKNET_ISA {
+
+/// Sums in registers: a row for each pixel or tile, and a few vectors of channels in each row.
+template <int Rows, int Vectors>
+struct Block {
+    Vector sums[Rows][Vectors];
+
+    /// Sets each sum to `next(sum, row, first channel)`.
+    template <class Function>
+    DUSKNET_INLINE void update(const Function& next) {
+        DUSKNET_UNROLL
+        for (int row = 0; row < Rows; ++row) {
+            DUSKNET_UNROLL
+            for (int vector = 0; vector < Vectors; ++vector) {
+                sums[row][vector] = next(sums[row][vector], row, vector * lanes);
+            }
+        }
+    }
+
+    /// One step of a matrix product: adds `input(row)` times the weights to each row.
+    template <class Function>
+    DUSKNET_INLINE void add_products(const Function& input, const float* weights) {
+        Vector filters[Vectors];
+        DUSKNET_UNROLL
+        for (int vector = 0; vector < Vectors; ++vector) filters[vector] = load(weights + vector * lanes);
+        DUSKNET_UNROLL
+        for (int row = 0; row < Rows; ++row) {
+            const Vector value = broadcast(input(row));
+            DUSKNET_UNROLL
+            for (int vector = 0; vector < Vectors; ++vector) sums[row][vector] += value * filters[vector];
+        }
+    }
+
+    /// Only the last vector of a row may have fewer than all its lanes among the `channels`.
+    DUSKNET_INLINE void store_rows(float* to, ptrdiff_t stride, int channels) const {
+        constexpr int last = (Vectors - 1) * lanes;
+        const auto store_with = [&](const auto& store_last) __attribute__((always_inline)) {
+            DUSKNET_UNROLL
+            for (int row = 0; row < Rows; ++row, to += stride) {
+                DUSKNET_UNROLL
+                for (int vector = 0; vector < Vectors - 1; ++vector) store(to + vector * lanes, sums[row][vector]);
+                store_last(to + last, sums[row][Vectors - 1]);
+            }
+        };
+        if (channels >= Vectors * lanes) [[likely]] {
+            store_with([](float* address, Vector value) { store(address, value); });
+        } else {
+            store_with([&](float* address, Vector value) { store_part(address, value, channels - last); });
+        }
+    }
+
+    /// Rectifies, adds the residual, and stores the rows as the pixels from `pixel` on.
+    DUSKNET_INLINE void finish(const Destination& to, ptrdiff_t pixel, int channel) {
+        if (const float slope = to.rectifier.slope; slope != 1) {
+            update([slope](Vector sum, int, int) { return max(sum * slope, sum); });
+            if (const float cap = to.rectifier.cap; cap != Rectifier::no_cap) {
+                update([cap](Vector sum, int, int) { return min(broadcast(cap), sum); });
+            }
+        }
+        if (to.residual != nullptr) {
+            const float* residual = to.residual + pixel * to.residual_stride + channel;
+            update(
+                [&](Vector sum, int row, int lane) { return sum + load(residual + row * to.residual_stride + lane); });
+        }
+        store_rows(to.data + pixel * to.pixel_stride + channel, to.pixel_stride, to.channels - channel);
+    }
+};
+
+/// Takes one step of a lookahead, into the second-level cache.
+DUSKNET_INLINE void prefetch(Lookahead& ahead) {
+    for (int line = 0; line < ahead.lines; ++line, ahead.next += cache_line_floats)
+        __builtin_prefetch(ahead.next, 0, 2);
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

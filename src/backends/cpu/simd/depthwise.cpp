@@ -1,0 +1,63 @@
+#include "backends/cpu/simd/block.h"
+#include "backends/cpu/simd/entry_points.h"
+
+namespace dusknet::cpu::DUSKNET_ISA {
+namespace {
+
+/// Adds one row of the kernel to a strip of outputs, loading each input once. `inside` counts columns from `input`.
+template <int Taps, int Stride, int Strip>
+DUSKNET_INLINE void add_row(Block<Strip, 1>& strip, const float* input, ptrdiff_t pixel_stride, Range inside,
+                            const float* weights) {
+    constexpr int columns = (Strip - 1) * Stride + Taps;
+    Vector taps[Taps];
+    DUSKNET_UNROLL
+    for (int tap = 0; tap < Taps; ++tap) taps[tap] = load(weights + tap * lanes);
+    DUSKNET_UNROLL
+    for (int column = 0; column < columns; ++column, input += pixel_stride) {
+        if (column < Taps / 2 && column < inside.begin) continue;
+        if (column >= columns - Taps / 2 && column >= inside.end) continue;
+        Vector value = load(input);
+        keep_in_register(value);
+        DUSKNET_UNROLL
+        for (int tap = 0; tap < Taps; ++tap) {
+            const int start = column - tap;
+            if (start >= 0 && start % Stride == 0 && start / Stride < Strip) {
+                strip.sums[start / Stride][0] += value * taps[tap];
+            }
+        }
+    }
+}
+
+template <int Taps, int Stride, int Strip>
+[[gnu::noinline]] void run_strips(const DepthwiseJob& job, int first, int strips) {
+    const Destination to = job.to;
+    const ptrdiff_t row_stride = job.input_width * job.pixel_stride;
+    for (int x = first; strips > 0; --strips, x += Strip) {
+        const int left = x * Stride - job.padding;
+        const float* weights = job.weights;
+        for (int channel = 0; channel < to.channels; channel += lanes, weights += (1 + Taps * Taps) * lanes) {
+            Block<Strip, 1> strip{};
+            strip.update([&](Vector, int, int) { return load(weights); });
+            const float* input = job.input + left * job.pixel_stride + channel;
+            for (int row = job.tap_rows.begin; row < job.tap_rows.end; ++row, input += row_stride) {
+                add_row<Taps, Stride>(strip, input, job.pixel_stride, {-left, job.input_width - left},
+                                      weights + (1 + row * Taps) * lanes);
+            }
+            strip.finish(to, x, channel);
+        }
+    }
+}
+
+}  // namespace
+
+void depthwise(const DepthwiseJob& job) {
+    with_constant<1, 2>(job.taps / 2, [&]<int Radius>() {
+        with_constant<1, 2>(job.stride, [&]<int Stride>() {
+            in_even_blocks<DepthwiseJob::max_strip>(job.output_width, [&]<int Strip>(int first, int strips) {
+                run_strips<2 * Radius + 1, Stride, Strip>(job, first, strips);
+            });
+        });
+    });
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

@@ -1,0 +1,51 @@
+#include "backends/cpu/simd/entry_points.h"
+#include "backends/cpu/simd/vector_math.h"
+
+namespace dusknet::cpu::DUSKNET_ISA {
+namespace {
+
+/// Sets each vector of the output to `result(the input's vector, the offset of the other's)`.
+template <class Function>
+DUSKNET_INLINE void map_vectors(PixelwiseJob job, const Function& result) {
+    const auto dense = [&](ptrdiff_t stride) { return stride == job.channels; };
+    if (dense(job.input.stride) && dense(job.output.stride) && (job.other.data == nullptr || dense(job.other.stride))) {
+        job.channels *= job.pixels;
+        job.pixels = 1;
+    }
+    for (ptrdiff_t pixel = 0; pixel < job.pixels; ++pixel) {
+        const float* input = job.input.data + pixel * job.input.stride;
+        float* output = job.output.data + pixel * job.output.stride;
+        for (int channel = 0; channel < job.channels; channel += lanes) {
+            store_up_to(output + channel, result(load(input + channel), pixel * job.other.stride + channel),
+                        job.channels - channel);
+        }
+    }
+}
+
+}  // namespace
+
+void activate(const PixelwiseJob& job, Activation activation) {
+    with_constant<0, activation_count - 1>(static_cast<int>(activation), [&]<int Kind>() {
+        map_vectors(job, [](Vector x, ptrdiff_t) { return dusknet::activate<VectorMath>(Activation{Kind}, x); });
+    });
+}
+
+void add(const PixelwiseJob& job) {
+    map_vectors(job, [other = job.other.data](Vector x, ptrdiff_t offset) { return x + load(other + offset); });
+}
+
+void multiply(const PixelwiseJob& job) {
+    map_vectors(job, [other = job.other.data](Vector x, ptrdiff_t offset) { return x * load(other + offset); });
+}
+
+void interleave_rgb(const float* planes, ptrdiff_t plane_stride, int pixels, float factor, float offset,
+                    float* output) {
+#pragma omp simd
+    for (ptrdiff_t pixel = 0; pixel < pixels; ++pixel) {
+        output[3 * pixel] = planes[pixel] * factor + offset;
+        output[3 * pixel + 1] = planes[plane_stride + pixel] * factor + offset;
+        output[3 * pixel + 2] = planes[2 * plane_stride + pixel] * factor + offset;
+    }
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

@@ -1,0 +1,111 @@
+#pragma once
+
+#include "backends/cpu/microkernels.h"
+#include "backends/cpu/simd/vector.h"
+
+// Winograd's three transforms along one axis, derived at compile time from the points. The loops unroll, and the
+// terms whose coefficient is 0 or 1 fold away.
+
+namespace dusknet::cpu::DUSKNET_ISA {
+
+constexpr int at_zero = 0;
+constexpr int at_infinity = 1;
+constexpr int at_one = 2;  // from here on the points come in pairs, p and -p
+constexpr double points[max_winograd_points] = {0, /* infinity */ 0, 1, -1, 2, -2, 0.5, -0.5};
+
+template <int Count>
+struct Matrix {
+    float at[Count][Count];
+};
+
+/// at[i][k] is point i to the power k.
+constexpr Matrix<max_winograd_points> powers = [] {
+    Matrix<max_winograd_points> result{};
+    for (int i = 0; i < max_winograd_points; ++i) {
+        double power = 1;
+        for (int k = 0; k < max_winograd_points; ++k, power *= points[i]) result.at[i][k] = static_cast<float>(power);
+    }
+    return result;
+}();
+
+/// at[i] holds the coefficients of the polynomial that is 1 at point i and 0 at the others. All the scaling is here,
+/// which leaves the weights' transform the same for any count of points.
+template <int Count>
+constexpr Matrix<Count> lagrange = [] {
+    Matrix<Count> result{};
+    for (int i = 0; i < Count; ++i) {
+        double product[Count] = {1};
+        for (int other = 0; other < Count; ++other) {
+            if (other == i || other == at_infinity) continue;
+            const double scale = i == at_infinity ? 1 : 1 / (points[i] - points[other]);
+            for (int k = Count - 1; k >= 0; --k) {
+                product[k] = ((k > 0 ? product[k - 1] : 0) - points[other] * product[k]) * scale;
+            }
+        }
+        for (int k = 0; k < Count; ++k) {
+            const bool rounding_only = product[k] > -1e-12 && product[k] < 1e-12;
+            result.at[i][k] = rounding_only ? 0 : static_cast<float>(product[k]);
+        }
+    }
+    return result;
+}();
+
+/// The sum of coefficients[k] * values[k] for k = first, first + step...
+template <int Count>
+DUSKNET_INLINE Vector dot(const float* coefficients, const Vector (&values)[Count], int first, int step) {
+    Vector sum = -Vector{};  // unlike +0, adding -0 changes nothing, so the compiler may drop it
+    DUSKNET_UNROLL
+    for (int k = 0; k < Count; ++k) {
+        if (k >= first && (k - first) % step == 0 && coefficients[k] != 0) sum += coefficients[k] * values[k];
+    }
+    return sum;
+}
+
+/// Calls `emit(point, value)` with a line of a tile's inputs at each point.
+template <int Count, class Emit>
+DUSKNET_INLINE void evaluate_inputs(const Vector (&inputs)[Count], const Emit& emit) {
+    constexpr int first_pair = Count % 2 == 0 ? at_one : Count;  // an unpaired point spoils the symmetry of all
+    DUSKNET_UNROLL
+    for (int i = 0; i < first_pair; ++i) emit(i, dot(lagrange<Count>.at[i], inputs, 0, 1));
+    DUSKNET_UNROLL
+    for (int i = first_pair; i < Count; i += 2) {
+        const Vector even = dot(lagrange<Count>.at[i], inputs, 0, 2);
+        const Vector odd = dot(lagrange<Count>.at[i], inputs, 1, 2);
+        emit(i, even + odd);
+        emit(i + 1, even - odd);
+    }
+}
+
+/// Calls `emit(point, value)` with a line of a filter at each of the first `count` points.
+template <int Taps, class Emit>
+DUSKNET_INLINE void evaluate_taps(const Vector (&taps)[Taps], int count, const Emit& emit) {
+    emit(at_zero, taps[0]);
+    emit(at_infinity, taps[Taps - 1]);
+    DUSKNET_UNROLL
+    for (int i = at_one; i < max_winograd_points; i += 2) {
+        const Vector even = dot(powers.at[i], taps, 0, 2);
+        const Vector odd = dot(powers.at[i], taps, 1, 2);
+        if (i < count) emit(i, even + odd);
+        if (i + 1 < count) emit(i + 1, even - odd);
+    }
+}
+
+/// Calls `emit(index, value)` with each output of a line, from its sums at the points.
+template <int Outputs, int Count, class Emit>
+DUSKNET_INLINE void interpolate(const Vector (&sums)[Count], const Emit& emit) {
+    DUSKNET_UNROLL
+    for (int k = 0; k < Outputs; ++k) {
+        Vector output = k == 0 ? sums[at_zero] : -Vector{};
+        if (k == Outputs - 1) output += sums[at_infinity];
+        DUSKNET_UNROLL
+        for (int i = at_one; i < Count; i += 2) {
+            const Vector mirrored = i + 1 < Count ? sums[i + 1 < Count ? i + 1 : i] : Vector{};
+            output += powers.at[i][k] * (i + 1 == Count ? sums[i]
+                                         : k % 2 == 0   ? sums[i] + mirrored
+                                                        : sums[i] - mirrored);
+        }
+        emit(k, output);
+    }
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__AVX512F__)
+#include <immintrin.h>
+#endif
+
+// This folder is compiled once for each instruction set, into the namespace that DUSKNET_ISA names. Were two copies
+// of an inline function to share a name, the linker could hand the AVX-512 one to everybody.
+
+#define DUSKNET_INLINE [[gnu::always_inline]] inline
+// Arrays of vectors stay in registers only if every loop over them is unrolled.
+#define DUSKNET_UNROLL _Pragma("GCC unroll 32")
+
+namespace dusknet::cpu::DUSKNET_ISA {
+
+#if defined(__AVX512F__)
+constexpr int lanes = 16;
+constexpr int registers = 32;
+#elif defined(__AVX2__)
+constexpr int lanes = 8;
+constexpr int registers = 16;
+#else
+constexpr int lanes = 4;
+constexpr int registers = 16;
+#endif
+
+using Vector [[gnu::vector_size(lanes * sizeof(float))]] = float;
+using UnalignedVector [[gnu::vector_size(lanes * sizeof(float)), gnu::aligned(sizeof(float))]] = float;
+using IntegerVector [[gnu::vector_size(lanes * sizeof(float))]] = int32_t;
+
+DUSKNET_INLINE Vector broadcast(float value) { return value - Vector{}; }
+DUSKNET_INLINE Vector load(const float* from) { return *reinterpret_cast<const UnalignedVector*>(from); }
+DUSKNET_INLINE void store(float* to, Vector value) { *reinterpret_cast<UnalignedVector*>(to) = value; }
+
+/// Stops the compiler from loading a value again for each of its uses.
+DUSKNET_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
+#if defined(__x86_64__)
+    asm("" : "+v"(value));
+#endif
+}
+
+/// Stores the first `count` lanes, fewer than all.
+DUSKNET_INLINE void store_part(float* to, Vector value, int count) {
+#if defined(__AVX512F__)
+    _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
+#else
+    // AVX2's masked store takes dozens of cycles on AMD.
+    using Quad [[gnu::vector_size(16), gnu::aligned(4)]] = float;
+    Quad rest = __builtin_shufflevector(value, value, 0, 1, 2, 3);
+    if (lanes == 8 && count >= 4) {
+        *reinterpret_cast<Quad*>(to) = rest;
+        rest = __builtin_shufflevector(value, value, lanes - 4, lanes - 3, lanes - 2, lanes - 1);
+        to += 4;
+        count -= 4;
+    }
+    if (count > 0) to[0] = rest[0];
+    if (count > 1) to[1] = rest[1];
+    if (count > 2) to[2] = rest[2];
+#endif
+}
+
+/// Stores as many lanes as there are `channels` left.
+DUSKNET_INLINE void store_up_to(float* to, Vector value, int channels) {
+    if (channels >= lanes) [[likely]] {
+        store(to, value);
+    } else {
+        store_part(to, value, channels);
+    }
+}
+
+template <class Value>
+DUSKNET_INLINE Value max(Value a, Value b) {
+    return a > b ? a : b;
+}
+
+template <class Value>
+DUSKNET_INLINE Value min(Value a, Value b) {
+    return a < b ? a : b;
+}
+
+/// Calls `body.operator()<value>()`, for a value known to lie in [Low, High].
+template <int Low, int High, class Body>
+DUSKNET_INLINE void with_constant(int value, const Body& body) {
+    if constexpr (Low == High) {
+        body.template operator()<Low>();
+    } else if (constexpr int middle = (Low + High) / 2; value <= middle) {
+        with_constant<Low, middle>(value, body);
+    } else {
+        with_constant<middle + 1, High>(value, body);
+    }
+}
+
+/// Cuts `total` items into the fewest blocks of at most `Most`, as evenly as possible, and calls
+/// `body.operator()<size>(first item, blocks)` for each of the one or two sizes that this gives.
+template <int Most, class Body>
+DUSKNET_INLINE void in_even_blocks(int total, const Body& body) {
+    const auto count = static_cast<unsigned>(total + Most - 1) / Most;
+    int size = static_cast<int>((total + count - 1) / count);
+    int blocks = total - static_cast<int>(count) * (size - 1);
+    for (int first = 0; first < total; first += blocks * size, blocks = static_cast<int>(count) - blocks, --size) {
+        with_constant<1, Most>(size, [&]<int Size>() { body.template operator()<Size>(first, blocks); });
+    }
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

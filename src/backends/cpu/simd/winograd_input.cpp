@@ -1,0 +1,75 @@
+#include "backends/cpu/simd/entry_points.h"
+#include "backends/cpu/simd/toom_cook.h"
+
+namespace dusknet::cpu::DUSKNET_ISA {
+namespace {
+
+using Tile = Vector[max_winograd_points][max_winograd_points];
+
+template <int Count, bool Whole>
+[[gnu::noinline]] void transform_columns(const InputTransformJob& job, const float* input, Tile& half_done) {
+    const ptrdiff_t row_stride = job.input.row_stride;
+    const ptrdiff_t point_stride = job.input.point_stride;
+    const Range rows = job.rows;
+    const Range columns = job.columns;
+    for (int x = 0, end = job.points_x; x < end; ++x, input += point_stride) {
+        Vector column[Count];
+        DUSKNET_UNROLL
+        for (int y = 0; y < Count; ++y) {
+            column[y] = Whole || (columns.contains(x) && rows.contains(y)) ? load(input + y * row_stride) : Vector{};
+            keep_in_register(column[y]);
+        }
+        evaluate_inputs(column, [&](int y, Vector value) { half_done[y][x] = value; });
+    }
+}
+
+template <int Count>
+[[gnu::noinline]] void transform_rows(const InputTransformJob& job, const Tile& half_done, float* output) {
+    const ptrdiff_t row_stride = job.output.row_stride;
+    const ptrdiff_t point_stride = job.output.point_stride;
+    for (int y = 0, end = job.points_y; y < end; ++y, output += row_stride) {
+        Vector row[Count];
+        DUSKNET_UNROLL
+        for (int x = 0; x < Count; ++x) {
+            row[x] = half_done[y][x];
+            keep_in_register(row[x]);
+        }
+        evaluate_inputs(row, [&](int x, Vector value) { store(output + x * point_stride, value); });
+    }
+}
+
+}  // namespace
+
+void gather_phases(PointGrid<const float> input, int points_y, int points_x, int stride, float* output) {
+    const ptrdiff_t run = input.point_stride;
+    for (ptrdiff_t y = 0; y < points_y; ++y) {
+        for (ptrdiff_t x = 0; x < points_x; ++x) {
+            const float* source = input.data + y * stride * input.row_stride + x * run;
+            for (int phase = 0; phase < stride; ++phase, source += input.row_stride, output += run) {
+                ptrdiff_t i = 0;
+                do {
+                    store(output + i, load(source + i));
+                } while ((i += lanes) < run);
+            }
+        }
+    }
+}
+
+void transform_input(const InputTransformJob& job) {
+    const bool whole = job.rows.size() == job.points_y && job.columns.size() == job.points_x;
+    decltype(&transform_columns<2, true>) columns = nullptr;
+    decltype(&transform_rows<2>) rows = nullptr;
+    with_constant<2, max_winograd_points>(job.points_y, [&]<int Count>() {
+        columns = whole ? transform_columns<Count, true> : transform_columns<Count, false>;
+    });
+    with_constant<2, max_winograd_points>(job.points_x, [&]<int Count>() { rows = transform_rows<Count>; });
+
+    float* output = job.output.data;
+    for (int channel = 0; channel < job.channels; channel += lanes, output += job.vector_stride) {
+        Tile half_done;
+        columns(job, job.input.data + channel, half_done);
+        rows(job, half_done, output);
+    }
+}
+
+}  // namespace dusknet::cpu::DUSKNET_ISA

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "graph/graph.h"
+
+namespace dusknet {
+
+/// Makes every value but the input interleaved. Only an Affine op then reads the input: the network's own if it
+/// starts with one, else one that changes nothing but the layout.
+Graph interleave(Graph graph);
+
+}  // namespace dusknet

@@ -1,0 +1,250 @@
+#include <gmock/gmock.h>
+
+#include <functional>
+
+#include "backends/networks.h"
+#include "support/files.h"
+
+// Every cpu kernel against blas, on seeded random shapes, for each instruction set of the machine.
+
+namespace dusknet::testing {
+namespace {
+
+using ::testing::Contains;
+using ::testing::ContainsRegex;
+using ::testing::ElementsAre;
+using ::testing::StartsWith;
+
+template <class Value>
+Value one_of(Random& random, std::initializer_list<Value> values) {
+    return values.begin()[random.between(0, static_cast<int>(values.size()) - 1)];
+}
+
+/// As often a whole number of vectors as not.
+int some_channels(Random& random) {
+    return one_of(random, {random.between(1, 8), random.between(1, 130), 8 * random.between(1, 16)});
+}
+
+Shape some_shape(Random& random, int least_side = 1) {
+    return {some_channels(random), random.between(least_side, 29), random.between(least_side, 29)};
+}
+
+Activation some_activation(Random& random) {
+    return one_of(random,
+                  {Activation::linear, Activation::leaky, Activation::relu, Activation::relu6, Activation::mish});
+}
+
+/// The input, or half the time a run of its channels, whose pixels then have gaps between them.
+ValueId some_view_of_input(Graph& graph, Random& random) {
+    Shape shape = graph.shape(Graph::input);
+    if (random.between(0, 1) == 0) return Graph::input;
+    const int skipped = random.between(0, shape.channels - 1);
+    shape.channels -= skipped;
+    return graph.add(Slice{shape, {.first = skipped}}, {Graph::input}, 0);
+}
+
+/// Half the time puts `value` between other channels, which a store that overruns would damage.
+ValueId perhaps_between_neighbours(Graph& graph, ValueId value, ValueId before, ValueId after, Random& random) {
+    return random.between(0, 1) == 0 ? value : graph.add(Concat{}, {before, value, after}, 0);
+}
+
+ValueId add_constant(Graph& graph, Shape shape) {
+    return graph.add(Constant{shape, graph.declare({.rows = shape.count(), .columns = 1})}, {}, 0);
+}
+
+/// A convolution with a random choice of all that can be fused into it.
+void add_fused_convolution(Graph& graph, ValueId input, int filters, Window window, int groups, Random& random) {
+    Shape shape = slide_over(window, graph.shape(input), filters);
+    const int ending = random.between(0, 2);
+    const int pool_size = random.between(1, 4);
+    const Pool pool = max_pool(pool_size, pool_size);
+    const ValueId residual = add_constant(graph, shape);
+    if (ending == 2) shape = slide_over(pool.window, shape, filters);
+    const ValueId before = add_constant(graph, {3, shape.height, shape.width});
+    const ValueId after = add_constant(graph, {17, shape.height, shape.width});
+
+    ValueId value = add_convolution(graph, input, filters, window, groups, random.between(0, 1) == 1);
+    value = graph.add(Activate{some_activation(random)}, {value}, 0);
+    if (ending == 1) value = graph.add(Activate{some_activation(random)}, {graph.add(Add{}, {residual, value}, 0)}, 0);
+    if (ending == 2) value = graph.add(pool, {value}, 0);
+    graph.outputs = {perhaps_between_neighbours(graph, value, before, after, random)};
+}
+
+class CpuKernels : public ::testing::TestWithParam<std::string> {
+protected:
+    /// Checks `cases` graphs, each with the cost model's kernels and with random ones. Returns all kernels' names.
+    static std::vector<std::string> check(int cases, int random_picks, const std::function<Graph(Random&)>& make) {
+        std::vector<std::string> seen;
+        const auto note = [&](const std::vector<std::string>& names) {
+            seen.insert(seen.end(), names.begin(), names.end());
+        };
+        for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
+            SCOPED_TRACE(::testing::Message() << "seed " << seed);
+            Random random(seed);
+            const Comparison comparison(make(random), seed);
+            const auto any = [&](std::span<const cpu::Candidate> candidates) -> const cpu::Candidate& {
+                return candidates[random.between(0, static_cast<int>(candidates.size()) - 1)];
+            };
+            note(comparison.expect_same({random.between(1, 5), GetParam()}));
+            for (int pick = 0; pick < random_picks; ++pick)
+                note(comparison.expect_same({random.between(1, 5), GetParam()}, any));
+        }
+        return seen;
+    }
+
+    /// For an op with one or two inputs.
+    static std::vector<std::string> check_op(const std::function<ValueId(Graph&, ValueId, Random&)>& add) {
+        return check(40, 0, [&](Random& random) {
+            Graph graph(some_shape(random));
+            graph.outputs = {add(graph, some_view_of_input(graph, random), random)};
+            return graph;
+        });
+    }
+};
+
+TEST_P(CpuKernels, ConvolutionsWithAnyWindowAndGroups) {
+    const auto kernels = check(120, 2, [](Random& random) {
+        const auto slide = [&] {
+            return Slide{one_of(random, {1, 1, 2, 3, 5}), random.between(1, 3), random.between(0, 3),
+                         random.between(0, 3), random.between(1, 2)};
+        };
+        const Window window{slide(), slide()};
+        Graph graph(some_shape(random, std::max(window.y.span(), window.x.span())));
+        const ValueId input = some_view_of_input(graph, random);
+        int groups = random.between(1, 8);
+        while (graph.shape(input).channels % groups != 0) --groups;
+        add_fused_convolution(graph, input, round_up(some_channels(random), groups), window, groups, random);
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains(StartsWith("direct")));
+}
+
+TEST_P(CpuKernels, ConvolutionsThatSuitWinograd) {
+    const auto kernels = check(120, 3, [](Random& random) {
+        const int taps = one_of(random, {2, 3, 3, 3, 3, 4, 5, 7});
+        const int padding = one_of(random, {0, taps / 2, taps / 2, taps});
+        Graph graph(some_shape(random, std::max(1, taps - 2 * padding)));
+        const Window window = Window::square({taps, one_of(random, {1, 1, 2, 3}), padding, padding});
+        add_fused_convolution(graph, some_view_of_input(graph, random), some_channels(random), window, 1, random);
+        return graph;
+    });
+    for (const char* variant :
+         {"winograd.*,2\\)", "winograd.*,3\\)", "winograd.*,7\\)", "winograd.*shared", "winograd.*raw"}) {
+        EXPECT_THAT(kernels, Contains(ContainsRegex(variant)));
+    }
+}
+
+TEST_P(CpuKernels, DepthwiseConvolutions) {
+    const auto kernels = check(100, 1, [](Random& random) {
+        const int taps = one_of(random, {3, 5});
+        const int padding = one_of(random, {0, 1, taps / 2, taps / 2});
+        Graph graph(some_shape(random, taps - 2 * padding));
+        const ValueId input = some_view_of_input(graph, random);
+        const int channels = graph.shape(input).channels;
+        add_fused_convolution(graph, input, channels, Window::square({taps, random.between(1, 2), padding, padding}),
+                              channels, random);
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains(StartsWith("depthwise")));
+}
+
+TEST_P(CpuKernels, ConvolutionsThatCoverTheirInput) {
+    const auto kernels = check(30, 1, [](Random& random) {
+        Graph graph({some_channels(random), random.between(1, 5), random.between(1, 5)});
+        const ValueId input = some_view_of_input(graph, random);
+        add_fused_convolution(graph, input, some_channels(random), Window::covering(graph.shape(input)), 1, random);
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains(StartsWith("direct")));
+}
+
+TEST_P(CpuKernels, EveryActivationOverItsWholeRange) {
+    for (int kind = 0; kind < activation_count; ++kind) {
+        for (const float spread : {0.1F, 5.0F, 200.0F}) {
+            SCOPED_TRACE(::testing::Message() << "activation " << kind << ", spread " << spread);
+            Graph graph({37, 9, 11});
+            graph.outputs = {graph.add(Activate{Activation{kind}}, {graph.add(Affine{spread}, {Graph::input}, 0)}, 0)};
+            EXPECT_THAT(Comparison(graph, kind).expect_same({2, GetParam()}), Contains("activate"));
+        }
+    }
+}
+
+TEST_P(CpuKernels, MaxPools) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    return graph.add(max_pool(one_of(random, {2, 3, 4, 5, 13}), random.between(1, 4)), {input}, 0);
+                }),
+                Contains("maxpool"));
+}
+
+TEST_P(CpuKernels, GlobalMeans) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& /*random*/) {
+                    return graph.add(Pool{Pool::Kind::mean, Window::covering(graph.shape(input))}, {input}, 0);
+                }),
+                Contains("mean"));
+}
+
+TEST_P(CpuKernels, Sums) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    const ValueId sum = graph.add(Add{}, {input, add_constant(graph, graph.shape(input))}, 0);
+                    return graph.add(Activate{some_activation(random)}, {sum}, 0);
+                }),
+                Contains("add"));
+}
+
+TEST_P(CpuKernels, Products) {
+    EXPECT_THAT(
+        check_op([](Graph& graph, ValueId input, Random& random) {
+            const auto [channels, height, width] = graph.shape(input);
+            const auto shape = one_of<Shape>(random, {{channels, height, width}, {channels, 1, 1}, {1, height, width}});
+            return graph.add(Multiply{}, {input, add_constant(graph, shape)}, 0);
+        }),
+        Contains("multiply"));
+}
+
+TEST_P(CpuKernels, Upsampling) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    return graph.add(Upsample{random.between(2, 4)}, {input}, 0);
+                }),
+                Contains("upsample"));
+}
+
+TEST_P(CpuKernels, ConcatsThatMustCopy) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& /*random*/) {
+                    const ValueId other = graph.add(Activate{Activation::relu}, {input}, 0);
+                    return graph.add(Concat{}, {other, graph.add(Concat{}, {input, other, input}, 0)}, 0);
+                }),
+                Contains("copy"));
+}
+
+TEST_P(CpuKernels, RareOpsInTheInterleavedLayout) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& /*random*/) {
+                    const auto [channels, height, width] = graph.shape(input);
+                    ValueId value =
+                        graph.add(Permute{{width, channels, height}, {channels, height, width}, {2, 0, 1}}, {input}, 0);
+                    value = graph.add(Pad{{width + 1, 2 * channels, height + 2}, {1, 1}, {0, 2}, {1, 1}}, {value}, 0);
+                    value = graph.add(Pool{Pool::Kind::mean, padded(3, 2)}, {value}, 0);
+                    value = graph.add(NormalizeChannels{NormalizeChannels::Numerator::exp_below_max}, {value}, 0);
+                    return graph.add(Softmax{width + 1, 0.1F}, {value}, 0);
+                }),
+                Contains("gather"));
+}
+
+TEST_P(CpuKernels, ConvertsAnRgbInputOnTheWayThroughItsRescaling) {
+    Graph graph({3, 37, 41});
+    graph.outputs = {graph.add(Affine{2, -1}, {Graph::input}, 0)};
+    EXPECT_THAT(Comparison(graph, 0).expect_same({3, GetParam()}), ElementsAre("interleave"));
+}
+
+INSTANTIATE_TEST_SUITE_P(, CpuKernels, ::testing::ValuesIn(machine_isas()),
+                         [](const auto& each) { return each.param; });
+
+TEST(Machine, CapsTheInstructionSet) {
+    const cpu::Machine machine = cpu::Machine::detect("generic", 1);
+    ASSERT_EQ(machine.units.size(), 1);
+    EXPECT_STREQ(machine.units[0].kernels->isa, "generic");
+    EXPECT_EQ(error_from([] { cpu::Machine::detect("sse9", 1); }),
+              "DUSKNET_ISA=sse9 names no instruction set; choose avx512, avx2, neon or generic");
+}
+
+}  // namespace
+}  // namespace dusknet::testing

@@ -1,0 +1,107 @@
+#include "backends/networks.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include "backends/blas/blas.h"
+
+namespace dusknet::testing {
+namespace {
+
+/// The largest difference, as a share of the expected values' root mean square or of 1, the inputs' own scale.
+double worst_error(const Tensor& actual, const Tensor& expected) {
+    double squares = 0;
+    double worst = 0;
+    for (size_t i = 0; i < expected.values.size(); ++i) {
+        if (std::isnan(actual.values[i])) return INFINITY;
+        squares += double{expected.values[i]} * expected.values[i];
+        worst = std::max<double>(worst, std::abs(actual.values[i] - expected.values[i]));
+    }
+    return worst / std::max(1.0, std::sqrt(squares / static_cast<double>(expected.values.size())));
+}
+
+/// Rounding errors add up like a random walk, and the worst of many sums of n terms is off by some 3 sqrt(n)
+/// epsilons. Winograd's transforms on eight points magnify that about sixfold along each axis.
+double tolerance_for(const Graph& graph, const std::vector<std::string>& kernels) {
+    int64_t terms = 25;  // allows for the few roundings of an activation
+    for (const ParameterSpec& spec : graph.parameters) terms = std::max(terms, spec.columns);
+    const auto is_winograd = [](const std::string& name) { return name.starts_with("winograd"); };
+    const double magnification = std::ranges::any_of(kernels, is_winograd) ? 6 * 6 : 1;
+    return 3 * std::sqrt(terms) * std::numeric_limits<float>::epsilon() * magnification;
+}
+
+}  // namespace
+
+ValueId add_convolution(Graph& graph, ValueId input, int filters, Window window, int groups, bool normalised) {
+    const auto declare = [&](ParameterRole role) { return graph.declare({.role = role, .rows = filters}); };
+    const int64_t fan_in = int64_t{graph.shape(input).channels / groups} * window.taps();
+    Convolution op{filters, window, groups, graph.declare({.rows = filters, .columns = fan_in})};
+    const int layer = static_cast<int>(graph.nodes.size());
+    if (!normalised) op.bias = declare(ParameterRole::bias);
+    const ValueId output = graph.add(op, {input}, layer);
+    if (!normalised) return output;
+    return graph.add(BatchNorm{declare(ParameterRole::bias), declare(ParameterRole::scale),
+                               declare(ParameterRole::mean), declare(ParameterRole::variance)},
+                     {output}, layer);
+}
+
+Window padded(int taps, int stride) { return Window::square({taps, stride, taps / 2, taps / 2}); }
+
+Pool max_pool(int taps, int stride) {
+    return {Pool::Kind::max, Window::square({taps, stride, (taps - 1) / 2, taps / 2})};
+}
+
+Comparison::Comparison(Graph graph, uint64_t seed)
+    : graph_(std::move(graph)), parameters_(graph_.parameters, seed), input_(graph_.shape(Graph::input)) {
+    Random random(seed);
+    for (float& value : input_.values) value = random.uniform(-1.7F, 1.7F);
+    Team team(1);
+    const std::unique_ptr<Program> program = blas::compile(graph_, parameters_, {}, team);
+    expected_ = run(*program, *program->make_runner(), team);
+}
+
+std::vector<Tensor> Comparison::run(const Program& program, Runner& runner, Team& team) const {
+    copy(input_.view(), runner.input());
+    std::vector<double> step_ms(program.summary().steps.size());
+    runner.run(team, step_ms);
+    std::vector<Tensor> outputs;
+    outputs.reserve(graph_.outputs.size());
+    for (const ValueId value : graph_.outputs) outputs.emplace_back(runner.output(value));
+    return outputs;
+}
+
+std::vector<std::string> Comparison::check(const Program& program, Team& team) const {
+    std::vector<std::string> kernels;
+    for (const Step& step : program.summary().steps) kernels.push_back(step.kernel);
+    const std::unique_ptr<Runner> runner = program.make_runner();
+    const std::vector<Tensor> first = run(program, *runner, team);
+    const std::vector<Tensor> second = run(program, *runner, team);
+    for (size_t i = 0; i < expected_.size(); ++i) {
+        SCOPED_TRACE(::testing::Message() << "output " << i << " from " << ::testing::PrintToString(kernels) << " on "
+                                          << team.size() << " threads, input " << to_string(input_.shape));
+        EXPECT_LE(worst_error(first[i], expected_[i]), tolerance_for(graph_, kernels));
+        EXPECT_TRUE(first[i].values == second[i].values);
+    }
+    return kernels;
+}
+
+std::vector<std::string> Comparison::expect_same(const CompileOptions& options, const cpu::Picker& pick) const {
+    Team team(options.threads);
+    return check(*cpu::compile_with(pick, graph_, parameters_, options, team), team);
+}
+
+std::vector<std::string> Comparison::expect_same(const CompileOptions& options) const {
+    Team team(options.threads);
+    return check(*cpu::compile(graph_, parameters_, options, team), team);
+}
+
+std::vector<std::string> machine_isas() {
+    std::vector<std::string> names;
+    for (const cpu::VectorUnit& unit : cpu::Machine::detect("", 1).units) names.emplace_back(unit.kernels->isa);
+    return names;
+}
+
+}  // namespace dusknet::testing

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "backends/cpu/cpu.h"
+#include "core/random.h"
+#include "graph/graph.h"
+
+namespace dusknet::testing {
+
+/// Appends a convolution and declares its arrays, followed by a batch norm if `normalised`.
+ValueId add_convolution(Graph& graph, ValueId input, int filters, Window window, int groups = 1,
+                        bool normalised = false);
+
+/// A square window with Darknet's `pad=1`.
+Window padded(int taps, int stride = 1);
+
+/// Darknet's max pool, whose padding is one less than its size.
+Pool max_pool(int taps, int stride);
+
+/// A graph with random parameters and input, and what `blas` makes of them.
+class Comparison {
+public:
+    Comparison(Graph graph, uint64_t seed);
+
+    /// Runs `cpu` twice, expects the same bits from both passes and `blas`'s values, and returns its kernels' names.
+    std::vector<std::string> expect_same(const CompileOptions& options, const cpu::Picker& pick) const;
+    std::vector<std::string> expect_same(const CompileOptions& options) const;
+
+private:
+    std::vector<Tensor> run(const Program& program, Runner& runner, Team& team) const;
+    std::vector<std::string> check(const Program& program, Team& team) const;
+
+    Graph graph_;
+    RandomParameters parameters_;
+    Tensor input_;
+    std::vector<Tensor> expected_;
+};
+
+/// The names of the instruction sets that this machine has.
+std::vector<std::string> machine_isas();
+
+}  // namespace dusknet::testing
