@@ -2,14 +2,14 @@
 
 #include <array>
 #include <cmath>
+#include <optional>
+#include <utility>
 #include <vector>
 
 #include "image/text.h"
 
 namespace dusknet {
 namespace {
-
-constexpr size_t max_captions = 200;  // more would bury the picture
 
 /// Lengths in pixels, chosen so that a picture looks the same at any resolution once it fills a screen.
 struct Style {
@@ -30,6 +30,7 @@ struct Style {
 struct Caption {
     std::u32string text;
     int size = 0;
+    Colour colour{};
     Rectangle plate;
 
     int margin_x() const { return size / 4; }
@@ -41,7 +42,7 @@ Caption fit_caption(const Font& font, const Annotation& annotation, int size, in
     constexpr size_t longest_name = 120;
     std::u32string name = code_points(annotation.name).substr(0, longest_name);
     const std::u32string score = U' ' + code_points(annotation.score);
-    Caption caption{name + score, size};
+    Caption caption{name + score, size, annotation.colour};
     const auto width = [&] { return font.width(caption.text, caption.size) + 2 * caption.margin_x(); };
     while (width() > room && caption.size > std::max(Style::smallest_text, size * 2 / 3)) --caption.size;
     while (width() > room && name.size() > 1) {
@@ -52,46 +53,58 @@ Caption fit_caption(const Font& font, const Annotation& annotation, int size, in
     return caption;
 }
 
-/// The place on the frame's edge where `plate` covers least of the earlier captions: above its left corner if free.
-Rectangle place_plate(Rectangle plate, Rectangle frame, int line, Size image, std::span<const Caption> earlier) {
+/// The first place on the frame's edge where `caption` leaves the text of the earlier ones free, if there is one.
+std::optional<Rectangle> find_place(const Caption& caption, Rectangle frame, int line, Size image,
+                                    std::span<const Caption> earlier) {
+    const Rectangle plate = caption.plate;
     const int above = frame.top - plate.height() + line;
-    const std::array tops{above < 0 ? frame.top : above, frame.top, frame.bottom - line, frame.bottom - plate.height()};
-    Rectangle best;
-    int64_t least_covered = INT64_MAX;
+    const int below = frame.bottom - line;
+    const bool is_roomy = frame.height() > 3 * plate.height();  // else a caption inside would hide the object
+    const std::array tops{above < 0 ? frame.top : above, is_roomy ? frame.top : below, below,
+                          frame.bottom - plate.height()};
     for (const int top : tops) {
         for (const int left : {frame.left, frame.right - plate.width()}) {
             const Rectangle place = plate.moved(std::max(std::min(left, image.width - plate.width()), 0),
                                                 std::max(std::min(top, image.height - plate.height()), 0));
-            int64_t covered = 0;
-            for (const Caption& other : earlier) covered += place.within(other.plate).area();
-            if (covered < least_covered) {
-                best = place;
-                least_covered = covered;
-            }
+            const auto collides = [&](const Caption& other) {
+                return place.inset(caption.margin_y()).within(other.plate.inset(other.margin_y())).area() > 0;
+            };
+            if (std::ranges::none_of(earlier, collides)) return place;
         }
     }
-    return best;
+    return std::nullopt;
+}
+
+std::vector<Caption> lay_out_captions(const Font& font, const Style& style, Size image,
+                                      std::span<const Annotation> annotations) {
+    std::vector<Caption> captions;
+    int64_t spare_area = Rectangle::covering(image).area() / 4;
+    for (const Annotation& annotation : annotations) {
+        if (spare_area < 0) break;
+        Caption caption = fit_caption(font, annotation, style.text, image.width);
+        const std::optional<Rectangle> place = find_place(caption, annotation.frame, style.line, image, captions);
+        if (!place) continue;
+        caption.plate = *place;
+        spare_area -= place->area();
+        captions.push_back(std::move(caption));
+    }
+    return captions;
 }
 
 }  // namespace
 
 void annotate(Image& image, std::span<const Annotation> annotations) {
     const Style style(image.size());
-    const Font font;
-    std::vector<Caption> captions;
-    for (const Annotation& annotation : annotations.first(std::min(annotations.size(), max_captions))) {
-        Caption caption = fit_caption(font, annotation, style.text, image.size().width);
-        caption.plate = place_plate(caption.plate, annotation.frame, style.line, image.size(), captions);
-        captions.push_back(std::move(caption));
-    }
     for (size_t i = annotations.size(); i-- > 0;) {
         paint_frame(image, annotations[i].frame, style.radius, style.line, annotations[i].colour);
     }
-    for (size_t i = captions.size(); i-- > 0;) {
-        const Caption& caption = captions[i];
-        paint_plate(image, caption.plate, style.radius, annotations[i].colour);
+    const Font font;
+    const std::vector<Caption> captions = lay_out_captions(font, style, image.size(), annotations);
+    // All plates first: their margins may overlap.
+    for (const Caption& caption : captions) paint_plate(image, caption.plate, style.radius, caption.colour);
+    for (const Caption& caption : captions) {
         font.draw(image, caption.text, caption.size, caption.plate.left + caption.margin_x(),
-                  caption.plate.top + caption.margin_y(), text_colour_on(annotations[i].colour));
+                  caption.plate.top + caption.margin_y(), text_colour_on(caption.colour));
     }
 }
 

@@ -16,7 +16,8 @@ struct Annotation {
 };
 
 /// Draws on a colour image, with lines and text in proportion to its size. Earlier annotations lie on top and get the
-/// first choice of place for their captions, which stay inside the picture. Only the first 200 get one.
+/// first choice of place for their captions, which stay inside the picture. A caption is left out if it
+/// has no free place, or once captions hide a quarter of the picture.
 void annotate(Image& image, std::span<const Annotation> annotations);
 
 }  // namespace dusknet

@@ -11,7 +11,7 @@ Colour class_colour(int class_id) {
         double saturation;
         double value;
     };
-    constexpr std::array<Tone, 4> tones{{{0.88, 1.0}, {0.62, 1.0}, {1.0, 0.82}, {0.80, 0.68}}};
+    constexpr std::array<Tone, 6> tones{{{0.9, 1}, {1, 0.8}, {0.6, 0.72}, {0.42, 0.95}, {0.85, 0.6}, {0.62, 1}}};
     constexpr double first_hue = 0.13;  // amber, which few scenes are full of
     constexpr double golden_turn = 0.3819660112501051;
     const Tone tone = tones[class_id % tones.size()];

@@ -1,5 +1,7 @@
 #include "image/image.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <new>
 #include <utility>
@@ -33,10 +35,14 @@ Image::Image(Size size, int channels)
 }
 
 Image::Image(Size size, int channels, Pixels pixels) : size_(size), channels_(channels), pixels_(std::move(pixels)) {
-    uint8_t* const adopted = pixels_.release();
-    auto* const grown = static_cast<uint8_t*>(std::realloc(adopted, bytes_of(size, channels) + slack));
-    pixels_.reset(grown != nullptr ? grown : adopted);
-    if (grown == nullptr) throw std::bad_alloc();
+    // Never shrunk: glibc would then map fresh pages for every image of a series.
+    const size_t needed = bytes_of(size, channels) + slack;
+    if (malloc_usable_size(pixels_.get()) < needed) {
+        uint8_t* const adopted = pixels_.release();
+        auto* const grown = static_cast<uint8_t*>(std::realloc(adopted, needed));
+        pixels_.reset(grown != nullptr ? grown : adopted);
+        if (grown == nullptr) throw std::bad_alloc();
+    }
     std::fill_n(pixel(size.height, 0), slack, 0);
 }
 

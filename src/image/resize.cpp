@@ -5,9 +5,11 @@
 #include <bit>
 #include <climits>
 #include <cstring>
+#include <utility>
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/buffer.h"
 
 #if defined(__x86_64__)
 #define FOR_EACH_ISA [[gnu::target_clones("avx512f", "avx2", "default")]]
@@ -24,11 +26,11 @@ constexpr float letterbox_grey = 0.5F;
 
 /// For each position along one axis of the target, the two neighbours in the image between which it lies.
 struct Axis {
-    Range covered;  // the positions that show the image
-    std::vector<int> first;
+    Range covered;                // the positions that show the image
+    std::vector<int> first;       // its index times `step`
     std::vector<float> fraction;  // of the way to the next
 
-    void lay_out(int source, int fitted, int target, Fit fit) {
+    void lay_out(int source, int fitted, int target, Fit fit, int step) {
         const int margin = (target - fitted) / 2;
         covered = fit == Fit::letterbox ? Range{margin, margin + fitted} : Range{0, target};
         first.resize(target);
@@ -37,8 +39,9 @@ struct Axis {
         for (int i = 0; i < target; ++i) {
             const float position = static_cast<float>(std::max(i - margin, 0)) * ratio;
             const bool is_last = i - margin >= fitted - 1 || static_cast<int>(position) >= source - 1;
-            first[i] = is_last ? source - 1 : static_cast<int>(position);
-            fraction[i] = is_last ? 0 : position - static_cast<float>(first[i]);
+            const int index = is_last ? source - 1 : static_cast<int>(position);
+            first[i] = index * step;
+            fraction[i] = is_last ? 0 : position - static_cast<float>(index);
         }
     }
 };
@@ -50,16 +53,19 @@ inline float byte_of(const uint32_t* words, int index) {
 
 inline float between(float from, float to, float fraction) { return from + (to - from) * fraction; }
 
-// One 8-byte load fetches both neighbours of a pixel with all their channels, so the only scalar work is one copy a
-// pixel. Hardware gathers are slower than that on most CPUs.
-template <int Channels>
-[[gnu::always_inline]] inline void resample(const uint8_t* row, const Axis& columns, uint32_t* __restrict pairs,
-                                            float* __restrict planes) {
-    const ptrdiff_t count = columns.covered.size();
+/// One 8-byte load fetches both neighbours of a pixel with all their channels, so the only scalar work is one copy a
+/// pixel. Vector gathers, real or emulated, are slower than that.
+void fetch_pairs(const uint8_t* row, const Axis& columns, uint32_t* pairs) {
     const int* first = &columns.first[columns.covered.begin];
-    const float* fraction = &columns.fraction[columns.covered.begin];
+    const ptrdiff_t count = columns.covered.size();
 #pragma GCC unroll 8
-    for (ptrdiff_t x = 0; x < count; ++x) std::memcpy(pairs + 2 * x, row + ptrdiff_t{first[x]} * Channels, 8);
+    for (ptrdiff_t x = 0; x < count; ++x) std::memcpy(pairs + 2 * x, row + first[x], sizeof(uint64_t));
+}
+
+template <int Channels>
+[[gnu::always_inline]] inline void blend_pairs_of(const uint32_t* pairs, const Axis& columns, float* planes) {
+    const ptrdiff_t count = columns.covered.size();
+    const float* fraction = &columns.fraction[columns.covered.begin];
 #pragma omp simd
     for (ptrdiff_t x = 0; x < count; ++x) {
 #pragma GCC unroll 3
@@ -71,12 +77,12 @@ template <int Channels>
     }
 }
 
-/// Brings a row of the image to the target's width, as one run of floats for each channel.
-FOR_EACH_ISA void resample_row(const uint8_t* row, int channels, const Axis& columns, uint32_t* pairs, float* planes) {
+/// Leaves a row at the target's width, as one run of floats for each channel.
+FOR_EACH_ISA void blend_pairs(const uint32_t* pairs, int channels, const Axis& columns, float* planes) {
     if (channels == 1) {
-        resample<1>(row, columns, pairs, planes);
+        blend_pairs_of<1>(pairs, columns, planes);
     } else {
-        resample<3>(row, columns, pairs, planes);
+        blend_pairs_of<3>(pairs, columns, planes);
     }
 }
 
@@ -89,20 +95,23 @@ class alignas(64) RowCache {
 public:
     void reset(Shape target) {
         pairs_.resize(size_t{2} * target.width);
-        for (std::vector<float>& row : rows_) row.resize(size_t{1} * target.channels * target.width);
+        const size_t floats = size_t{1} * target.channels * target.width;
+        if (rows_[0].size() < floats) rows_ = {Buffer(floats), Buffer(floats)};
         held_ = {-1, -1};
     }
 
     const float* row(const Image& image, int y, const Axis& columns) {
         float* planes = rows_[y % 2].data();
-        if (held_[y % 2] != y) resample_row(image.pixel(y, 0), image.channels(), columns, pairs_.data(), planes);
-        held_[y % 2] = y;
+        if (std::exchange(held_[y % 2], y) != y) {
+            fetch_pairs(image.pixel(y, 0), columns, pairs_.data());
+            blend_pairs(pairs_.data(), image.channels(), columns, planes);
+        }
         return planes;
     }
 
 private:
     std::vector<uint32_t> pairs_;
-    std::array<std::vector<float>, 2> rows_;
+    std::array<Buffer, 2> rows_;
     std::array<int, 2> held_{};
 };
 
@@ -126,8 +135,8 @@ class Resizer::Workspace {
 public:
     void resize(const Image& image, Fit fit, View target, Team& team) {
         const Size fitted = fitted_size(image.size(), target.shape.size(), fit);
-        columns_.lay_out(image.size().width, fitted.width, target.shape.width, fit);
-        rows_.lay_out(image.size().height, fitted.height, target.shape.height, fit);
+        columns_.lay_out(image.size().width, fitted.width, target.shape.width, fit, image.channels());
+        rows_.lay_out(image.size().height, fitted.height, target.shape.height, fit, 1);
         caches_.resize(team.size());
         for (RowCache& cache : caches_) cache.reset(target.shape);
 

@@ -1,0 +1,121 @@
+#include <gmock/gmock.h>
+
+#include "core/random.h"
+#include "detect/anchors.h"
+#include "detect/precision.h"
+#include "detect/recall.h"
+#include "support/files.h"
+
+namespace dusknet::testing {
+namespace {
+
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+/// Squares in a row that do not touch. One moved by `shift` has an IoU of (1 - shift) / (1 + shift) with its place.
+Box place(int index, float shift = 0) { return {2.0F * static_cast<float>(index) + shift, 0, 1, 1}; }
+
+PrecisionReport report_on(const std::vector<Detection>& detections, const std::vector<Truth>& truths,
+                          PrecisionOptions options = {}, const std::vector<Truth>& difficult = {}) {
+    PrecisionMeter meter(1, options);
+    meter.add(detections, truths, difficult);
+    return meter.report();
+}
+
+TEST(Precision, ByAreaAndByPoints) {
+    // Hit, repeat, miss, hit, hit: precision is 1 up to a recall of 1/4, then 3/5 up to 3/4.
+    const std::vector<Detection> found{
+        {place(0), 0, 0.9F}, {place(0), 0, 0.8F}, {place(9), 0, 0.7F}, {place(1), 0, 0.6F}, {place(2), 0, 0.1F}};
+    const std::vector<Truth> truths{{place(0)}, {place(1)}, {place(2)}, {place(3)}};
+    EXPECT_DOUBLE_EQ(report_on(found, truths).map, (1 + 2 * 0.6) / 4);
+    EXPECT_DOUBLE_EQ(report_on(found, truths, {.recall_points = 11}).map, (3 + 5 * 0.6) / 11);
+    EXPECT_NEAR(report_on(found, truths, {.recall_points = 101}).map, (26 + 50 * 0.6) / 101, 1e-12);
+    EXPECT_NEAR(report_on(found, truths).coco_ap, (26 + 50 * 0.6) / 101, 1e-12);
+}
+
+TEST(Precision, AWeakDetectionDoesNotTakeALabelFromTheTally) {
+    const Tally tally = report_on({{place(0), 0, 0.1F}, {place(0, 0.25F), 0, 0.9F}, {place(9), 0, 0.5F}},
+                                  {{place(0)}, {place(1)}, {place(2)}})
+                            .tally;
+    EXPECT_THAT((std::array{tally.true_positives, tally.false_positives, tally.false_negatives()}),
+                ElementsAre(1, 1, 2));
+    EXPECT_DOUBLE_EQ(tally.precision(), 0.5);
+    EXPECT_DOUBLE_EQ(tally.recall(), 1.0 / 3);
+    EXPECT_DOUBLE_EQ(tally.f1(), 0.4);
+    EXPECT_DOUBLE_EQ(tally.average_iou(), 0.3);
+}
+
+TEST(Precision, OnlyCocoFallsBackOnALabelThatIsStillFree) {
+    const PrecisionReport report =
+        report_on({{place(0), 0, 0.9F}, {place(0), 0, 0.8F}}, {{place(0)}, {place(0, 0.125F)}});
+    EXPECT_DOUBLE_EQ(report.map, 0.5);
+    EXPECT_NEAR(report.coco_ap, (6 + 4 * 51.0 / 101) / 10, 1e-12);  // an IoU of 7/9 passes six thresholds
+}
+
+TEST(Precision, OnlyCocoStopsAtAHundredDetections) {
+    std::vector<Detection> found(100, {place(9), 0, 0.9F});
+    found.push_back({place(0), 0, 0.5F});
+    const PrecisionReport report = report_on(found, {{place(0)}});
+    EXPECT_DOUBLE_EQ(report.map, 1.0 / 101);
+    EXPECT_EQ(report.coco_ap, 0);
+}
+
+TEST(Precision, ADifficultBoxExcusesAMiss) {
+    const PrecisionReport report =
+        report_on({{place(5), 0, 0.9F}, {place(0), 0, 0.8F}}, {{place(0)}}, {}, {{place(5)}, {place(0)}});
+    EXPECT_EQ(report.detections, 1);
+    EXPECT_EQ(report.map, 1);
+}
+
+TEST(Precision, RanksAcrossImagesAndSetsUnlabelledClassesApart) {
+    PrecisionMeter meter(4, {});
+    meter.add(std::vector<Detection>{{place(0), 0, 0.5F}, {place(0), 1, 0.9F}},
+              std::vector<Truth>{{place(0), 0}, {place(0), 2}});
+    meter.add(std::vector<Detection>{{place(0), 0, 0.6F}}, {});
+    const PrecisionReport report = meter.report();
+    EXPECT_THAT(report.unlabelled_classes, ElementsAre(1, 3));
+    EXPECT_DOUBLE_EQ(report.map, 0.5 / 4);
+    EXPECT_DOUBLE_EQ(report.labelled_map, 0.5 / 2);
+    EXPECT_DOUBLE_EQ(report.coco_ap, 0.5 / 2);
+}
+
+TEST(Precision, NothingAtAllGivesZeros) {
+    const PrecisionReport report = report_on({}, {});
+    EXPECT_THAT((std::array{report.map, report.labelled_map, report.coco_ap, report.tally.f1()}), ::testing::Each(0));
+}
+
+TEST(Recall, IgnoresClasses) {
+    RecallMeter meter;
+    meter.add(std::vector<Detection>{{place(0, 0.25F)}, {place(1, 0.5F)}, {place(9)}},
+              std::vector<Truth>{{place(0), 3}, {place(1), 4}});
+    meter.add({}, {});
+    EXPECT_DOUBLE_EQ(meter.recall(), 0.5);
+    EXPECT_DOUBLE_EQ(meter.proposals_per_image(), 1.5);
+    EXPECT_NEAR(meter.average_iou(), (0.6 + 1.0 / 3) / 2, 1e-6);
+}
+
+TEST(Anchors, FindsPlantedClustersInOrderOfArea) {
+    const std::vector<Anchor> planted{{10, 14}, {80, 30}, {40, 120}, {300, 200}};
+    Random random(1);
+    std::vector<Anchor> boxes{{0, 50}};
+    for (int i = 0; i < 400; ++i) {
+        boxes.push_back({planted[i % 4].width * random.uniform(0.95F, 1.05F),
+                         planted[i % 4].height * random.uniform(0.95F, 1.05F)});
+    }
+    const AnchorFit fit = fit_anchors(boxes, 4);
+    for (size_t i = 0; i < planted.size(); ++i) {
+        EXPECT_NEAR(fit.anchors.at(i).width / planted[i].width, 1, 0.01);
+        EXPECT_NEAR(fit.anchors.at(i).height / planted[i].height, 1, 0.01);
+    }
+    EXPECT_GT(fit.average_iou, 0.9);
+    EXPECT_EQ(fit_anchors(boxes, 9, 5).average_iou, fit_anchors(boxes, 9, 5).average_iou);
+}
+
+TEST(Anchors, NeedsAsManySizesAsClusters) {
+    const std::vector<Anchor> boxes{{1.1F, 2.3F}, {1.1F, 2.3F}, {3.7F, 4.9F}};
+    EXPECT_THAT(error_from([&] { fit_anchors(boxes, 3); }), HasSubstr("3 anchors from boxes of 2 different sizes"));
+    EXPECT_THAT(error_from([] { fit_anchors({}, 3); }), HasSubstr("0 different sizes"));
+}
+
+}  // namespace
+}  // namespace dusknet::testing
