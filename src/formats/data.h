@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/cfg.h"
+#include "formats/section.h"
 
 namespace dusknet {
 

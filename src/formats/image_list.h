@@ -7,8 +7,8 @@
 namespace dusknet {
 
 /// A path as written inside `referrer`: relative to the working directory if something is there, else to the folder of
-/// `referrer` or one above it. Quotes and backslashes from Windows are understood. If nothing is found, the path is
-/// returned as written.
+/// `referrer` or to that folder's parent. Quotes and backslashes from Windows are understood. If nothing is found, the
+/// path is returned as written.
 std::filesystem::path locate(std::string_view written, const std::filesystem::path& referrer);
 
 /// One path per line, each through `locate`. Blank lines are skipped; a list with no paths is an error.

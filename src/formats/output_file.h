@@ -32,9 +32,12 @@ public:
     void commit();
 
 private:
+    void create_temporary();
+    void discard();
+
     std::filesystem::path path_;
-    std::filesystem::path target_;     // `path_` with links followed
-    std::filesystem::path temporary_;  // empty when writing in place, and after the commit
+    std::filesystem::path target_;     // `path_` with links followed; empty when writing in place
+    std::filesystem::path temporary_;  // from the first write to the commit
     int descriptor_ = -1;
 };
 

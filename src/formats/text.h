@@ -16,7 +16,9 @@ constexpr size_t max_text_bytes = size_t{16} << 20;
 std::vector<std::string> read_lines(const std::filesystem::path& file, std::string_view kind,
                                     size_t max_bytes = max_text_bytes);
 
+std::string_view without_byte_order_mark(std::string_view text);
 std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
 
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -32,5 +34,8 @@ std::optional<int64_t> parse_integer(std::string_view text);
 
 /// A user's text in quotes, cut short if it is long, for a message.
 std::string in_quotes(std::string_view text);
+
+/// "1 name", "3 names". Give `plural` where it takes more than an s.
+std::string counted(int64_t count, std::string_view singular, std::string_view plural = {});
 
 }  // namespace dusknet

@@ -62,6 +62,8 @@ public:
     void save_weights(OutputFile& file, int layers) const;
 
 private:
+    Model(Cfg cfg, const std::optional<std::filesystem::path>& weights);
+
     Cfg cfg_;
     std::filesystem::path weights_path_;
     Shape input_;

@@ -1,0 +1,105 @@
+#include "formats/labels.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <string>
+
+#include "formats/text.h"
+
+namespace dusknet {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* line_format = "write class, centre x, centre y, width and height, separated by spaces";
+
+/// Boxes may stick out of their image, but nothing that is a fraction of it comes near this.
+constexpr double largest_fraction = 2;
+
+int parse_class(std::string_view word, int classes, const Location& where) {
+    const std::optional<int64_t> id = parse_integer(word);
+    if (!id) throw Error(where, in_quotes(word) + " is not a class number", line_format);
+    if (*id < 0 || *id >= classes) {
+        throw Error(where, fmt::format("class {} is out of range for {}", *id, counted(classes, "class", "classes")),
+                    fmt::format("number the classes from 0 to {}", classes - 1));
+    }
+    return static_cast<int>(*id);
+}
+
+float parse_fraction(std::string_view word, const Location& where) {
+    std::string number(word);
+    std::ranges::replace(number, ',', '.');  // between spaces, a comma can only be a decimal one
+    const std::optional<double> value = parse_real(number);
+    if (!value) throw Error(where, in_quotes(word) + " is not a number", line_format);
+    if (std::abs(*value) > largest_fraction) {
+        throw Error(where, in_quotes(word) + " is not a fraction of the image",
+                    "divide pixel coordinates by the image's width and height");
+    }
+    return static_cast<float>(*value);
+}
+
+Label parse_label(const std::vector<std::string_view>& words, int classes, const Location& where) {
+    if (words.size() != 5) {
+        throw Error(where, fmt::format("has {}, not 5", counted(std::ssize(words), "column")), line_format);
+    }
+    const Label label{parse_class(words[0], classes, where), parse_fraction(words[1], where),
+                      parse_fraction(words[2], where), parse_fraction(words[3], where),
+                      parse_fraction(words[4], where)};
+    if (label.width < 0 || label.height < 0) throw Error(where, "the box has a negative size", line_format);
+    return label;
+}
+
+/// Where labels may be for images in `folder`, the likeliest first.
+std::vector<fs::path> label_folders(const fs::path& folder) {
+    std::vector<fs::path> folders{folder};
+    fs::path below;
+    for (fs::path above = folder; above.has_filename(); above = above.parent_path()) {
+        const std::string name = lower_case(above.filename().string());
+        if (name == "images" || name == "jpegimages" || name == "raw") {
+            folders.push_back(above.parent_path() / "labels" / below);
+        }
+        below = above.filename() / below;
+    }
+    folders.push_back(folder / "labels");
+    return folders;
+}
+
+}  // namespace
+
+std::optional<fs::path> find_label_file(const fs::path& image) {
+    std::error_code ignored;
+    for (const fs::path& folder : label_folders(image.parent_path())) {
+        for (const char* extension : {".txt", ".TXT"}) {
+            fs::path file = folder / image.filename().replace_extension(extension);
+            if (fs::is_regular_file(file, ignored)) return file;
+        }
+    }
+    return {};
+}
+
+std::vector<Label> read_labels(const fs::path& file, int classes, std::vector<Diagnostic>& problems) {
+    std::vector<Label> labels;
+    Location where{file.string()};
+    for (const std::string_view line : read_lines(file, "a label file")) {
+        ++where.line;
+        const std::vector<std::string_view> words = words_of(line.substr(0, line.find('#')));
+        if (words.empty()) continue;
+        try {
+            labels.push_back(parse_label(words, classes, where));
+        } catch (const Error& error) {
+            problems.push_back(error.diagnostic());
+        }
+    }
+    return labels;
+}
+
+std::vector<Label> read_labels(const fs::path& file, int classes) {
+    std::vector<Diagnostic> problems;
+    std::vector<Label> labels = read_labels(file, classes, problems);
+    if (!problems.empty()) throw Error(problems.front());
+    return labels;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,60 @@
+#include "formats/weights.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
+#include <string>
+
+namespace dusknet {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "files are read and written in the machine's byte order");
+
+// Three words of version, then the count of images seen in training, which grew to 64 bits in version 0.2.
+constexpr int64_t short_header_bytes = 16;
+constexpr int64_t long_header_bytes = 20;
+
+// The oldest files have the learning rate and the momentum in place of the version: as integers, floats are huge.
+constexpr int32_t largest_version = 1000;
+
+bool is_text(std::string_view bytes) {
+    return std::ranges::none_of(bytes, [](char byte) { return static_cast<unsigned char>(byte) < '\t'; });
+}
+
+void refuse_other_than_weights(const InputFile& file, std::string_view start) {
+    if (start.empty()) throw Error(file.where(), "is empty", "download or copy it again");
+    file.refuse_failed_download(start);
+    if (start.starts_with("PK\3\4") || start.starts_with("\x1F\x8B\x08")) {
+        throw Error(file.where(), "is an archive or a PyTorch checkpoint, not a .weights file",
+                    "unpack it, or give weights saved by Darknet");
+    }
+    if (is_text(start)) {
+        throw Error(file.where(), "is text, not a .weights file",
+                    "check the order of the files: the cfg comes before the weights");
+    }
+    if (std::ssize(start) < short_header_bytes) {
+        throw Error(file.where(), "ends inside its header", "download or copy it again");
+    }
+}
+
+}  // namespace
+
+WeightsFile::WeightsFile(const std::filesystem::path& path) : file_(path, "a .weights file") {
+    constexpr int64_t telling_bytes = 1024;
+    const std::string start = file_.read(std::min(file_.size(), telling_bytes));
+    refuse_other_than_weights(file_, start);
+
+    std::array<int32_t, 2> version{};
+    std::memcpy(version.data(), start.data(), sizeof(version));
+    is_ancient_ = version[0] > largest_version || version[1] > largest_version;
+    header_bytes_ = !is_ancient_ && int64_t{version[0]} * 10 + version[1] >= 2 ? long_header_bytes : short_header_bytes;
+}
+
+void WeightsFile::read(int64_t first, std::span<float> values) const {
+    file_.read_at(bytes_with(first), std::as_writable_bytes(values));
+}
+
+void write_weights_header(OutputFile& file) { file.write_values<int32_t>(std::array{0, 2, 5, 0, 0}); }
+
+}  // namespace dusknet

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+
+#include "formats/input_file.h"
+#include "formats/output_file.h"
+
+namespace dusknet {
+
+/// A .weights file of any era: a header, then floats to which only a cfg gives a meaning.
+class WeightsFile {
+public:
+    /// Throws if the file is plainly something else.
+    explicit WeightsFile(const std::filesystem::path& path);
+
+    const Location& where() const { return file_.where(); }
+
+    /// Whether it is from before the header had a version. Such files hold connected layers transposed.
+    bool is_ancient() const { return is_ancient_; }
+
+    int64_t bytes() const { return file_.size(); }
+
+    /// The length of a file with this header and `floats` values.
+    int64_t bytes_with(int64_t floats) const { return header_bytes_ + floats * int64_t{sizeof(float)}; }
+
+    /// The values from number `first` on. Safe from several threads at once.
+    void read(int64_t first, std::span<float> values) const;
+
+private:
+    InputFile file_;
+    int64_t header_bytes_ = 0;
+    bool is_ancient_ = false;
+};
+
+/// Starts a file of today's version that has seen no training images.
+void write_weights_header(OutputFile& file);
+
+}  // namespace dusknet

@@ -1,0 +1,81 @@
+#include <fmt/core.h>
+
+#include "layers/parts.h"
+#include "layers/registry.h"
+
+namespace dusknet::layers {
+namespace {
+
+Window read_window(LayerContext& layer) {
+    Keys& keys = layer.keys();
+    const int size = keys.integer("size", 1, limits::extent);
+    const int dilation = keys.integer("dilation", 1, limits::extent);
+    const int written_padding = keys.integer("padding", 0, limits::padding);
+    const int padding = keys.flag("pad") ? size / 2 : written_padding;
+
+    Slide slide{.taps = size, .dilation = size == 1 ? 1 : dilation};
+    slide.before = slide.after = padding * slide.dilation;
+    if (slide.dilation > 1 && 2 * padding != size - 1) {  // where Darknet's output size and its arithmetic disagree
+        layer.fail("dilation", "can be dilated only if its padding keeps the size", "use an odd size and pad=1");
+    }
+    return with_strides(keys, slide);
+}
+
+Filters declare_filters(LayerContext& layer, const ParameterSpec& weights, bool normalised) {
+    Filters filters{.bias = layer.declare(ParameterRole::bias, weights.rows)};
+    if (normalised) filters.norm = declare_norm(layer, filters.bias);
+    filters.weights = layer.declare(ParameterRole::weights, weights.rows, weights.columns, weights.storage);
+    return filters;
+}
+
+/// Those of the layer that `share_index` names. The .weights file has nothing for this one.
+Filters shared_filters(LayerContext& layer, const ParameterSpec& weights, bool normalised) {
+    const int owner = layer.referred_layer("share_index");
+    const Graph& graph = layer.graph();
+    Filters filters;
+    for (const Node& node : graph.nodes) {
+        if (node.layers.front() != owner) continue;
+        if (const auto* convolution = std::get_if<Convolution>(&node.op)) {
+            filters = {.bias = convolution->bias.value_or(0), .weights = convolution->weights};
+        }
+        if (const auto* norm = std::get_if<BatchNorm>(&node.op)) filters.norm = *norm;
+    }
+    if (graph.layers[owner].kind != "convolutional" || filters.norm.has_value() != normalised ||
+        graph.parameters[filters.weights].rows != weights.rows ||
+        graph.parameters[filters.weights].columns != weights.columns) {
+        layer.fail("share_index", fmt::format("cannot share the weights of layer {}", owner),
+                   "name a [convolutional] with the same size, filters, input channels and batch_normalize");
+    }
+    return filters;
+}
+
+}  // namespace
+
+ValueId convolutional(LayerContext& layer) {
+    Keys& keys = layer.keys();
+    const int count = keys.integer("filters", 1, limits::channels);
+    const int groups = keys.integer("groups", 1, limits::channels);
+    const bool across_batches = keys.flag("cbn");
+    const bool normalised = keys.flag("batch_normalize") || across_batches;
+    const Storage storage = keys.flag("flipped") ? Storage::transposed : Storage::as_declared;
+    const Op activation = read_activation(layer, "logistic");
+    keys.refuse("xnor binary bin_output coordconv sway rotate stretch stretch_sway");
+    keys.ignore("assisted_excitation grad_centr reverse dot angle");
+    Window window = read_window(layer);
+    const Antialiasing antialiasing(keys, window);
+
+    const int channels = layer.shape(layer.input()).channels;
+    if (channels % groups != 0 || count % groups != 0) {
+        layer.fail("groups",
+                   fmt::format("has groups={}, with {} input channels and {} filters", groups, channels, count),
+                   "use a number of groups that divides both");
+    }
+    const ParameterSpec weights{
+        .rows = count, .columns = int64_t{channels / groups} * window.taps(), .storage = storage};
+    const Filters filters = keys.has("share_index") ? shared_filters(layer, weights, normalised)
+                                                    : declare_filters(layer, weights, normalised);
+    const ValueId sums = convolve(layer, layer.input(), filters, window, groups);
+    return antialiasing.blur(layer, layer.emit(activation, {sums}));
+}
+
+}  // namespace dusknet::layers

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string_view>
+
+#include "layers/context.h"
+
+/// What the detection heads have in common.
+namespace dusknet::layers {
+
+void read_common_head_keys(Keys& keys);
+
+/// A head needs `repeats` × (`classes` + `others`) values, which the layer before it sets with `key`.
+struct HeadInput {
+    std::string_view key;
+    int64_t found = 0;
+    int64_t repeats = 0;
+    std::string_view unit;  // what is repeated
+    int classes = 0;
+    int others = 0;
+};
+
+void check_head_input(LayerContext& layer, const HeadInput& input);
+
+/// Completes `head` with its classes and anchors, and adds it. The anchors as written are fractions of `scale`.
+ValueId add_anchored_head(LayerContext& layer, Head head, Size scale);
+
+}  // namespace dusknet::layers

@@ -1,0 +1,37 @@
+#include "layers/net.h"
+
+#include "layers/limits.h"
+
+namespace dusknet {
+namespace {
+
+constexpr std::string_view training_keys =
+    "batch subdivisions max_batches max_epochs seen learning_rate momentum decay policy burn_in power step scale gamma "
+    "steps scales seq_scales learning_rate_min sgdr_cycle sgdr_mult adam B1 B2 eps hue saturation exposure flip angle "
+    "aspect min_crop max_crop min_ratio max_ratio blur gaussian_noise mixup cutmix mosaic mosaic_bound "
+    "label_smooth_eps resize_step dynamic_minibatch ema_alpha loss_scale max_chart_loss time_steps track augment_speed "
+    "sequential_subdivisions contrastive contrastive_jit_flip contrastive_color unsupervised adversarial_lr attention "
+    "weights_reject_freq equidistant_point badlabels_rejection_percentage num_sigmas_reject_badlabels try_fix_nan "
+    "optimized_memory use_cuda_graph show_receptive_field workspace_size_limit_MB random notruth center clip";
+
+Shape read_input(Keys& keys) {
+    if (keys.has("inputs") && !keys.has("width")) return {keys.integer("inputs", 1, limits::channels), 1, 1};
+    const auto required = [&](std::string_view key, Bounds bounds) {
+        keys.require(key);
+        return keys.integer(key, 1, bounds);
+    };
+    Shape input;
+    input.width = required("width", limits::input_side);
+    input.height = required("height", limits::input_side);
+    input.channels = required("channels", limits::channels);
+    return input;
+}
+
+}  // namespace
+
+NetSettings read_net(Keys& keys) {
+    keys.ignore(training_keys);
+    return {read_input(keys), keys.flag("letter_box")};
+}
+
+}  // namespace dusknet

@@ -1,0 +1,116 @@
+#include "layers/parts.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+namespace dusknet::layers {
+namespace {
+
+using Numerator = NormalizeChannels::Numerator;
+
+struct NamedActivation {
+    std::string_view name;
+    Activation activation = Activation::linear;
+    std::optional<Numerator> across_channels;
+};
+
+constexpr auto activations = std::to_array<NamedActivation>({
+    {"linear", Activation::linear},
+    {"leaky", Activation::leaky},
+    {"revleaky", Activation::leaky},  // differs only in training
+    {"relu", Activation::relu},
+    {"relu6", Activation::relu6},
+    {"relie", Activation::relie},
+    {"logistic", Activation::logistic},
+    {"swish", Activation::swish},
+    {"mish", Activation::mish},
+    {"hard_mish", Activation::hard_mish},
+    {"ramp", Activation::ramp},
+    {"elu", Activation::elu},
+    {"selu", Activation::selu},
+    {"gelu", Activation::gelu},
+    {"tanh", Activation::tanh},
+    {"loggy", Activation::loggy},
+    {"hardtan", Activation::hardtan},
+    {"lhtan", Activation::lhtan},
+    {"plse", Activation::plse},
+    {"stair", Activation::stair},
+    {.name = "normalize_channels", .across_channels = Numerator::relu},
+    {.name = "normalize_channels_softmax", .across_channels = Numerator::exp},
+    {.name = "normalize_channels_softmax_maxval", .across_channels = Numerator::exp_below_max},
+});
+
+}  // namespace
+
+Op read_activation(LayerContext& layer, std::string_view fallback) {
+    std::vector<std::string_view> names(activations.size());
+    std::ranges::transform(activations, names.begin(), &NamedActivation::name);
+    const std::string_view name = layer.keys().choice("activation", names, fallback);
+    const NamedActivation& chosen = *std::ranges::find(activations, name, &NamedActivation::name);
+    if (chosen.across_channels) return NormalizeChannels{*chosen.across_channels};
+    return Activate{chosen.activation};
+}
+
+Window with_strides(Keys& keys, Slide slide) {
+    const int stride = keys.integer("stride", 1, limits::extent);
+    Window window = Window::square(slide);
+    window.x.stride = keys.integer("stride_x", stride, limits::extent);
+    window.y.stride = keys.integer("stride_y", stride, limits::extent);
+    return window;
+}
+
+Window read_pool_window(Keys& keys) {
+    const int size = keys.integer("size", keys.integer("stride", 1, limits::extent), limits::extent);
+    const int padding = keys.integer("padding", size - 1, limits::padding);  // of both sides together
+    return with_strides(keys, {.taps = size, .before = padding / 2, .after = padding - padding / 2});
+}
+
+BatchNorm declare_norm(LayerContext& layer, ParameterId bias) {
+    const int64_t channels = layer.graph().parameters[bias].rows;
+    return {bias, layer.declare(ParameterRole::scale, channels), layer.declare(ParameterRole::mean, channels),
+            layer.declare(ParameterRole::variance, channels)};
+}
+
+ValueId convolve(LayerContext& layer, ValueId input, const Filters& filters, const Window& window, int groups) {
+    const auto count = static_cast<int>(layer.graph().parameters[filters.weights].rows);
+    Convolution convolution{.filters = count, .window = window, .groups = groups, .weights = filters.weights};
+    if (filters.norm) return layer.emit(*filters.norm, {layer.emit(convolution, {input})});
+    convolution.bias = filters.bias;
+    return layer.emit(convolution, {input});
+}
+
+ValueId global_mean(LayerContext& layer, ValueId input) {
+    return layer.emit(Pool{Pool::Kind::mean, Window::covering(layer.shape(input))}, {input});
+}
+
+ValueId take_channels(LayerContext& layer, ValueId input, int first, int count) {
+    const Shape whole = layer.shape(input);
+    return layer.emit(Slice{.shape = {count, whole.height, whole.width}, .channel = {.first = first}}, {input});
+}
+
+ValueId scale_by_input(LayerContext& layer, ValueId source, Shape factors) {
+    if (const Shape input = layer.shape(layer.input()); input != factors) {
+        layer.misfit("needs " + to_string(factors) + " from the layer before it, but gets " + to_string(input),
+                     "check that `from` names the right layer");
+    }
+    return layer.emit(Multiply{}, {source, layer.input()});
+}
+
+Antialiasing::Antialiasing(Keys& keys, Window& window) : mode_(keys.integer("antialiasing", 0, {0, 2})) {
+    if (mode_ == 0) return;
+    strided_.y = {.taps = 2, .stride = std::exchange(window.y.stride, 1)};
+    strided_.x = {.taps = 2, .stride = std::exchange(window.x.stride, 1)};
+}
+
+ValueId Antialiasing::blur(LayerContext& layer, ValueId input) const {
+    if (mode_ == 1) {  // [1 2 1] / 4 over zero padding is [1 1] / 2 twice
+        const auto [channels, height, width] = layer.shape(input);
+        input =
+            layer.emit(Pad{.shape = {channels, height + 2, width + 2}, .y = {.first = 1}, .x = {.first = 1}}, {input});
+        input = layer.emit(Pool{Pool::Kind::mean, Window::square({.taps = 2})}, {input});
+    }
+    return layer.emit(Pool{Pool::Kind::mean, strided_}, {input});
+}
+
+}  // namespace dusknet::layers

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "layers/context.h"
+
+/// The steps that several layers have in common.
+namespace dusknet::layers {
+
+/// The op that the key `activation` names.
+Op read_activation(LayerContext& layer, std::string_view fallback);
+
+/// `slide` along both axes, with the strides of `stride`, `stride_x` and `stride_y`.
+Window with_strides(Keys& keys, Slide slide);
+
+Window read_pool_window(Keys& keys);
+
+/// The arrays of a convolution.
+struct Filters {
+    ParameterId bias = 0;
+    ParameterId weights = 0;
+    std::optional<BatchNorm> norm;  // if so, it adds the bias
+};
+
+/// Declares the scale, mean and variance that go with `bias`.
+BatchNorm declare_norm(LayerContext& layer, ParameterId bias);
+
+ValueId convolve(LayerContext& layer, ValueId input, const Filters& filters, const Window& window, int groups = 1);
+
+ValueId global_mean(LayerContext& layer, ValueId input);
+
+ValueId take_channels(LayerContext& layer, ValueId input, int first, int count);
+
+/// `source` times the layer's input, which must have the shape `factors`.
+ValueId scale_by_input(LayerContext& layer, ValueId source, Shape factors);
+
+/// The key `antialiasing`: the layer works at stride 1, and a blur then applies its strides.
+class Antialiasing {
+public:
+    /// Takes the strides out of `window` if the key is set.
+    Antialiasing(Keys& keys, Window& window);
+
+    ValueId blur(LayerContext& layer, ValueId input) const;
+
+private:
+    int mode_;
+    Window strided_;
+};
+
+}  // namespace dusknet::layers

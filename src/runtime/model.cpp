@@ -1,0 +1,156 @@
+#include "runtime/model.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "formats/names.h"
+#include "layers/lowering.h"
+#include "runtime/stored_parameters.h"
+
+namespace dusknet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// `<cfg name><extension>` in `folder`.
+fs::path named_after(const fs::path& cfg, const fs::path& folder, const char* extension) {
+    return folder / cfg.filename().replace_extension(extension);
+}
+
+fs::path find_weights(const fs::path& cfg, const fs::path& weights) {
+    std::error_code ignored;
+    if (!fs::is_directory(weights, ignored)) return weights;
+    fs::path file = named_after(cfg, weights, ".weights");
+    if (!fs::exists(file, ignored)) {
+        throw Error({weights.string()}, "is a folder that has no " + file.filename().string(),
+                    "name the .weights file itself");
+    }
+    return file;
+}
+
+const fs::path& unless_swapped(const fs::path& cfg, const fs::path& weights) {
+    if (cfg.extension() == ".weights" && weights.extension() == ".cfg") {
+        throw Error({cfg.string()}, "the cfg and the weights are swapped", "give the cfg first");
+    }
+    return cfg;
+}
+
+/// Lowers the layers, and names the sizes that work in the remedy of a misfit.
+Lowering lower_with_advice(const Cfg& cfg, std::optional<Size> size) {
+    Lowering lowering = lower_layers(cfg, size);
+    if (!lowering.misfit) return lowering;
+    const Size tried = lowering.graph.shape(Graph::input).size();
+    const std::vector<Size> sizes = nearest_fitting_sizes(cfg, tried);
+    if (sizes.empty()) return lowering;
+    lowering.errors[*lowering.misfit].remedy =
+        fmt::format("the network cannot run at {}, so use the nearest size that works: {}{}", to_string(tried),
+                    to_string(sizes.front()), sizes.size() > 1 ? " or " + to_string(sizes.back()) : "");
+    return lowering;
+}
+
+/// A cfg whose own size does not fit may still run at another, which has the same parameters.
+Lowering lower_at_any_size(const Cfg& cfg, Lowering at_own_size) {
+    if (!at_own_size.misfit) return at_own_size;
+    const std::vector<Size> sizes = nearest_fitting_sizes(cfg, at_own_size.graph.shape(Graph::input).size());
+    if (sizes.empty()) return at_own_size;
+    Lowering other = lower_layers(cfg, sizes.front());
+    return other.fixed_size_layer ? lower_with_advice(cfg, {}) : std::move(other);
+}
+
+/// A misspelt key is the likeliest cause of many errors, and whoever gets an error gets no warnings.
+Error with_hint(Diagnostic error, const std::vector<Diagnostic>& warnings) {
+    const auto hint =
+        std::ranges::find_if(warnings, [](const Diagnostic& warning) { return warning.remedy.ends_with('?'); });
+    if (hint != warnings.end()) error.remedy += (error.remedy.empty() ? "note " : "; note ") + hint->text();
+    return Error(std::move(error));
+}
+
+}  // namespace
+
+Model::Model(const fs::path& cfg) : Model(read_cfg(cfg), std::nullopt) {}
+
+Model::Model(const fs::path& cfg, const fs::path& weights)
+    : Model(read_cfg(unless_swapped(cfg, weights)), std::optional(weights)) {}
+
+Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(cfg)) {
+    Lowering lowering = lower_layers(cfg_);
+    input_ = lowering.graph.shape(Graph::input);
+    lowering = lower_at_any_size(cfg_, std::move(lowering));
+    warnings_ = std::move(lowering.warnings);
+    if (!lowering.errors.empty()) throw with_hint(lowering.errors.front(), warnings_);
+
+    const Graph& graph = lowering.graph;
+    letter_box_ = lowering.letter_box;
+    fixed_size_layer_ = lowering.fixed_size_layer;
+    is_detector_ = !graph.heads.empty();
+    classes_ =
+        is_detector_ ? graph.heads.front().classes : static_cast<int>(graph.shape(graph.outputs.front()).count());
+    specs_ = graph.parameters;
+    if (!weights) {
+        parameters_ = std::make_shared<RandomParameters>(specs_);
+        return;
+    }
+    weights_path_ = find_weights(cfg_path(), *weights);
+    try {
+        parameters_ = std::make_shared<StoredParameters>(weights_path_, graph, cfg_path());
+    } catch (const Error& error) {
+        throw with_hint(error.diagnostic(), warnings_);
+    }
+}
+
+Graph Model::lower(Size size) const {
+    const auto made_for_one_size = [&](int layer) {
+        const Section& section = cfg_.layers[layer];
+        return Error(section.where,
+                     fmt::format("[{}] is made for a network size of {}, so it cannot run at {}", section.name,
+                                 to_string(this->size()), to_string(size)),
+                     "use the cfg's size");
+    };
+    if (fixed_size_layer_ && size != this->size()) throw made_for_one_size(*fixed_size_layer_);
+    Lowering lowering = lower_with_advice(cfg_, size);
+    if (!lowering.errors.empty()) throw Error(lowering.errors.front());
+    if (const auto [ours, theirs] = std::ranges::mismatch(specs_, lowering.graph.parameters); ours != specs_.end()) {
+        throw made_for_one_size(ours->layer);  // a [connected] whose input just happens to be one pixel
+    }
+    return std::move(lowering.graph);
+}
+
+std::vector<std::string> Model::class_names(const std::optional<fs::path>& names_file) const {
+    if (names_file) return read_names(*names_file, classes_);
+    for (const fs::path& neighbour : {cfg_path(), weights_path_}) {
+        const fs::path file = named_after(cfg_path(), neighbour.parent_path(), ".names");
+        std::error_code ignored;
+        if (!neighbour.empty() && fs::exists(file, ignored)) return read_names(file, classes_);
+    }
+    std::vector<std::string> numbers(classes_);
+    for (int id = 0; id < classes_; ++id) numbers[id] = std::to_string(id);
+    return numbers;
+}
+
+void Model::save_weights(OutputFile& file, int layers) const {
+    if (layers < 1 || layers > layer_count()) {
+        throw Error({cfg_path().string()}, fmt::format("cannot save {} of its {} layers", layers, layer_count()),
+                    fmt::format("use a number from 1 to {}", layer_count()));
+    }
+    write_parameters(file, specs_, *parameters_, layers);
+}
+
+Findings check_model(const fs::path& cfg, const std::optional<fs::path>& weights, std::optional<Size> size) {
+    Findings findings;
+    try {
+        Lowering lowering = lower_with_advice(read_cfg(weights ? unless_swapped(cfg, *weights) : cfg), size);
+        findings = {std::move(lowering.errors), std::move(lowering.warnings)};
+        if (findings.errors.empty()) {
+            const Model model(cfg);
+            const Graph graph = model.lower(size.value_or(model.size()));
+            if (weights) findings.errors = StoredParameters(find_weights(cfg, *weights), graph, cfg).verify();
+        }
+    } catch (const Error& error) {
+        findings.errors.push_back(error.diagnostic());
+    }
+    return findings;
+}
+
+}  // namespace dusknet

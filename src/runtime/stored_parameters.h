@@ -1,0 +1,46 @@
+#pragma once
+
+#include <filesystem>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/weights.h"
+#include "graph/graph.h"
+
+namespace dusknet {
+
+/// A network's arrays in a .weights file, read as they are asked for.
+class StoredParameters : public Parameters {
+public:
+    /// Throws unless the file has just the length that `graph` needs. `cfg` is for messages.
+    StoredParameters(const std::filesystem::path& file, const Graph& graph, const std::filesystem::path& cfg);
+
+    void read(ParameterId id, int64_t first, std::span<float> values) const override;
+
+    /// Reads everything, and returns an error for each layer that has unusable values.
+    std::vector<Diagnostic> verify() const;
+
+private:
+    struct Array {
+        ParameterSpec spec;
+        std::optional<int64_t> start;  // in floats; none if the file leaves the array out, which makes it zeros
+        bool is_transposed = false;
+    };
+
+    void read_as_stored(const Array& array, int64_t first, std::span<float> values) const;
+    const std::vector<float>& untransposed(ParameterId id) const;
+
+    WeightsFile file_;
+    std::vector<Array> arrays_;
+    std::vector<Layer> layers_;
+
+    mutable std::mutex mutex_;
+    mutable std::vector<std::vector<float>> untransposed_;  // by id; filled on first use
+};
+
+/// Writes the arrays of the layers before `layers` as a .weights file.
+void write_parameters(OutputFile& file, std::span<const ParameterSpec> specs, const Parameters& parameters, int layers);
+
+}  // namespace dusknet
