@@ -40,9 +40,10 @@ std::vector<Attribute> geometry(const Window& window) {
             {"pads", Integers{y.before, x.before, y.after, x.after}}};
 }
 
-/// Darknet pads most pools with positions that no window reaches, and runtimes are faster without them.
+/// Darknet pads most pools more at the end, where no window may reach. Runtimes are fastest with even padding.
 Slide trimmed(Slide slide, int inputs) {
-    slide.after = std::max(0, slide.start(slide.outputs(inputs) - 1) + slide.span() - inputs);
+    const int reached = slide.start(slide.outputs(inputs) - 1) + slide.span() - inputs;
+    slide.after = std::max(reached, std::min(slide.before, slide.after));
     return slide;
 }
 
