@@ -19,7 +19,9 @@ list(FILTER kernel_sources INCLUDE REGEX "/(src/(core|graph|backends)|tests/back
 add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} support/files.cpp)
 target_include_directories(sanitized_tests PRIVATE ../src)
 target_link_libraries(sanitized_tests PRIVATE test_settings fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
-target_compile_options(sanitized_tests PRIVATE -O1 -g1 -fsanitize=address -fno-omit-frame-pointer)
+# Tracking scopes and inlining each check would make the unrolled kernels several times slower to compile.
+target_compile_options(sanitized_tests PRIVATE -O1 -g1 -fsanitize=address -fno-sanitize-address-use-after-scope
+                       $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
 target_link_options(sanitized_tests PRIVATE -fsanitize=address)
 dusknet_add_backends(sanitized_tests)
 add_test(NAME sanitized_tests COMMAND sanitized_tests)
