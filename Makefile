@@ -33,8 +33,9 @@ lint: install-lint build-tests
 format: install-lint $(VENV)
 	$(PYTHON) tools/lint.py --format $(FILES)
 
-benchmark: install-build install-python
+benchmark: install-build install-python install-benchmark
 	@$(MAKE) --no-print-directory detector
+	@cmake --build build --target seed_weights
 	python3 tools/benchmark.py $(ARGS)
 
 clean:

@@ -7,10 +7,11 @@ set -eu
 
 packages_of() {
     case $1 in
-    build) echo g++ cmake ninja-build pkg-config libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev \
+    build) echo g++ cmake ninja-build libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev \
         libjpeg-dev fonts-dejavu-core nlohmann-json3-dev libcli11-dev libonnx-dev libprotobuf-dev protobuf-compiler ;;
     python) echo python3 python3-venv ;;
     test) echo libgtest-dev libgmock-dev qemu-user ;;
+    benchmark) echo time ;;
     lint) echo clang-format clang-tidy libomp-dev ;;
     esac
 }

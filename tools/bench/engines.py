@@ -1,0 +1,132 @@
+"""Dusknet and the peers behind one interface."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from bench.networks import DETECTOR, EngineError, Workspace, run
+
+ONEDNN_ISA = {"avx512": "AVX512_CORE_BF16", "avx2": "AVX2", "generic": "SSE41"}
+
+
+@dataclass(frozen=True)
+class StartUp:
+    """The cost of going from files on disk to the first result."""
+
+    ms: float
+    peak_mb: float
+
+
+class Engine(Protocol):
+    start_up: StartUp
+    outputs: list[NDArray[np.float32]]
+
+    def median_ms(self, warmup: int, runs: int) -> float: ...
+
+
+def set_environment(isa: str | None) -> None:
+    """For this process and all that it starts."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    os.environ["DUSKNET_ISA"] = isa or ""
+    os.environ["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISA[isa] if isa else "ALL"
+
+
+def has_bf16() -> bool:
+    probe = "import openvino; print(openvino.Core().get_property('CPU', 'OPTIMIZATION_CAPABILITIES'))"
+    return "BF16" in subprocess.check_output([sys.executable, "-c", probe], text=True)
+
+
+class Dusknet:
+    def __init__(self, workspace: Workspace, threads: int) -> None:
+        self.workspace = workspace
+        self.flags = ["-threads", str(threads), *workspace.network.size_flags()]
+        self.outputs = self.dump()
+        self.start_up = self.time_test()
+        report = self.profile(warmup=0, runs=1)
+        self.isa = str(report["isa"])
+        self.flops = float(report["flops"])
+
+    def command(self, name: str, *arguments: str | Path) -> list[str | Path]:
+        return [DETECTOR, name, self.workspace.network.cfg, *arguments, *self.flags]
+
+    def dump(self) -> list[NDArray[np.float32]]:
+        files = self.workspace
+        layers = ",".join(files.layers)
+        run(self.command("dump", files.weights, files.input, "-out", "dump", "-layers", layers), files.folder)
+        return [np.load(files.folder / f"dump/{layer}.npy") for layer in files.layers]
+
+    def time_test(self) -> StartUp:
+        """A whole process, on a 640×480 picture. Seeded weights would find objects everywhere at a usual threshold."""
+        folder = self.workspace.folder
+        (folder / "photo.ppm").write_bytes(b"P6 640 480 255\n" + bytes(range(240)) * (640 * 480 * 3 // 240))
+        test = self.command("test", self.workspace.weights, "photo.ppm", "-thresh", "0.999")
+        start = time.perf_counter()
+        # A direct child would report the peak of this process, if that is higher.
+        run(["time", "--format=%M", "--output=peak", *test], folder)
+        return StartUp((time.perf_counter() - start) * 1000, int((folder / "peak").read_text()) / 1024)
+
+    def profile(self, warmup: int, runs: int) -> dict[str, str | float]:
+        flags = ["-weights", str(self.workspace.weights), "-warmup", str(warmup), "-runs", str(runs), "-json"]
+        return dict(json.loads(run(self.command("profile", *flags), self.workspace.folder))[0])
+
+    def median_ms(self, warmup: int, runs: int) -> float:
+        return float(self.profile(warmup, runs)["forward_ms"])
+
+
+class Worker:
+    """A peer's process. It is stopped between its turns, so that no idle thread of it spins beside another engine."""
+
+    def __init__(self, process: subprocess.Popen[str], outputs: Path, log: Path) -> None:
+        self.process = process
+        self.log = log
+        self.start_up = StartUp(*self.answer())
+        with np.load(outputs) as arrays:
+            self.outputs: list[NDArray[np.float32]] = list(arrays.values())
+
+    def answer(self) -> list[float]:
+        assert self.process.stdout
+        line = self.process.stdout.readline()
+        if not line:
+            last_line = self.log.read_text().strip().rpartition("\n")[2]
+            raise EngineError(f"it exited with {self.process.wait()}: {last_line}")
+        self.process.send_signal(signal.SIGSTOP)
+        return [float(word) for word in line.split()]
+
+    def median_ms(self, warmup: int, runs: int) -> float:
+        self.process.send_signal(signal.SIGCONT)
+        print(warmup, runs, file=self.process.stdin, flush=True)
+        return self.answer()[0]
+
+
+def read_into_page_cache(file: Path) -> None:
+    with file.open("rb") as source, Path(os.devnull).open("wb") as nowhere:
+        shutil.copyfileobj(source, nowhere)
+
+
+@contextmanager
+def start_peer(name: str, workspace: Workspace, threads: int) -> Iterator[Worker]:
+    model = workspace.ncnn() if name == "ncnn" else workspace.onnx
+    read_into_page_cache(model)
+    outputs = workspace.folder / f"{name}.npz"
+    log = outputs.with_suffix(".log")
+    command = [sys.executable, "-m", "bench.worker", name, str(model), str(workspace.input), str(outputs), str(threads)]
+    with (
+        log.open("w") as errors,
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True) as process,
+    ):
+        try:
+            yield Worker(process, outputs, log)
+        finally:
+            process.kill()

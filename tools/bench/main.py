@@ -1,0 +1,142 @@
+"""Times Dusknet beside ONNX Runtime, OpenVINO and ncnn on the same networks, after checking that all agree.
+
+tools/benchmark.py                                  the whole suite
+tools/benchmark.py my.cfg --size 320,640x384 --threads 1 --peers ncnn,openvino
+"""
+
+import argparse
+import importlib.metadata
+import os
+import re
+import sys
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+import numpy as np
+
+from bench.engines import ONEDNN_ISA, Dusknet, Engine, has_bf16, set_environment, start_peer
+from bench.networks import DETECTOR, SEED_WEIGHTS, SUITE, EngineError, Network, Workspace
+from bench.report import OURS, Measurement, Row, table
+from bench.worker import PEERS
+
+TURN_MS = 400  # what one engine runs for in one round
+MIN_RUNS = 3
+# Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
+FP32_TOLERANCE = 1e-3
+BF16_TOLERANCE = 1e-1
+
+
+def check_agreement(ours: Engine, theirs: Engine, tolerance: float) -> None:
+    if [output.size for output in theirs.outputs] != [output.size for output in ours.outputs]:
+        raise EngineError("its outputs have other sizes than ours")
+    for expected, actual in zip(ours.outputs, theirs.outputs, strict=True):
+        error = np.linalg.norm(actual.ravel() - expected.ravel()) / np.linalg.norm(expected)
+        if not error <= tolerance:
+            raise EngineError(f"an output differs from ours by {error:.1e}")
+
+
+def time_in_turns(engines: dict[str, Engine], rounds: int) -> dict[str, Measurement]:
+    measurements = {name: Measurement(e.start_up.ms, e.start_up.peak_mb) for name, e in engines.items()}
+    runs = {name: max(MIN_RUNS, int(TURN_MS / engine.median_ms(1, 1))) for name, engine in engines.items()}
+    for _ in range(rounds):
+        for name, engine in engines.items():
+            measurements[name].rounds_ms.append(engine.median_ms(1 + runs[name] // 10, runs[name]))
+    return measurements
+
+
+def measure(network: Network, options: argparse.Namespace) -> Row:
+    with ExitStack() as stack:
+        workspace = Workspace(network, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        print(workspace.title, file=sys.stderr)
+        ours = Dusknet(workspace, options.threads)
+        engines: dict[str, Engine] = {OURS: ours}
+        for name in options.peers:
+            peer = PEERS[name]
+            try:
+                theirs = stack.enter_context(start_peer(name, workspace, options.threads))
+                check_agreement(ours, theirs, FP32_TOLERANCE if peer.is_fp32 else BF16_TOLERANCE)
+                engines[peer.title] = theirs
+            except EngineError as error:
+                print(f"  {peer.title} is left out: {error}", file=sys.stderr)
+        return Row(workspace.title, ours.flops, ours.isa, time_in_turns(engines, options.rounds))
+
+
+def print_report(rows: list[Row], options: argparse.Namespace) -> None:
+    peers = [PEERS[name] for name in options.peers]
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    versions = ", ".join(sorted({f"{peer.package} {importlib.metadata.version(peer.package)}" for peer in peers}))
+    print(
+        f"{processor[1] if processor else os.uname().machine}, {rows[0].isa}, threads: {options.threads}. {versions}."
+    )
+    print("A ratio is the peer's figure over Dusknet's: above 1, Dusknet is ahead.")
+    if options.isa and (uncapped := [peer.title for peer in peers if not peer.obeys_isa_cap]):
+        print(f"Not capped at {options.isa}, for want of a switch, but counted in the ratios: {', '.join(uncapped)}.")
+
+    fp32 = [peer.title for peer in peers if peer.is_fp32]
+    bf16 = [peer.title for peer in peers if not peer.is_fp32]
+    ratios = {heading: titles for heading, titles in (("To the fastest", fp32), ("To bf16", bf16)) if titles}
+    print(f"\nForward pass, ms (the median of {options.rounds} rounds):\n")
+    print(table(rows, fp32 + bf16, ratios, lambda measurement: measurement.forward_ms))
+    print("\nLoad and first run, ms (for Dusknet a whole `test` process; for a peer, after Python has imported it):\n")
+    print(table(rows, fp32, {"To the fastest": fp32}, lambda measurement: measurement.start_up_ms))
+    print("\nPeak memory over the same span, MB:\n")
+    print(table(rows, fp32, {"To the leanest": fp32}, lambda measurement: measurement.peak_mb))
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise argparse.ArgumentTypeError("must be at least 1")
+    return int(text)
+
+
+def peer_names(text: str) -> list[str]:
+    if not set(text.split(",")) <= set(PEERS):
+        raise argparse.ArgumentTypeError(f"choose among {','.join(PEERS)}")
+    return list(dict.fromkeys(text.split(",")))
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        "tools/benchmark.py", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("cfgs", nargs="*", type=Path, metavar="CFG", help="default: the suite")
+    parser.add_argument("--size", help="sizes for each CFG, such as 320,640x384 (default: its own)")
+    parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="default: all cores")
+    parser.add_argument("--isa", choices=ONEDNN_ISA, help="caps Dusknet and OpenVINO; the others cannot be capped")
+    parser.add_argument("--peers", type=peer_names, default=list(PEERS), help=f"default: {','.join(PEERS)}")
+    parser.add_argument("--rounds", type=positive, default=3, help="default: 3")
+    options = parser.parse_args()
+    if options.size and not options.cfgs:
+        parser.error("--size needs a CFG: the suite has its own sizes")
+    return options
+
+
+def chosen_networks(options: argparse.Namespace) -> list[Network]:
+    if options.cfgs:
+        sizes = options.size.split(",") if options.size else [None]
+        return [Network(cfg.resolve(), size) for cfg in options.cfgs for size in sizes]
+    for network in SUITE:
+        if not network.cfg.exists():
+            print(f"Leaving out {network.cfg}, which is missing", file=sys.stderr)
+    return [network for network in SUITE if network.cfg.exists()]
+
+
+def main() -> int:
+    options = parse_options()
+    if not (DETECTOR.exists() and SEED_WEIGHTS.exists()):
+        sys.exit("The programs are not built; run `make benchmark`")
+    set_environment(options.isa)
+    if "bf16" in options.peers and not has_bf16():
+        print("Leaving out bf16, which this instruction set lacks", file=sys.stderr)
+        options.peers.remove("bf16")
+    try:
+        rows = [measure(network, options) for network in chosen_networks(options)]
+    except EngineError as error:
+        sys.exit(str(error))
+    print_report(rows, options)
+    return 0 if all(len(row.measurements) == 1 + len(options.peers) for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,57 @@
+"""Measurements, and the Markdown tables that show them."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+OURS = "Dusknet"
+
+
+@dataclass
+class Measurement:
+    start_up_ms: float
+    peak_mb: float
+    rounds_ms: list[float] = field(default_factory=list)
+
+    @property
+    def forward_ms(self) -> float:
+        return statistics.median(self.rounds_ms)
+
+
+@dataclass
+class Row:
+    network: str
+    flops: float
+    isa: str
+    measurements: dict[str, Measurement]  # by engine; one that failed is absent
+
+
+Figure = Callable[[Measurement], float]
+
+
+def number(value: float) -> str:
+    """Three digits, or all that come before the point."""
+    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
+
+
+def ratio(row: Row, rivals: Sequence[str], figure: Figure) -> float | None:
+    """The best rival's figure over ours: above 1, Dusknet is ahead."""
+    figures = [figure(row.measurements[name]) for name in rivals if name in row.measurements]
+    return min(figures) / figure(row.measurements[OURS]) if figures else None
+
+
+def table(rows: Sequence[Row], peers: Sequence[str], ratios: dict[str, list[str]], figure: Figure) -> str:
+    """`ratios` has the heading of each column of ratios, and the peers whose best it compares with."""
+    engines = [OURS, *peers]
+    lines = [["Network", "GFLOP", *engines, *ratios], ["---", *["--:"] * (1 + len(engines) + len(ratios))]]
+    columns = [[ratio(row, rivals, figure) for row in rows] for rivals in ratios.values()]
+    for row, *gains in zip(rows, *columns, strict=True):
+        cells = [number(figure(row.measurements[name])) if name in row.measurements else "failed" for name in engines]
+        lines.append(
+            [row.network, number(row.flops / 1e9), *cells, *(f"{gain:.2f}×" if gain else "" for gain in gains)]
+        )
+    if len(rows) > 1:
+        known = [[gain for gain in column if gain] for column in columns]
+        means = [f"**{statistics.geometric_mean(gains):.2f}×**" if gains else "" for gains in known]
+        lines.append(["Geometric mean", *[""] * (1 + len(engines)), *means])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)

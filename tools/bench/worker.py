@@ -1,0 +1,114 @@
+"""One peer in a process of its own: worker.py PEER MODEL INPUT.npy OUTPUTS.npz THREADS
+
+It loads the model, runs it once, saves the outputs, and prints the milliseconds and megabytes that this took. Then,
+for each line "WARMUP RUNS" on stdin, it prints the median time of that many passes.
+"""
+
+import importlib
+import re
+import statistics
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.float32]
+Forward = Callable[[], Sequence[Any]]
+
+
+def load_onnxruntime(ort: Any, model: Path, image: Image, threads: int) -> Forward:
+    options = ort.SessionOptions()
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.set_denormal_as_zero", "1")
+    session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+    return partial(session.run, None, {"image": image[None]})
+
+
+def load_openvino(ov: Any, model: Path, image: Image, threads: int, precision: str) -> Forward:
+    settings = {
+        "PERFORMANCE_HINT": "LATENCY",
+        "INFERENCE_PRECISION_HINT": precision,
+        "INFERENCE_NUM_THREADS": threads,
+        "ENABLE_HYPER_THREADING": True,  # or it may start fewer threads than it is asked for
+        "CPU_DENORMALS_OPTIMIZATION": True,
+    }
+    request = ov.Core().compile_model(model, "CPU", settings).create_infer_request()
+    request.set_input_tensor(ov.Tensor(image[None]))
+    return lambda: request.infer(share_outputs=True).to_tuple()
+
+
+def load_ncnn(ncnn: Any, model: Path, image: Image, threads: int) -> Forward:
+    net = ncnn.Net()
+    net.opt.num_threads = threads
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_storage = False
+    if net.load_param(str(model.with_suffix(".param"))) != 0 or net.load_model(str(model)) != 0:
+        sys.exit("it cannot load what pnnx wrote")
+    matrix = ncnn.Mat(image).clone()
+    names = sorted(net.output_names(), key=lambda name: (len(name), name))  # out0, out1, ... out10
+
+    def forward() -> list[Any]:
+        with net.create_extractor() as extractor:
+            extractor.input("in0", matrix)
+            return [extractor.extract(name)[1] for name in names]
+
+    return forward
+
+
+@dataclass(frozen=True)
+class Peer:
+    title: str
+    package: str
+    load: Callable[[Any, Path, Image, int], Forward]
+    obeys_isa_cap: bool = False
+    is_fp32: bool = True
+
+
+PEERS = {
+    "ort": Peer("ONNX Runtime", "onnxruntime", load_onnxruntime),
+    "ncnn": Peer("ncnn", "ncnn", load_ncnn),
+    "openvino": Peer("OpenVINO", "openvino", partial(load_openvino, precision="f32"), obeys_isa_cap=True),
+    "bf16": Peer(
+        "OpenVINO bf16", "openvino", partial(load_openvino, precision="bf16"), obeys_isa_cap=True, is_fp32=False
+    ),
+}
+
+
+def megabytes(field: str) -> float:
+    (kilobytes,) = re.findall(rf"{field}:\s+(\d+)", Path("/proc/self/status").read_text())
+    return int(kilobytes) / 1024
+
+
+def time_ms(forward: Forward) -> float:
+    start = time.perf_counter()
+    forward()
+    return (time.perf_counter() - start) * 1000
+
+
+def serve(name: str, model: str, image_file: str, outputs_file: str, threads: str) -> None:
+    peer = PEERS[name]
+    package = importlib.import_module(peer.package)
+    image = np.load(image_file)
+    idle_mb = megabytes("VmRSS")
+    start = time.perf_counter()
+    forward = peer.load(package, Path(model), image, int(threads))
+    outputs = forward()
+    start_up = ((time.perf_counter() - start) * 1000, megabytes("VmHWM") - idle_mb)
+    np.savez(outputs_file, *(np.array(output) for output in outputs))
+    del outputs
+    print(*start_up, flush=True)
+
+    for line in sys.stdin:
+        warmup, runs = map(int, line.split())
+        times = [time_ms(forward) for _ in range(warmup + runs)]
+        print(statistics.median(times[warmup:]), flush=True)
+
+
+if __name__ == "__main__":
+    serve(*sys.argv[1:])
