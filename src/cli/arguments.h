@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/error.h"
+#include "core/shape.h"
+
+namespace dusknet::cli {
+
+/// A flag as a command declares it. Commands that share a name must agree on whether it takes a value.
+struct Flag {
+    std::string_view name;   // without dashes
+    std::string_view value;  // what the help calls the value; empty for a switch
+    std::string_view help;
+
+    std::string spelled() const { return "-" + std::string(name); }
+};
+
+template <class Number>
+struct Limits {
+    Number low;
+    Number high;
+};
+
+/// A command line, taken apart. Each getter gives nothing for a flag that is absent, and throws for a bad value.
+struct Arguments {
+    std::vector<std::string> operands;
+    std::map<std::string, std::vector<std::string>, std::less<>> values;  // by flag name, one for each occurrence
+    std::vector<std::string> unknown_flags;
+
+    bool has(const Flag& flag) const { return values.contains(flag.name); }
+
+    /// As in Darknet, the first occurrence counts.
+    std::optional<std::string> text(const Flag& flag) const;
+    std::string required(const Flag& flag) const;
+
+    std::optional<int> integer(const Flag& flag, Limits<int> limits) const;
+    std::optional<float> real(const Flag& flag, Limits<double> limits) const;
+
+    /// "3,7"
+    std::vector<int> integers(const Flag& flag, Limits<int> limits) const;
+
+    /// "416" or "640x384"
+    std::optional<Size> size(const Flag& flag) const;
+
+    /// "416,640x384"
+    std::vector<Size> sizes(const Flag& flag) const;
+};
+
+/// Throws, calling the value `name`, unless `text` is a whole number within the limits.
+int to_integer(std::string_view name, std::string_view text, Limits<int> limits);
+
+/// Separates `flags`, which take one dash or two and may stand anywhere, from the operands. "--" ends the flags.
+Arguments parse_arguments(std::span<const std::string> words, std::span<const Flag> flags);
+
+/// Operands or flags that do not fit the command. It is reported with the command's usage line as its remedy.
+class UsageError : public Error {
+public:
+    using Error::Error;
+};
+
+/// Throws unless `operands` has exactly one for each of `names`.
+void expect_operands(std::span<const std::string> operands, const std::vector<std::string_view>& names);
+
+}  // namespace dusknet::cli

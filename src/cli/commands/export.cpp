@@ -1,0 +1,43 @@
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/flags.h"
+#include "cli/network.h"
+#include "cli/wording.h"
+#include "export/onnx.h"
+
+namespace dusknet::cli {
+namespace {
+
+constexpr Flag out_flag{"out", "FILE", "The ONNX file to write"};
+constexpr Flag raw_flag{"raw", "", "Stop at the tensors that feed the heads"};
+
+bool run(const Arguments& arguments) {
+    const ModelFiles files = model_files(arguments.operands);
+    expect_operands(files.rest, {});
+    Network network(files, arguments);
+    const OnnxOptions options{.raw = arguments.has(raw_flag),
+                              .class_names = network.class_names(),
+                              .letter_box = network.detector_options({}).letterbox};
+    const std::unique_ptr<OutputFile> file = network.inputs().create(arguments.required(out_flag));
+    const std::string bytes = export_onnx(network.lower(), network.model().parameters(), options);
+    file->write(bytes);
+    file->commit();
+    announce(with_prefix(bytes.size(), "B"), file->path());
+    return true;
+}
+
+}  // namespace
+
+Command export_command() {
+    return {.name = "export",
+            .operands = "[DATA] CFG WEIGHTS -out FILE",
+            .summary = "Writes a network as an ONNX file",
+            .details =
+                "The input is float (1, channels, height, width), from 0 to 1. The outputs are boxes and scores,\n"
+                "before NMS. The class names and the preprocessing are in the file's metadata.",
+            .example = "yolov4-tiny.cfg yolov4-tiny.weights -out yolov4-tiny.onnx -size 640x384",
+            .flags = {out_flag, raw_flag, size_flag, names_flag, letter_box_flag},
+            .run = run};
+}
+
+}  // namespace dusknet::cli

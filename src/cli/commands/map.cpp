@@ -1,0 +1,112 @@
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/evaluation.h"
+#include "cli/flags.h"
+#include "cli/wording.h"
+#include "core/stopwatch.h"
+#include "detect/precision.h"
+#include "formats/text.h"
+
+namespace dusknet::cli {
+namespace {
+
+constexpr Flag thresh_flag{"thresh", "X", "The score above which TP, FP and F1 count a box (default: 0.25)"};
+constexpr Flag iou_thresh_flag{"iou_thresh", "X", "The IoU with a label that a match must exceed (default: 0.5)"};
+constexpr Flag points_flag{"points", "N",
+                           "0 for the area under the curve (the default), 11 for VOC 2007, 101 for COCO"};
+
+PrecisionOptions precision_options(const Arguments& arguments) {
+    PrecisionOptions options;
+    options.score_threshold = arguments.real(thresh_flag, fraction).value_or(options.score_threshold);
+    options.iou_threshold = arguments.real(iou_thresh_flag, fraction).value_or(options.iou_threshold);
+    options.recall_points = arguments.integer(points_flag, {0, 10'001}).value_or(options.recall_points);
+    if (options.recall_points == 1) throw Error("-points cannot be 1", "give 0, or at least 2");
+    return options;
+}
+
+/// The "don't care" boxes of each image.
+Dataset difficult_set(const Network& network, size_t images) {
+    const DataFile& data = *network.data();
+    if (!data.has("difficult")) return {.images = std::vector<LabelledImage>(images)};
+    Dataset difficult = read_dataset(data.file("difficult"), network.model().classes());
+    if (difficult.images.size() == images) return difficult;
+    throw Error(
+        data.location_of("difficult"),
+        fmt::format("difficult lists {}, but valid lists {}", counted(difficult.images.size(), "image"), images),
+        "give the two lists the same images in the same order");
+}
+
+/// Scripts match these lines exactly, down to the spaces.
+std::string darknet_report(const PrecisionReport& report, std::span<const std::string> names,
+                           const PrecisionOptions& options) {
+    const Tally& all = report.tally;
+    std::string text = "\n calculation mAP (mean average precision)...\n";
+    text += fmt::format("\n detections_count = {}, unique_truth_count = {}  \n", report.detections, all.labels);
+    for (size_t id = 0; id < names.size(); ++id) {
+        const ClassPrecision& each = report.classes[id];
+        text += fmt::format("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", id, names[id],
+                            100 * each.average_precision, each.tally.true_positives, each.tally.false_positives);
+    }
+    text += fmt::format("\n for conf_thresh = {:.2f}, precision = {:.2f}, recall = {:.2f}, F1-score = {:.2f} \n",
+                        options.score_threshold, all.precision(), all.recall(), all.f1());
+    text += fmt::format(" for conf_thresh = {:.2f}, TP = {}, FP = {}, FN = {}, average IoU = {:.2f} % \n",
+                        options.score_threshold, all.true_positives, all.false_positives, all.false_negatives(),
+                        100 * all.average_iou());
+    text += fmt::format("\n IoU threshold = {:2.0f} %, used {} \n", 100 * options.iou_threshold,
+                        options.recall_points == 0 ? "Area-Under-Curve for each unique Recall"
+                                                   : fmt::format("{} Recall-points", options.recall_points));
+    return text + fmt::format(" mean average precision (mAP@{:.2f}) = {:f}, or {:.2f} % \n", options.iou_threshold,
+                              report.map, 100 * report.map);
+}
+
+/// Scripts grep for "mAP@" and "mean average precision", so these lines say neither.
+std::string added_report(const PrecisionReport& report, std::span<const std::string> names) {
+    std::string text = fmt::format("\nCOCO AP[.50:.95] = {:f}\n", report.coco_ap);
+    const std::vector<int>& unlabelled = report.unlabelled_classes;
+    if (unlabelled.empty()) return text;
+    text += fmt::format("\nWithout labels, and so counted as 0 in Darknet's mean: {}\n",
+                        joined(unlabelled, ", ", [&](int id) { return names[id]; }));
+    return text + fmt::format("Mean AP over the {} with labels = {:f}\n",
+                              counted(names.size() - unlabelled.size(), "class", "classes"), report.labelled_map);
+}
+
+bool run(const Arguments& arguments) {
+    const PrecisionOptions options = precision_options(arguments);
+    Network network = network_to_evaluate(arguments);
+    const std::vector<std::string> names = network.class_names();
+    const Dataset dataset = validation_set(network);
+    const Dataset difficult = difficult_set(network, dataset.images.size());
+
+    const Stopwatch stopwatch;
+    PrecisionMeter meter(network.model().classes(), options);
+    const PipelineOptions pipeline{.detector = network.detector_options(DetectorOptions::for_map())};
+    const bool all_read = network.run(images_of(dataset), pipeline, [&](const ImageResult& result) {
+        if (result.failure) return;
+        meter.add(result.prediction.detections, truths_of(dataset.images[result.index]),
+                  truths_of(difficult.images[result.index]));
+    });
+    const PrecisionReport report = meter.report();
+    if (report.tally.labels == 0) {
+        throw Error(network.data()->location_of("valid"), "no image that could be read has a label",
+                    "'detector check' shows what is wrong with a data set");
+    }
+    print_aside(fmt::format("Total Detection Time: {:.0f} Seconds\n", stopwatch.elapsed_ms() / 1000));
+    print(darknet_report(report, names, options) + added_report(report, names));
+    return all_read;
+}
+
+}  // namespace
+
+Command map_command() {
+    return {.name = "map",
+            .operands = evaluation_operands,
+            .summary = "Measures mean average precision on labelled images",
+            .details = "Runs the images of DATA's valid list, and prints Darknet's report, then COCO's AP[.50:.95].",
+            .example = "obj.data yolo-obj.cfg yolo-obj.weights -iou_thresh 0.75",
+            .flags = with_evaluation_flags({thresh_flag, iou_thresh_flag, points_flag, names_flag, agnostic_flag}),
+            .run = run};
+}
+
+}  // namespace dusknet::cli

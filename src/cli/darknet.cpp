@@ -1,0 +1,78 @@
+#include "cli/darknet.h"
+
+namespace dusknet::cli {
+namespace {
+
+constexpr std::string_view for_others = "it has no effect on this command";
+constexpr std::string_view for_gpus = "this version runs on the CPU";
+constexpr std::string_view for_training = "it belongs to Darknet's train";
+constexpr std::string_view for_video = "it belongs to Darknet's demo";
+
+constexpr Flag flags[] = {
+    {"dont_show", "", ""},
+    {"nogpu", "", ""},
+    {"thresh", "X", for_others},
+    {"ext_output", "", for_others},
+    {"out", "FILE", for_others},
+    {"letter_box", "", for_others},
+    {"save_labels", "", for_others},
+    {"points", "N", for_others},
+    {"iou_thresh", "X", for_others},
+    {"num_of_clusters", "N", for_others},
+    {"width", "N", for_others},
+    {"height", "N", for_others},
+    {"t", "N", for_others},
+    {"hier", "X", "it applies to class trees, which are not supported"},
+    {"show", "", "no command opens a window"},
+    {"benchmark_layers", "", "'detector profile' times each layer"},
+    {"i", "N", for_gpus},
+    {"gpus", "LIST", for_gpus},
+    {"map", "", for_training},
+    {"mAP_epochs", "N", for_training},
+    {"clear", "", for_training},
+    {"show_imgs", "", for_training},
+    {"chart", "FILE", for_training},
+    {"benchmark", "", for_video},
+    {"c", "N", for_video},
+    {"s", "N", for_video},
+    {"avgframes", "N", for_video},
+    {"out_filename", "FILE", for_video},
+    {"prefix", "NAME", for_video},
+    {"json_file_output", "FILE", for_video},
+    {"dontdraw_bbox", "", for_video},
+    {"time_limit_sec", "N", for_video},
+    {"mjpeg_port", "N", for_video},
+    {"json_port", "N", for_video},
+    {"http_post_host", "HOST", for_video},
+};
+
+constexpr std::string_view instead_of_training = "train with Darknet, whose weights run here unchanged";
+constexpr std::string_view instead_of_video = "save the frames as images, and run 'detector test' on their folder";
+constexpr std::string_view instead_of_search = "'detector profile' compares cfgs and sizes";
+
+constexpr AbsentCommand commands[] = {
+    {"train", instead_of_training},
+    {"yolo train", instead_of_training},
+    {"classifier train", instead_of_training},
+    {"new", instead_of_training},
+    {"demo", instead_of_video},
+    {"yolo demo", instead_of_video},
+    {"yolo demo_cam", instead_of_video},
+    {"yolo demo_vid", instead_of_video},
+    {"classifier demo", instead_of_video},
+    {"yolo valid", "use 'detector valid DATA CFG WEIGHTS'"},
+    {"yolo recall", "use 'detector recall DATA CFG WEIGHTS'"},
+    {"classifier valid", "'detector test' with -out gives the best classes of each image"},
+    {"pull", "download the cfg and weights from the model's publisher"},
+    {"quantize", "networks run in fp32"},
+    {"sweep", instead_of_search},
+    {"pareto", instead_of_search},
+};
+
+}  // namespace
+
+std::span<const Flag> darknet_flags() { return flags; }
+
+std::span<const AbsentCommand> absent_commands() { return commands; }
+
+}  // namespace dusknet::cli

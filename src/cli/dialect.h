@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "cli/command.h"
+
+namespace dusknet::cli {
+
+/// What differs between the names under which Darknet offers `test`.
+struct Dialect {
+    enum class Lines {
+        detector,
+        yolo,       // the time in seconds, and each box's best class in the order of the cells
+        classifier  // the input size comes first
+    };
+
+    float threshold = 0.25F;
+    float max_overlap = 0.45F;
+    int top = 5;
+    Lines lines = Lines::detector;
+    std::string_view data;                    // stands in for DATA, if it exists
+    std::span<const std::string_view> names;  // stand in for numbers, if there is one for each class
+};
+
+Command test_command(const Dialect& dialect);
+
+}  // namespace dusknet::cli

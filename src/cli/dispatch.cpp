@@ -1,0 +1,134 @@
+#include "cli/dispatch.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/command.h"
+#include "cli/console.h"
+#include "cli/darknet.h"
+#include "cli/help.h"
+#include "formats/suggest.h"
+#include "formats/text.h"
+
+namespace dusknet::cli {
+namespace {
+
+constexpr Flag help_flag{"help"};
+constexpr Flag short_help_flag{"h"};
+constexpr Flag version_flag{"version"};
+
+std::vector<Command> own_commands() {
+    return {test_command(),  profile_command(), dump_command(),         check_command(),   map_command(),
+            valid_command(), recall_command(),  calc_anchors_command(), partial_command(), export_command()};
+}
+
+std::vector<Command> all_commands() {
+    std::vector<Command> commands = own_commands();
+    for (Command& spelling : test_spellings()) commands.push_back(std::move(spelling));
+    return commands;
+}
+
+const Flag* find_flag(std::span<const Flag> flags, std::string_view name) {
+    const auto found = std::find_if(flags.begin(), flags.end(), [&](const Flag& flag) { return flag.name == name; });
+    return found == flags.end() ? nullptr : &*found;
+}
+
+/// Flags may stand before the command's name, so the line is parsed with those of every command.
+std::vector<Flag> all_flags(std::span<const Command> commands) {
+    std::vector<Flag> flags{help_flag, short_help_flag, version_flag};
+    const auto add = [&](std::span<const Flag> more) {
+        for (const Flag& flag : more) {
+            if (find_flag(flags, flag.name) == nullptr) flags.push_back(flag);
+        }
+    };
+    add(darknet_flags());
+    for (const Command& command : commands) add(command.flags);
+    return flags;
+}
+
+template <class Named>
+std::vector<std::string_view> names_of(const std::vector<Named>& items) {
+    std::vector<std::string_view> names(items.size());
+    std::transform(items.begin(), items.end(), names.begin(), [](const Named& item) { return item.name; });
+    return names;
+}
+
+/// Removes the words of `name` from the front of `operands`, if they are there.
+bool take_name(std::vector<std::string>& operands, std::string_view name) {
+    const std::vector<std::string_view> words = words_of(name);
+    const auto [word, operand] = std::mismatch(words.begin(), words.end(), operands.begin(), operands.end());
+    if (word != words.end()) return false;
+    operands.erase(operands.begin(), operand);
+    return true;
+}
+
+const Command& take_command(std::vector<std::string>& operands, const std::vector<Command>& commands) {
+    for (const Command& command : commands) {
+        if (take_name(operands, command.name)) return command;
+    }
+    for (const AbsentCommand& absent : absent_commands()) {
+        if (!take_name(operands, absent.name)) continue;
+        throw Error(fmt::format("this version has no '{}' command", absent.name), std::string(absent.remedy));
+    }
+    std::string name = operands.front();
+    const auto continues = [&](const Command& command) { return command.name.starts_with(name + " "); };
+    if (operands.size() > 1 && std::any_of(commands.begin(), commands.end(), continues)) name += " " + operands[1];
+    throw Error(fmt::format("unknown command {}", in_quotes(name)), suggest(name, names_of(commands)));
+}
+
+Error unknown_flag(std::string_view name, const Command& command) {
+    std::optional<std::string_view> nearest = nearest_word(name, names_of(command.flags));
+    if (!nearest) nearest = nearest_word(name, names_of(all_flags({})));
+    return Error(fmt::format("{} has no flag {}", command.name, in_quotes(fmt::format("-{}", name))),
+                 nearest ? fmt::format("did you mean '-{}'?", *nearest)
+                         : fmt::format("'detector {} --help' lists its flags", command.name));
+}
+
+void check_flags(const Arguments& arguments, const Command& command) {
+    if (!arguments.unknown_flags.empty()) throw unknown_flag(arguments.unknown_flags.front(), command);
+    for (const auto& [name, values] : arguments.values) {
+        if (find_flag(command.flags, name) != nullptr) {
+            if (values.front() != values.back()) note(fmt::format("-{} is repeated; the first counts", name));
+            continue;
+        }
+        const Flag* ignored = find_flag(darknet_flags(), name);
+        if (ignored == nullptr) throw unknown_flag(name, command);
+        if (!ignored->help.empty()) note(fmt::format("-{} is ignored: {}", name, ignored->help));
+    }
+}
+
+bool run(const Command& command, const Arguments& arguments) {
+    check_flags(arguments, command);
+    try {
+        return command.run(arguments);
+    } catch (const UsageError& error) {
+        throw Error(error.diagnostic().problem, usage_line(command));
+    }
+}
+
+}  // namespace
+
+bool dispatch(std::span<const std::string> words) {
+    const std::vector<Command> commands = all_commands();
+    Arguments arguments = parse_arguments(words, all_flags(commands));
+    take_name(arguments.operands, "detector");
+    const bool wants_help =
+        take_name(arguments.operands, "help") || arguments.has(help_flag) || arguments.has(short_help_flag);
+
+    if (arguments.has(version_flag)) {
+        print(version_text());
+    } else if (!arguments.operands.empty()) {
+        const Command& command = take_command(arguments.operands, commands);
+        if (!wants_help) return run(command, arguments);
+        print(command_help(command));
+    } else if (wants_help) {
+        print(program_help(own_commands()));
+    } else {
+        print_aside(program_help(own_commands()));
+        return false;
+    }
+    return true;
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,46 @@
+#include "cli/evaluation.h"
+
+#include <utility>
+
+#include "cli/console.h"
+#include "cli/flags.h"
+
+namespace dusknet::cli {
+
+Network network_to_evaluate(const Arguments& arguments) {
+    const ModelFiles files = model_files(arguments.operands);
+    if (!files.data) throw UsageError("DATA is missing");
+    expect_operands(files.rest, {});
+    Network network(files, arguments);
+    if (!network.model().is_detector()) {
+        throw Error({files.cfg}, "has no head that gives boxes, so there is nothing to evaluate",
+                    "run a classifier with 'detector test'");
+    }
+    return network;
+}
+
+std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags) {
+    flags.insert(flags.end(), {size_flag, letter_box_flag, nms_flag});
+    return with_engine_flags(std::move(flags));
+}
+
+Dataset validation_set(const Network& network) {
+    Dataset dataset = read_dataset(network.data()->file("valid"), network.model().classes());
+    warn(dataset.warnings);
+    return dataset;
+}
+
+std::vector<std::string> images_of(const Dataset& dataset) {
+    std::vector<std::string> images;
+    for (const LabelledImage& each : dataset.images) images.push_back(each.image);
+    return images;
+}
+
+std::vector<Truth> truths_of(const LabelledImage& image) {
+    std::vector<Truth> truths;
+    for (const Label& label : image.labels)
+        truths.push_back({{label.x, label.y, label.width, label.height}, label.class_id});
+    return truths;
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "runtime/plan.h"
+
+namespace dusknet::cli {
+
+// The flags that mean the same to several commands.
+constexpr Flag size_flag{"size", "SIZE", "The network's input, as 416 or 640x384 (default: the cfg's)"};
+constexpr Flag names_flag{"names", "FILE", "Class names, one on each line (default: the .names file beside the cfg)"};
+constexpr Flag letter_box_flag{"letter_box", "", "Keep the image's proportions, even if the cfg does not ask for it"};
+constexpr Flag nms_flag{"nms", "X", "The overlap above which the weaker of two boxes is dropped"};
+constexpr Flag agnostic_flag{"agnostic", "", "Let boxes suppress those of other classes too"};
+
+constexpr Flag threads_flag{"threads", "N", "Threads to use (default: the cores that this process may use)"};
+
+constexpr Limits<double> fraction{0, 1};
+
+/// `flags`, followed by those that `plan_options` reads.
+std::vector<Flag> with_engine_flags(std::vector<Flag> flags);
+
+PlanOptions plan_options(const Arguments& arguments);
+
+}  // namespace dusknet::cli

@@ -1,0 +1,44 @@
+#include "cli/help.h"
+
+#include <fmt/core.h>
+
+#include "cli/table.h"
+
+namespace dusknet::cli {
+
+std::string version_text() { return "Dusknet " DUSKNET_VERSION "\n"; }
+
+std::string program_help(std::span<const Command> commands) {
+    Table table({{}, {}});
+    for (const Command& command : commands) table.add({std::string(command.name), std::string(command.summary)});
+    return fmt::format(R"(Dusknet runs Darknet's detectors and classifiers, fast, on a CPU.
+
+usage: detector COMMAND [ARGUMENT ...] [FLAG ...]
+
+Commands:
+{}
+Darknet's spellings work too: detector test, detect, yolo test, classifier predict and classify.
+Flags take one dash or two, and may stand anywhere. 'detector COMMAND --help' lists a command's flags,
+and 'detector --version' gives the version.
+
+Example:
+  detector test yolov4-tiny.cfg yolov4-tiny.weights dog.jpg
+)",
+                       table.text());
+}
+
+std::string command_help(const Command& command) {
+    Table table({{}, {}});
+    for (const Flag& flag : command.flags) {
+        table.add({fmt::format("-{} {}", flag.name, flag.value), std::string(flag.help)});
+    }
+    const std::string flags = command.flags.empty() ? "" : fmt::format("Flags:\n{}\n", table.text());
+    return fmt::format("{}.\n\n{}\n\n{}\n\n{}Example:\n  detector {} {}\n", command.summary, usage_line(command),
+                       command.details, flags, command.name, command.example);
+}
+
+std::string usage_line(const Command& command) {
+    return fmt::format("usage: detector {} {}", command.name, command.operands);
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <filesystem>
+#include <memory>
+#include <set>
+#include <string_view>
+#include <utility>
+
+#include "formats/output_file.h"
+
+namespace dusknet::cli {
+
+/// The files that a command reads, under whatever name or link. Every output is created through it, so that none
+/// replaces an input. A look-up stays quick among a million images.
+class Inputs {
+public:
+    void add(const std::filesystem::path& file);
+    void add_with_labels(const std::filesystem::path& image);
+    bool contains(const std::filesystem::path& file) const;
+
+    /// Throws if `path` is an input, or cannot be written.
+    std::unique_ptr<OutputFile> create(const std::filesystem::path& path) const;
+
+    /// Throws as `create` does, but leaves the writing for later.
+    void check(const std::filesystem::path& path) const { create(path); }
+
+    void write(const std::filesystem::path& path, std::string_view bytes) const;
+
+private:
+    std::set<std::pair<dev_t, ino_t>> identities_;
+};
+
+}  // namespace dusknet::cli

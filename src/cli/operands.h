@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace dusknet::cli {
+
+/// What class ids must stay below when neither a cfg nor a data file says.
+constexpr int max_unstated_classes = 100'000;
+
+/// `extension` has its dot and is in lower case; that of the file may be in any case.
+bool has_extension(const std::filesystem::path& file, std::string_view extension);
+
+/// The operands `[DATA] CFG [WEIGHTS] ...`.
+struct ModelFiles {
+    std::optional<std::filesystem::path> data;
+    std::filesystem::path cfg;
+    std::optional<std::filesystem::path> weights;
+    std::vector<std::string> rest;
+};
+
+/// The leading files are known by their extensions, in any order, and otherwise by their places.
+ModelFiles model_files(std::vector<std::string> operands);
+
+/// The file that an image operand stands for: itself, or else its namesake in data/.
+std::filesystem::path find_image(const std::filesystem::path& given);
+
+/// The paths in a list file, as strings, which take a fraction of the memory.
+std::vector<std::string> listed_images(const std::filesystem::path& list);
+
+/// Each folder gives way to the images directly in it, sorted by name, and each .txt list to those that it names.
+std::vector<std::string> expand_images(const std::vector<std::string>& operands);
+
+}  // namespace dusknet::cli

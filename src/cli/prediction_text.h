@@ -1,0 +1,27 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "runtime/detector.h"
+
+namespace dusknet::cli {
+
+// A prediction in Darknet's forms. Scripts match them exactly, down to the spaces.
+
+using Names = std::span<const std::string>;
+
+/// The time, then a line for each class of each box, or for each of a classifier's best classes.
+std::string detector_lines(std::string_view image, const Prediction& prediction, Names names, bool coordinates);
+
+/// Those of `yolo test`.
+std::string yolo_lines(std::string_view image, const Prediction& prediction, Names names, bool coordinates);
+
+/// One element of the array that -out writes.
+std::string json_frame(size_t frame_id, std::string_view image, const Prediction& prediction, Names names);
+
+/// A label file, with the best class of each box.
+std::string label_lines(const Prediction& prediction);
+
+}  // namespace dusknet::cli

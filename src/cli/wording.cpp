@@ -1,0 +1,40 @@
+#include "cli/wording.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <vector>
+
+namespace dusknet::cli {
+
+std::string with_prefix(double value, std::string_view unit) {
+    constexpr std::array prefixes{"", "k", "M", "G", "T"};
+    size_t step = 0;
+    for (; value >= 999.5 && step + 1 < prefixes.size(); ++step) value /= 1000;
+    const int decimals = step == 0 || value >= 99.95 ? 0 : (value >= 9.995 ? 1 : 2);
+    return fmt::format("{:.{}f} {}{}", value, decimals, prefixes[step], unit);
+}
+
+std::string index_ranges(std::span<const int> indices) {
+    std::vector<std::string> runs;
+    for (size_t first = 0, last = 0; first < indices.size(); first = ++last) {
+        while (last + 1 < indices.size() && indices[last + 1] == indices[last] + 1) ++last;
+        runs.push_back(first == last ? fmt::format("{}", indices[first])
+                                     : fmt::format("{}-{}", indices[first], indices[last]));
+    }
+    return joined(runs, ",");
+}
+
+std::string bar(double fraction, int width) {
+    constexpr std::array partial{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
+    const int eighths = static_cast<int>(std::lround(fraction * width * 8));
+    return fmt::format("{:█<{}}{}", "", eighths / 8, partial[eighths % 8]);
+}
+
+std::string json_string(std::string_view text) {
+    return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+}  // namespace dusknet::cli

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace dusknet::cli {
+
+/// The text of each item, with `separator` between them.
+template <class Items, class ToText = std::identity>
+std::string joined(const Items& items, std::string_view separator, const ToText& to_text = {}) {
+    std::string text;
+    for (const auto& item : items) {
+        if (&item != items.data()) text += separator;
+        text += to_text(item);
+    }
+    return text;
+}
+
+/// Three digits and a metric prefix before `unit`: "7.60 MB".
+std::string with_prefix(double value, std::string_view unit);
+
+/// Ascending layer indices with their runs shortened: "1-3,7".
+std::string index_ranges(std::span<const int> indices);
+
+/// A bar for a `fraction` of `width` columns, to the nearest eighth of a column.
+std::string bar(double fraction, int width);
+
+/// `text` as a JSON string. Bytes that are not UTF-8 become U+FFFD.
+std::string json_string(std::string_view text);
+
+}  // namespace dusknet::cli
