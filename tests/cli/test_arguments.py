@@ -1,0 +1,165 @@
+"""Commands, flags and help, and Darknet's spellings of them."""
+
+import os
+import re
+import shlex
+
+import pytest
+
+TEST = "test net.cfg net.weights two.png"
+COMMANDS = ["test", "profile", "dump", "check", "map", "valid", "recall", "calc_anchors", "partial", "export"]
+SPELLINGS = ["detect", "yolo test", "classifier predict", "classify"]
+
+
+def objects(done):
+    return done.stdout.splitlines()[1:]
+
+
+def test_help_lists_every_command(run):
+    text = run("--help").stdout
+    assert re.findall(r"^  (\w+)  ", text, re.MULTILINE) == COMMANDS
+    assert run("help").stdout == run("-h").stdout == run(status=1).stderr == text
+
+
+def test_version(run):
+    assert re.fullmatch(r"Dusknet \d+\.\d+\.\d+\n", run("--version").stdout)
+
+
+@pytest.mark.parametrize("command", COMMANDS + SPELLINGS)
+def test_each_help_has_an_example_that_parses(run, refused, command):
+    text = run(command, "--help").stdout
+    assert text == run("help", command).stdout
+    example = shlex.split(text.split("Example:\n")[1])
+    assert " ".join(example).startswith(f"detector {command} ")
+    assert re.match(r"error: \S+\.(cfg|data): ", refused(*example[1:]))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_the_reference_has_every_flag(run, root, command):
+    shared, *sections = (root / "docs/commands.md").read_text().split("\n## ")
+    section = next(text for text in sections if text.startswith(f"`{command}`"))
+    for flag in re.findall(r"^  (-\w+)", run(command, "--help").stdout, re.MULTILINE):
+        assert re.search(rf"`{flag}\b", shared + section), flag
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"{TEST} -thresh 0.1",
+        f"{TEST} --thresh 0.1",
+        f"{TEST} --thresh=0.1",
+        f"{TEST} -thresh 1e-1 -thresh 0.9",
+        f"-thresh .1 {TEST}",
+        "detector -thresh 0.1 test net.cfg -dont_show net.weights -i -1 two.png",
+        "test -thresh 0.1 net.weights net.cfg -- two.png",
+    ],
+)
+def test_flags_stand_anywhere(run, line):
+    assert objects(run(line)) == ["blue: 88%", "red: 12%", "red: 88%", "blue: 12%"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("tset", "unknown command 'tset'; did you mean 'test'?"),
+        ("detector calc_anchor", "did you mean 'calc_anchors'?"),
+        ("yolo tset", "unknown command 'yolo tset'; did you mean 'yolo test'?"),
+        ("nightmare", "unknown command 'nightmare'; use one of: test, profile"),
+        (f"{TEST} -tresh 0.5", "test has no flag '-tresh'; did you mean '-thresh'?"),
+        (f"-tresh 0.5 {TEST}", "'-tresh'; did you mean '-thresh'?"),
+        (f"{TEST} --dont-show", "did you mean '-dont_show'?"),
+        (f"{TEST} -unfused", "test has no flag '-unfused'; 'detector test --help'"),
+        (f"{TEST} -thresh", "-thresh needs a value"),
+        (f"{TEST} -out -ext_output", "-out needs a value"),
+        (f"{TEST} -ext_output=0", "-ext_output takes no value"),
+        (f"{TEST} -thresh 25", "-thresh cannot be '25'; give a number from 0 to 1"),
+        (f"{TEST} -thresh 0,5", "with a decimal point"),
+        (f"{TEST} -nms nan", "-nms cannot be 'nan'"),
+        (f"{TEST} -threads 0", "-threads cannot be '0'"),
+        (f"{TEST} -size 32x", "-size cannot be '32x'"),
+        (f"{TEST} -size 99999999999", "-size cannot be"),
+        (f"{TEST} -backend cuda", "no backend 'cuda'"),
+        (f"{TEST} -precision fp16", "'fp16' is not available"),
+        ("test", "CFG is missing; usage: detector test "),
+        ("test net.cfg two.png", "WEIGHTS is missing"),
+        ("test net.weights two.png", "CFG is missing"),
+        ("map net.cfg net.weights", "DATA is missing"),
+        ("dump net.cfg net.weights two.png", "-out DIR is missing"),
+        ("dump net.cfg net.weights two.png two.png -out d", "'two.png' is one argument too many"),
+    ],
+)
+def test_a_slip_gets_one_clear_message(refused, line, message):
+    assert message in refused(line)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *["train", "demo", "new", "pull", "quantize", "sweep", "pareto", "classifier train"],
+        *[f"yolo {word}" for word in ["train", "valid", "recall", "demo", "demo_cam", "demo_vid"]],
+    ],
+)
+def test_absent_commands_are_refused_by_name(refused, command):
+    assert f"this version has no '{command}' command" in refused("detector", command, "a.data -seed 1 -map")
+
+
+# Between them these are all of Darknet's flags. The tests of each command show what the first do.
+TAKEN_BY_TEST = ["-thresh .5", "-ext_output", "-dont_show", "-out r.json", "-letter_box", "-save_labels", "-nogpu", "-t 1"]
+IGNORED_BY_TEST = [
+    *["-hier .5", "-map", "-mAP_epochs 4", "-clear", "-points 11", "-iou_thresh .5", "-i 0", "-gpus 0,1"],
+    *["-benchmark", "-benchmark_layers", "-show_imgs", "-chart c.png", "-num_of_clusters 5", "-width 9", "-height 9"],
+    *["-show", "-c 0", "-s 0", "-avgframes 3", "-out_filename v.avi", "-prefix p", "-json_file_output j"],
+    *["-dontdraw_bbox", "-time_limit_sec 1", "-mjpeg_port -1", "-json_port -1", "-http_post_host none"],
+]
+
+
+@pytest.mark.parametrize("flag", TAKEN_BY_TEST + IGNORED_BY_TEST)
+def test_darknets_flags_work_or_give_a_notice(run, flag):
+    done = run("test", flag, "net.cfg net.weights two.png")
+    assert "red: 88%" in done.stdout
+    assert (f"note: {flag.split()[0]} is ignored: " in done.stderr) == (flag in IGNORED_BY_TEST)
+
+
+def test_no_flag_of_darknet_is_left_out(shared):
+    table = (shared / "darknet/commands.md").read_text().split("## 2.")[0]
+    flags = set(re.findall(r"`(-[a-zA-Z_]+)", table))
+    assert flags == {flag.split()[0] for flag in TAKEN_BY_TEST + IGNORED_BY_TEST}
+
+
+def test_detect_has_its_own_threshold_and_data(run, work):
+    assert "threshold of 0.24;" in run("detect v1.cfg v1.weights two.png").stderr
+    (work / "other.names").write_text("a\nb\n")
+    assert objects(run("detect net.cfg net.weights two.png")) == ["blue: 88%", "red: 88%"]
+    (work / "cfg").mkdir()
+    (work / "cfg/coco.data").write_text("names=other.names\n")
+    assert objects(run("detect net.cfg net.weights two.png")) == ["b: 88%", "a: 88%"]
+
+
+def test_yolo_test(run, paint):
+    assert re.fullmatch(
+        r"two.png: Predicted in \d\.\d{6} seconds.\ndog: 22%\n", run("yolo test v1.cfg v1.weights two.png").stdout
+    )
+    paint("order.png", ".mb.")
+    assert objects(run("yolo test net.cfg net.weights order.png")) == ["red: 88%", "blue: 88%"]
+
+
+def test_classifier_spellings(run, work, paint):
+    paint("red.png", "rrrr")
+    (work / "c.data").write_text("labels=colour.names\n")
+    (work / "top.data").write_text("labels=colour.names\ntop=2\n")
+
+    def classes(line):
+        size, time, *rest = run(line, "colour.cfg colour.weights red.png").stdout.splitlines()
+        assert size == "32 32"
+        assert time.startswith("red.png: Predicted in ")
+        return [re.fullmatch(r"(\w+): \d\.\d{6}", each)[1] for each in rest]
+
+    assert classes("classifier predict c.data") == ["red"]
+    assert classes("classifier predict top.data") == ["red", "green"]
+    assert classes("classifier predict top.data -t 1") == ["red"]
+    assert classes("classify") == ["red", "green", "blue"]
+
+
+def test_a_locale_with_decimal_commas_changes_nothing(run):
+    done = run(TEST, "-thresh 0.5", env={**os.environ, "LC_ALL": "de_DE.UTF-8"})
+    assert re.fullmatch(r"two.png: Predicted in \d+\.\d{6} milli-seconds.\nblue: 88%\nred: 88%\n", done.stdout)

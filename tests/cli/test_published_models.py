@@ -1,0 +1,95 @@
+"""Trained models on real photos."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+from PIL import Image
+from pycocotools.coco import COCO
+from pycocotools.cocoeval import COCOeval
+
+
+@pytest.fixture
+def coco(shared, work):
+    folder = shared / "data/coco-val2017"
+    (work / "coco.data").write_text(f"valid={folder}/valid.txt\nnames={folder}/names.txt\neval=coco\n")
+    return folder
+
+
+@pytest.fixture
+def model(shared):
+    return lambda name: [shared / f"models/{name}/{name}.{extension}" for extension in ("cfg", "weights")]
+
+
+def figure(label, text):
+    (value,) = re.findall(rf"{re.escape(label)} = ([\d.]+)", text)
+    return float(value)
+
+
+def pycocotools_ap(truth, boxes):
+    evaluation = COCOeval(truth, truth.loadRes(boxes), "bbox")
+    evaluation.params.areaRng = evaluation.params.areaRng[:1]
+    evaluation.evaluate()
+    evaluation.accumulate()
+    precision = evaluation.eval["precision"][..., 0, -1]
+    return precision[precision >= 0].mean()
+
+
+@pytest.mark.parametrize(("name", "darknets"), [("yolo-fastest-1.1", 0.2602), ("yolo-fastest-1.1-xl", 0.3656)])
+def test_map_agrees_with_darknet(run, coco, model, name, darknets):
+    text = run("map coco.data", *model(name)).stdout
+    assert figure("(mAP@0.50)", text) == pytest.approx(darknets, abs=0.001)
+
+
+def test_coco_ap_agrees_with_pycocotools(run, work, coco, model):
+    def record(image, category, x, y, width, height):
+        bbox = [x - width / 2, y - height / 2, width, height]
+        return {"image_id": image, "category_id": int(category), "bbox": bbox, "area": width * height, "iscrowd": 0}
+
+    run("test", *model("yolo-fastest-1.1"), coco / "valid.txt", "-thresh 0.005 -out r.json")
+    labels, boxes = [], []
+    frames = json.loads((work / "r.json").read_text())
+    for image, frame in enumerate(frames):
+        rows = (coco / "labels" / (work / frame["filename"]).with_suffix(".txt").name).read_text().splitlines()
+        labels += [record(image, *map(float, row.split())) for row in rows]
+        for each in frame["objects"]:
+            box = record(image, each["class_id"], *each["relative_coordinates"].values())
+            boxes.append({**box, "score": each["confidence"]})
+    truth = COCO()
+    truth.dataset = {
+        "info": {},
+        "images": [{"id": image} for image in range(len(frames))],
+        "categories": [{"id": category} for category in range(80)],
+        "annotations": [{**label, "id": number} for number, label in enumerate(labels, 1)],
+    }
+    truth.createIndex()
+    ours = figure("COCO AP[.50:.95]", run("map coco.data", *model("yolo-fastest-1.1")).stdout)
+    # The JSON's six decimals can swap two near scores.
+    assert ours == pytest.approx(pycocotools_ap(truth, boxes), abs=1e-5)
+
+
+def test_valid_uses_the_ids_of_cocos_annotations(run, work, coco, model):
+    run("valid coco.data", *model("yolo-fastest-1.1"))
+    truth = COCO(coco / "instances_valid.json")
+    boxes = json.loads((work / "results/coco_results.json").read_text())
+    assert {box["image_id"] for box in boxes} == set(truth.getImgIds())
+    assert {box["category_id"] for box in boxes} == set(truth.getCatIds())
+    assert pycocotools_ap(truth, boxes) > 0.1
+
+
+def test_a_classifier_knows_a_zebra(run, coco, model):
+    lines = run("classify", *model("tiny-darknet"), coco / "images/000000104455.jpg").stdout.splitlines()
+    assert lines[0] == "224 224"
+    assert len(lines) == 7
+    assert lines[2].startswith("zebra: 0.9")
+
+
+def test_a_one_channel_model_takes_colour_and_grey_alike(run, work, coco, model):
+    photo = coco / "images/000000360960.jpg"
+    Image.open(photo).convert("L").save(work / "grey.png")
+    run("test", *model("himax-person-160"), photo, "grey.png -out r.json -draw drawn")
+    colour, grey = (frame["objects"][0] for frame in json.loads((work / "r.json").read_text()))
+    assert colour["name"] == grey["name"] == "person"
+    np.testing.assert_allclose(*[list(each["relative_coordinates"].values()) for each in (colour, grey)], atol=0.01)
+    assert Image.open(work / "drawn/grey.jpg").mode == "RGB"
