@@ -11,7 +11,7 @@ Command spelling(std::string_view name, std::string_view details, const Dialect&
     Command command = test_command(dialect);
     command.name = name;
     command.details = details;
-    command.example = "net.cfg net.weights dog.jpg";
+    command.example = "model.cfg model.weights dog.jpg";
     return command;
 }
 
@@ -22,13 +22,13 @@ Command test_command() { return test_command({}); }
 std::vector<Command> test_spellings() {
     using Lines = Dialect::Lines;
     return {
-        spelling("detect", "This is 'test' with -thresh 0.24, and with cfg/coco.data as DATA if that exists.",
+        spelling("detect", "This is 'test' with -thresh 0.24, and the names of cfg/coco.data if they fit.",
                  {.threshold = 0.24F, .data = "cfg/coco.data"}),
         spelling("yolo test", "This is 'test' with -thresh 0.2, -nms 0.4, VOC's class names and YOLOv1's output lines.",
                  {.threshold = 0.2F, .max_overlap = 0.4F, .lines = Lines::yolo, .names = voc_names}),
         spelling("classifier predict", "This is 'test' with -t 1, unless DATA sets top.",
                  {.top = 1, .lines = Lines::classifier}),
-        spelling("classify", "This is 'test' with cfg/imagenet1k.data as DATA if that exists.",
+        spelling("classify", "This is 'test' with the names of cfg/imagenet1k.data if they fit.",
                  {.lines = Lines::classifier, .data = "cfg/imagenet1k.data"}),
     };
 }

@@ -19,7 +19,7 @@ struct Dialect {
     float max_overlap = 0.45F;
     int top = 5;
     Lines lines = Lines::detector;
-    std::string_view data;                    // stands in for DATA, if it exists
+    std::string_view data;                    // gives the names in place of DATA, if it exists and they fit
     std::span<const std::string_view> names;  // stand in for numbers, if there is one for each class
 };
 

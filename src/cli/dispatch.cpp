@@ -47,10 +47,10 @@ std::vector<Flag> all_flags(std::span<const Command> commands) {
     return flags;
 }
 
-template <class Named>
-std::vector<std::string_view> names_of(const std::vector<Named>& items) {
+template <class Items>
+std::vector<std::string_view> names_of(const Items& items) {
     std::vector<std::string_view> names(items.size());
-    std::transform(items.begin(), items.end(), names.begin(), [](const Named& item) { return item.name; });
+    std::transform(items.begin(), items.end(), names.begin(), [](const auto& item) { return item.name; });
     return names;
 }
 
@@ -63,7 +63,16 @@ bool take_name(std::vector<std::string>& operands, std::string_view name) {
     return true;
 }
 
-const Command& take_command(std::vector<std::string>& operands, const std::vector<Command>& commands) {
+/// `owner` is a command, or the program.
+Error unknown_flag(std::string_view name, std::string_view owner, std::span<const Flag> flags) {
+    std::optional<std::string_view> nearest = nearest_word(name, names_of(flags));
+    if (!nearest) nearest = nearest_word(name, names_of(all_flags({})));
+    return Error(fmt::format("{} has no flag {}", owner, in_quotes(fmt::format("-{}", name))),
+                 nearest ? fmt::format("did you mean '-{}'?", *nearest) : "--help lists those that it has");
+}
+
+const Command& take_command(Arguments& arguments, const std::vector<Command>& commands) {
+    std::vector<std::string>& operands = arguments.operands;
     for (const Command& command : commands) {
         if (take_name(operands, command.name)) return command;
     }
@@ -71,29 +80,25 @@ const Command& take_command(std::vector<std::string>& operands, const std::vecto
         if (!take_name(operands, absent.name)) continue;
         throw Error(fmt::format("this version has no '{}' command", absent.name), std::string(absent.remedy));
     }
+    // What stands in the command's place may be the value of a misspelt flag.
+    if (!arguments.unknown_flags.empty())
+        throw unknown_flag(arguments.unknown_flags.front(), "detector", all_flags(commands));
     std::string name = operands.front();
     const auto continues = [&](const Command& command) { return command.name.starts_with(name + " "); };
     if (operands.size() > 1 && std::any_of(commands.begin(), commands.end(), continues)) name += " " + operands[1];
     throw Error(fmt::format("unknown command {}", in_quotes(name)), suggest(name, names_of(commands)));
 }
 
-Error unknown_flag(std::string_view name, const Command& command) {
-    std::optional<std::string_view> nearest = nearest_word(name, names_of(command.flags));
-    if (!nearest) nearest = nearest_word(name, names_of(all_flags({})));
-    return Error(fmt::format("{} has no flag {}", command.name, in_quotes(fmt::format("-{}", name))),
-                 nearest ? fmt::format("did you mean '-{}'?", *nearest)
-                         : fmt::format("'detector {} --help' lists its flags", command.name));
-}
-
 void check_flags(const Arguments& arguments, const Command& command) {
-    if (!arguments.unknown_flags.empty()) throw unknown_flag(arguments.unknown_flags.front(), command);
+    if (!arguments.unknown_flags.empty())
+        throw unknown_flag(arguments.unknown_flags.front(), command.name, command.flags);
     for (const auto& [name, values] : arguments.values) {
         if (find_flag(command.flags, name) != nullptr) {
             if (values.front() != values.back()) note(fmt::format("-{} is repeated; the first counts", name));
             continue;
         }
         const Flag* ignored = find_flag(darknet_flags(), name);
-        if (ignored == nullptr) throw unknown_flag(name, command);
+        if (ignored == nullptr) throw unknown_flag(name, command.name, command.flags);
         if (!ignored->help.empty()) note(fmt::format("-{} is ignored: {}", name, ignored->help));
     }
 }
@@ -119,11 +124,13 @@ bool dispatch(std::span<const std::string> words) {
     if (arguments.has(version_flag)) {
         print(version_text());
     } else if (!arguments.operands.empty()) {
-        const Command& command = take_command(arguments.operands, commands);
+        const Command& command = take_command(arguments, commands);
         if (!wants_help) return run(command, arguments);
         print(command_help(command));
     } else if (wants_help) {
         print(program_help(own_commands()));
+    } else if (!arguments.unknown_flags.empty()) {
+        throw unknown_flag(arguments.unknown_flags.front(), "detector", {});
     } else {
         print_aside(program_help(own_commands()));
         return false;

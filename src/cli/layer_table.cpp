@@ -14,22 +14,23 @@ constexpr int bar_width = 10;
 constexpr Table::Align right = Table::Align::right;
 
 std::vector<Table::Column> columns(Detail detail) {
-    std::vector<Table::Column> result{{"layer", right}, {"kind"}, {"output", right}};
-    if (detail == Detail::rates) result.insert(result.end(), {{"kernel"}, {"GFLOP/s", right}, {"moved", right}});
-    result.insert(result.end(), {{"ms", right}, {"share", right}, {}});
+    std::vector<Table::Column> result{{"layer", right}, {"kind"},         {"output", right},
+                                      {"ms", right},    {"share", right}, {}};
+    if (detail == Detail::rates) result.insert(result.end(), {{"GFLOP/s", right}, {"moved", right}, {"kernel"}});
     return result;
 }
 
-/// A layer that costs nothing, such as a head, gets no figures.
-std::vector<std::string> cells(const LayerRow& row, double total_ms, Detail detail) {
-    std::vector<std::string> result{index_ranges(row.layers), row.kind,
-                                    row.layers.empty() ? "" : to_string(row.output)};
+/// A layer that costs nothing, such as a head, gets no figures. The total has no layers, and so no shape or bar.
+std::vector<std::string> cells(const LayerRow& row, double total_ms, double longest_ms, Detail detail) {
+    const bool is_total = row.layers.empty();
+    std::vector<std::string> result{index_ranges(row.layers), row.kind, is_total ? "" : to_string(row.output)};
     if (row.ms <= 0) return result;
+    result.insert(result.end(), {fmt::format("{:.3f}", row.ms), fmt::format("{:.1f}%", 100 * row.ms / total_ms),
+                                 is_total ? "" : bar(row.ms / longest_ms, bar_width)});
     if (detail == Detail::rates) {
         const std::string rate = row.flops > 0 ? fmt::format("{:.1f}", row.flops / row.ms / 1e6) : "";
-        result.insert(result.end(), {row.kernel, rate, with_prefix(row.bytes, "B")});
+        result.insert(result.end(), {rate, with_prefix(row.bytes, "B"), row.kernel});
     }
-    result.insert(result.end(), {fmt::format("{:.3f}", row.ms), fmt::format("{:.1f}%", 100 * row.ms / total_ms)});
     return result;
 }
 
@@ -45,13 +46,9 @@ std::string layer_table(std::span<const LayerRow> rows, Detail detail) {
         longest_ms = std::max(longest_ms, row.ms);
     }
     Table table(columns(detail));
-    for (const LayerRow& row : rows) {
-        std::vector<std::string> line = cells(row, total.ms, detail);
-        if (row.ms > 0) line.push_back(bar(row.ms / longest_ms, bar_width));
-        table.add(std::move(line));
-    }
+    for (const LayerRow& row : rows) table.add(cells(row, total.ms, longest_ms, detail));
     table.add_rule();
-    table.add(cells(total, total.ms, detail));
+    table.add(cells(total, total.ms, longest_ms, detail));
     return table.text();
 }
 

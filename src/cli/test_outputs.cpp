@@ -7,6 +7,8 @@
 #include "cli/console.h"
 #include "cli/operands.h"
 #include "formats/labels.h"
+#include "formats/text.h"
+#include "image/decode.h"
 
 namespace dusknet::cli {
 namespace {
@@ -33,6 +35,9 @@ fs::path label_file(const fs::path& image) {
 }  // namespace
 
 TestOutputs::TestOutputs(Wanted wanted, const Inputs& inputs) : wanted_(std::move(wanted)) {
+    if (wanted_.json && has_image_extension(*wanted_.json)) {
+        throw Error({*wanted_.json}, "is named as an image, but -out writes JSON", "for pictures, use -draw DIR");
+    }
     if (wanted_.picture_folder) create_output_folder(*wanted_.picture_folder);
     if (wanted_.json) json_.emplace(inputs.create(*wanted_.json));
 }
@@ -62,8 +67,8 @@ void TestOutputs::admit_labels(const fs::path& image, const Inputs& inputs) {
 
 bool TestOutputs::admit_default_picture(const Inputs& inputs) const {
     if (keeps_each_picture()) return false;
-    if (inputs.contains(default_picture) || (json_ && resolved(json_->path()) == resolved(default_picture))) {
-        note(fmt::format("no picture is drawn, since it would replace {}; -draw DIR keeps one", default_picture));
+    if (inputs.contains(default_picture)) {
+        note(fmt::format("no picture is drawn, since {} is an input; -draw DIR keeps one", default_picture));
         return false;
     }
     try {
@@ -89,7 +94,10 @@ void TestOutputs::add(const std::string& image, const ImageResult& result, Names
 }
 
 void TestOutputs::commit() {
-    if (json_) json_->commit();
+    if (wanted_.picture_folder) announce(counted(std::ssize(picture_names_), "picture"), *wanted_.picture_folder);
+    if (!json_) return;
+    json_->commit();
+    announce("the results", json_->path());
 }
 
 }  // namespace dusknet::cli

@@ -26,12 +26,12 @@ def test_version(run):
 
 
 @pytest.mark.parametrize("command", COMMANDS + SPELLINGS)
-def test_each_help_has_an_example_that_parses(run, refused, command):
+def test_each_help_has_an_example_that_parses(run, command):
     text = run(command, "--help").stdout
     assert text == run("help", command).stdout
     example = shlex.split(text.split("Example:\n")[1])
     assert " ".join(example).startswith(f"detector {command} ")
-    assert re.match(r"error: \S+\.(cfg|data): ", refused(*example[1:]))
+    assert re.match(r"error: \S+\.(cfg|data): no such file", run(*example[1:], status=1).stderr)
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -68,7 +68,8 @@ def test_flags_stand_anywhere(run, line):
         (f"{TEST} -tresh 0.5", "test has no flag '-tresh'; did you mean '-thresh'?"),
         (f"-tresh 0.5 {TEST}", "'-tresh'; did you mean '-thresh'?"),
         (f"{TEST} --dont-show", "did you mean '-dont_show'?"),
-        (f"{TEST} -unfused", "test has no flag '-unfused'; 'detector test --help'"),
+        (f"{TEST} -unfused", "test has no flag '-unfused'; --help lists"),
+        ("--verison", "did you mean '-version'?"),
         (f"{TEST} -thresh", "-thresh needs a value"),
         (f"{TEST} -out -ext_output", "-out needs a value"),
         (f"{TEST} -ext_output=0", "-ext_output takes no value"),
@@ -133,6 +134,7 @@ def test_detect_has_its_own_threshold_and_data(run, work):
     (work / "cfg").mkdir()
     (work / "cfg/coco.data").write_text("names=other.names\n")
     assert objects(run("detect net.cfg net.weights two.png")) == ["b: 88%", "a: 88%"]
+    assert "note: cfg/coco.data is ignored" in run("detect v1.cfg v1.weights two.png").stderr
 
 
 def test_yolo_test(run, paint):

@@ -86,7 +86,7 @@ def test_a_classifier_knows_a_zebra(run, coco, model):
 
 
 def test_a_one_channel_model_takes_colour_and_grey_alike(run, work, coco, model):
-    photo = coco / "images/000000360960.jpg"
+    photo = coco / "images/000000151938.jpg"
     Image.open(photo).convert("L").save(work / "grey.png")
     run("test", *model("himax-person-160"), photo, "grey.png -out r.json -draw drawn")
     colour, grey = (frame["objects"][0] for frame in json.loads((work / "r.json").read_text()))

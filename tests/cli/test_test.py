@@ -108,7 +108,7 @@ def test_a_folder_runs_in_order_past_a_bad_image(run, work, paint):
     good = [(index + 1, name, ["red", "blue"][index % 2]) for index, name in enumerate(names) if index != 5]
     assert untimed(done.stdout) == "".join(f"{name}: ...\n{colour}: 88%\n" for _, name, colour in good)
     assert [(each["frame_id"], each["filename"], each["objects"][0]["name"]) for each in frames(work)] == good
-    assert re.fullmatch(r"error: in/05.PNG: .*\n12 images in .*; 1 could not be read\n", done.stderr)
+    assert re.fullmatch(r"error: in/05.PNG: .*\n12 images in .*; 1 could not be read\nWrote .*\n", done.stderr)
     assert not (work / "predictions.jpg").exists()
 
 
@@ -208,8 +208,9 @@ def test_an_input_named_predictions_jpg_is_kept(run, work, paint, how):
 @pytest.mark.parametrize(
     ("rest", "message"),
     [
-        *[(f"two.png -out {name}", "is also an input") for name in ["two.png", "net.cfg", "net.weights", "net.names"]],
-        ("in -out in/../in/b.png", "is also an input"),
+        *[(f"two.png -out {name}", "is also an input") for name in ["net.cfg", "net.weights", "net.names"]],
+        ("in -out in/../link", "is also an input"),
+        ("in -out two.png", "-out writes JSON"),
         ("list.txt -out list.txt", "is also an input"),
         ("in -draw in", "holds the input in/a.png"),
         ("two.png -draw .", "holds the input two.png"),
@@ -223,15 +224,16 @@ def test_an_input_named_predictions_jpg_is_kept(run, work, paint, how):
 def test_nothing_is_lost(refused, work, paint, rest, message):
     paint("in/a.png", "r...")
     paint("in/b.png", "b...")
+    (work / "link").symlink_to("in/b.png")
     (work / "empty").mkdir()
     (work / "list.txt").write_text("in/a.png\nin/b.png\n")
     assert message in refused(TEST, rest)
 
 
 def test_json_never_replaces_an_image_named_at_the_prompt(run, work):
-    before = (work / "two.png").read_bytes()
-    assert "is also an input" in run(TEST, "-out two.png", input="two.png\n", status=1).stderr
-    assert (work / "two.png").read_bytes() == before
+    before = (work / "two.png").rename(work / "photo").read_bytes()
+    assert "is also an input" in run(TEST, "-out photo", input="photo\n", status=1).stderr
+    assert (work / "photo").read_bytes() == before
 
 
 def test_a_closed_pipe_ends_it_quietly_and_cleanly(run, work):

@@ -31,7 +31,14 @@ constexpr Flag top_flag{"t", "N", "How many classes a classifier reports (defaul
 constexpr std::string_view prompt = "Enter Image Path: ";
 constexpr std::string_view standard_input = "/dev/stdin";
 
-std::vector<std::string> class_names(Network& network, const Dialect& dialect) {
+std::vector<std::string> class_names(Network& network, const Arguments& arguments, const Dialect& dialect) {
+    if (!network.data() && !arguments.has(names_flag) && fs::is_regular_file(dialect.data)) {
+        try {
+            return network.model().class_names(DataFile(dialect.data).names_file());
+        } catch (const Error& error) {
+            note(fmt::format("{} is ignored: {}", dialect.data, error.what()));
+        }
+    }
     std::vector<std::string> names = network.class_names();
     if (names.size() == dialect.names.size() && names.front() == "0") {
         names.assign(dialect.names.begin(), dialect.names.end());
@@ -62,7 +69,7 @@ public:
         : network_(network),
           arguments_(arguments),
           dialect_(dialect),
-          names_(class_names(network, dialect)),
+          names_(class_names(network, arguments, dialect)),
           options_(options_for(network, names_, arguments, dialect)),
           outputs_({arguments.text(out_flag), arguments.text(draw_flag), arguments.has(save_labels_flag)},
                    network.inputs()) {}
@@ -75,6 +82,7 @@ public:
         print_aside(layer_table(layer_rows(detector.session()), Detail::times) + "\n");
         deliver(image, result, draws, network_.inputs());
         outputs_.commit();
+        if (draws) announce("the picture", TestOutputs::default_picture);
         return true;
     }
 
@@ -191,8 +199,8 @@ std::optional<fs::path> list_on_stdin() {
 }
 
 bool run(const Arguments& arguments, const Dialect& dialect) {
-    ModelFiles files = model_files(arguments.operands);
-    if (!files.data && !arguments.has(names_flag) && fs::is_regular_file(dialect.data)) files.data = dialect.data;
+    const ModelFiles files = model_files(arguments.operands);
+
     Network network(files, arguments);
     for (const std::string& operand : files.rest) network.inputs().add(find_image(operand));
     if (files.rest.empty()) network.inputs().add(standard_input);
