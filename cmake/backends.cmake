@@ -4,6 +4,10 @@ set(dusknet_isas generic)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # From the oldest to the newest: of two copies of an inline library function, the linker keeps the first.
   list(APPEND dusknet_isas avx2 avx512)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # g++ would otherwise park integers in vector registers, and spill the sums to make room.
+    set(dusknet_tuning -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec)
+  endif()
   set(dusknet_avx2_flags -mavx2 -mfma)
   set(dusknet_avx512_flags -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
 endif()
@@ -20,7 +24,7 @@ function(dusknet_add_backends target)
     target_compile_definitions(${target}_${isa} PRIVATE DUSKNET_ISA=${isa} DUSKNET_ISA_NAME="${isa}")
     # -O2 in every build type: the templates rely on inlining, and -O3 only makes their loops longer.
     target_compile_options(${target}_${isa} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_OPTIONS> -O2
-                           -ffp-contract=fast -fopenmp-simd ${dusknet_${isa}_flags})
+                           -ffp-contract=fast -fopenmp-simd ${dusknet_tuning} ${dusknet_${isa}_flags})
     target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${isa}>)
   endforeach()
 endfunction()

@@ -47,7 +47,8 @@ class Tidy:
 
     def flags(self, source: Path) -> list[str]:
         words = shlex.split(self.commands[source])
-        return [*words[1 : words.index("-o")], "-Wno-unknown-warning-option"]
+        known_to_clang = [word for word in words[1 : words.index("-o")] if not word.startswith("-mtune-ctrl")]
+        return [*known_to_clang, "-Wno-unknown-warning-option"]
 
     def fingerprint(self, source: Path) -> str:
         files = [ROOT / ".clang-tidy", *with_headers(source)]

@@ -17,6 +17,8 @@ struct Part {
     int first_channel;
 };
 
+using Parts = std::vector<std::optional<Part>>;
+
 /// The memory of one value and of all its parts, and the nodes during which it is in use.
 struct Block {
     size_t size = 0;
@@ -31,8 +33,8 @@ bool is_channel_run(const Slice& slice, Shape whole) {
     return slice.shape.size() == whole.size() && slice.channel.step == 1;
 }
 
-std::vector<std::optional<Part>> find_parts(const Graph& graph) {
-    std::vector<std::optional<Part>> parts(graph.values.size());
+Parts find_parts(const Graph& graph) {
+    Parts parts(graph.values.size());
     const auto interleaved = [&](ValueId value) { return graph.values[value].layout == Layout::interleaved; };
     for (const Node& node : graph.nodes) {
         const auto* slice = std::get_if<Slice>(&node.op);
@@ -50,10 +52,9 @@ std::vector<std::optional<Part>> find_parts(const Graph& graph) {
 }
 
 /// For each value, the outermost value that holds it.
-std::vector<Part> find_homes(const Graph& graph) {
-    const std::vector<std::optional<Part>> parts = find_parts(graph);
+std::vector<Part> find_homes(const Parts& parts) {
     std::vector<Part> homes;
-    for (ValueId value = 0; value < static_cast<ValueId>(parts.size()); ++value) {
+    for (ValueId value = 0; value < std::ssize(parts); ++value) {
         Part home{value, 0};
         while (const std::optional<Part>& part = parts[home.whole]) {
             home = {part->whole, home.first_channel + part->first_channel};
@@ -81,6 +82,22 @@ std::vector<Block> measure_blocks(const Graph& graph, const std::vector<Part>& h
     use(Graph::input, time);
     for (const ValueId output : graph.outputs) use(output, time);
     return blocks;
+}
+
+/// Lets an element-wise op write over its first input if that memory has no later use, which halves what it moves.
+Parts overwrite_inputs(const Graph& graph, Parts parts) {
+    const std::vector<Part> homes = find_homes(parts);
+    const std::vector<Block> blocks = measure_blocks(graph, homes);
+    for (int time = 0; time < std::ssize(graph.nodes); ++time) {
+        const Node& node = graph.nodes[time];
+        if (!std::holds_alternative<Multiply>(node.op) && !std::holds_alternative<Add>(node.op)) continue;
+        const ValueId input = node.inputs[0];
+        if (graph.values[input].layout == Layout::interleaved && !parts[input] && blocks[input].last_use == time &&
+            homes[node.inputs[1]].whole != input) {
+            parts[input] = {node.output, 0};
+        }
+    }
+    return parts;
 }
 
 /// Places the blocks from the largest down, each in the lowest gap that is free for all its life.
@@ -124,7 +141,7 @@ bool MemoryPlan::has_nothing_to_do(const Graph& graph, const Node& node) const {
 }
 
 MemoryPlan plan_memory(const Graph& graph) {
-    const std::vector<Part> homes = find_homes(graph);
+    const std::vector<Part> homes = find_homes(overwrite_inputs(graph, find_parts(graph)));
     std::vector<Block> blocks = measure_blocks(graph, homes);
     MemoryPlan plan{.arena_size = assign_offsets(blocks)};
     for (const auto& [whole, first_channel] : homes) {

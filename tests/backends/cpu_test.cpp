@@ -129,7 +129,7 @@ TEST_P(CpuKernels, ConvolutionsThatSuitWinograd) {
         return graph;
     });
     for (const char* variant :
-         {"winograd.*,2\\)", "winograd.*,3\\)", "winograd.*,7\\)", "winograd.*shared", "winograd.*raw"}) {
+         {"winograd.*,2\\)", "winograd.*,3\\)", "winograd.*,7\\)", "winograd.*split", "winograd.*raw"}) {
         EXPECT_THAT(kernels, Contains(ContainsRegex(variant)));
     }
 }

@@ -100,11 +100,16 @@ Graph random_network(Random& random) {
     for (int layer = 0; layer < 16; ++layer) {
         const ValueId input = recent();
         Shape shape = graph.shape(input);
-        const int kind = shape.channels > 60 ? 0 : random.between(0, 4);
+        const int kind = shape.channels > 60 ? 0 : random.between(0, 5);
         if (kind == 0) pool.push_back(add_unit(graph, input, random.between(1, 24)));
         if (kind == 1) pool.push_back(graph.add(Add{}, {add_unit(graph, recent(), shape.channels), input}, layer));
         if (kind == 2) pool.push_back(graph.add(Concat{}, {input, recent()}, layer));
         if (kind == 3) pool.push_back(graph.add(max_pool(2, 1), {input}, layer));
+        if (kind == 5) {
+            const ValueId mean = graph.add(Pool{Pool::Kind::mean, Window::covering(shape)}, {input}, layer);
+            pool.push_back(
+                graph.add(Multiply{}, {input, graph.add(Activate{Activation::logistic}, {mean}, layer)}, layer));
+        }
         if (kind == 4) {
             const int first = random.between(0, shape.channels - 1);
             shape.channels = random.between(1, shape.channels - first);

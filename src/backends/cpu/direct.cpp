@@ -76,10 +76,13 @@ public:
         const auto& [y, x] = site.op.window;
         const bool contiguous = x.dilation == 1 && pixel_stride_ == group_channels;
         const int run_taps = contiguous ? x.taps : 1;
-        run_length_ = run_taps * group_channels;
+        const int run_length = run_taps * group_channels;
         for (int row = 0; row < y.taps; ++row) {
             for (int column = 0; column < x.taps; column += run_taps) {
-                run_offsets_.push_back(row * y.dilation * row_stride_ + column * x.dilation * pixel_stride_);
+                const int start = row * y.dilation * row_stride_ + column * x.dilation * pixel_stride_;
+                for (int i = 0; i < run_length; i += DirectJob::step_depth) {
+                    steps_.push_back({start + i, start + std::min(i + DirectJob::step_depth, run_length)});
+                }
             }
         }
         for (int tap = 0; tap < pool_.x.taps; ++tap) {
@@ -149,7 +152,7 @@ private:
     /// Fetches the panel after this one, or the next layer's first, spread over this one's steps.
     Lookahead lookahead(const float* panel_weights, int band_pixels) const {
         const int blocks = divide_up(band_pixels, most_rows(vectors)) * pool_.taps();
-        const size_t steps = blocks * run_offsets_.size() * divide_up(run_length_, DirectJob::step_depth);
+        const size_t steps = blocks * steps_.size();
         const size_t lines = panel_size / cache_line_floats;
         const bool worthwhile = blocks > 2 && 2 * lines > steps;
         return {panel_weights + panel_size, worthwhile ? static_cast<int>(divide_up(lines, steps)) : 0};
@@ -173,9 +176,8 @@ private:
                                   .patch_offsets = patch_offsets,
                                   .pixels = band.size(),
                                   .pool_taps = pool_.taps(),
-                                  .run_offsets = run_offsets_.data(),
-                                  .runs = static_cast<int>(run_offsets_.size()),
-                                  .run_length = run_length_,
+                                  .steps = steps_.data(),
+                                  .steps_end = steps_.data() + steps_.size(),
                                   .weights = weights,
                                   .lookahead = lookahead(weights, band.size()),
                                   .to = epilogue_.destination(call, band.begin, filters)});
@@ -192,8 +194,7 @@ private:
                    columns_.begin<0 || columns_.end> site.input.shape.width;
     int pixel_stride_ = copies_ ? site.input.shape.channels : static_cast<int>(site.input.pixel_stride);
     int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;
-    int run_length_ = 0;
-    std::vector<int32_t> run_offsets_;
+    std::vector<Range> steps_;
     std::vector<int32_t> column_offsets_;  // [pool tap x][output column]
 };
 

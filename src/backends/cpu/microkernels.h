@@ -37,7 +37,7 @@ struct Destination {
     ptrdiff_t residual_stride;
 };
 
-/// One panel of filters over a run of output pixels. A pixel's patch is `runs` runs of `run_length` floats.
+/// One panel of filters over a run of output pixels.
 struct DirectJob {
     static constexpr int step_depth = 32;
 
@@ -49,12 +49,11 @@ struct DirectJob {
     const float* input;
     const int32_t* patch_offsets;  // [pool_taps][pixels], from `input`
     int pixels;
-    int pool_taps;               // the output is the maximum over this many patches
-    const int32_t* run_offsets;  // from the start of a patch
-    int runs;
-    int run_length;
+    int pool_taps;       // the output is the maximum over this many patches
+    const Range* steps;  // the runs of floats that make a patch, from its start, none longer than `step_depth`
+    const Range* steps_end;
     const float* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
-    Lookahead lookahead;   // a step is `step_depth` elements of a run, for one block of rows
+    Lookahead lookahead;   // moves on at each step of each block of rows
     Destination to;
 };
 
@@ -79,6 +78,9 @@ struct DepthwiseJob {
 // so tiles of different sizes share one set of transformed weights.
 
 constexpr int max_winograd_points = 8;
+constexpr int at_zero = 0;
+constexpr int at_infinity = 1;
+constexpr int at_one = 2;  // from here on the points come in pairs, p and -p
 
 /// A grid of points in memory.
 template <class Float>
@@ -100,33 +102,33 @@ struct InputTransformJob {
     ptrdiff_t vector_stride;  // in the output, from one vector of channels to the next
 };
 
-/// Evaluates square filters at one row of points.
+/// Evaluates filters along one axis.
 struct WeightTransformJob {
-    const float* weights;  // [count][taps][taps][lanes]
-    int count;
+    const float* weights;  // [taps][size]
     int taps;
-    int row;
-    int points;
-    float* output;  // [points][count][lanes]
-    ptrdiff_t point_stride;
+    ptrdiff_t size;  // in whole vectors
+    Range points;
+    float* output;  // [points][size]
 };
 
-/// For each of a run of points, sums = inputs x weights.
+/// For some tiles at some points of one row, sums = inputs x weights.
 struct ProductJob {
     static constexpr int most_rows(int registers, int vectors) {
         return std::min(14, rows_that_fit(registers, vectors));
     }
+    static constexpr int max_taps = 3;
 
-    int points;
-    int tiles;
+    Range points;
+    Range tiles;
     int depth;
     int vectors;
-    const float* inputs;  // at each point [depth / lanes][tile][lanes]
+    const float* inputs;  // [point][depth / lanes][tile][lanes]
     ptrdiff_t input_point_stride;
     ptrdiff_t input_vector_stride;
-    const float* weights;  // at each point [depth][vectors][lanes]
-    ptrdiff_t weight_point_stride;
-    float* sums;  // at each point [tile][vectors][lanes]
+    const float* weights;  // [point or tap][depth][vectors][lanes]
+    ptrdiff_t weight_stride;
+    int taps;     // of weights that are still to be evaluated along the row, else 0
+    float* sums;  // [point][tile][vectors][lanes]
     ptrdiff_t sum_point_stride;
     bool accumulates;
     Lookahead* lookahead;  // a step is one vector of depth, for one block of rows at one point

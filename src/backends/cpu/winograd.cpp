@@ -1,6 +1,6 @@
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <utility>
 
 #include "backends/cpu/epilogue.h"
 #include "backends/cpu/packing.h"
@@ -58,9 +58,8 @@ public:
         : WinogradLayout(layout), epilogue_(site.op.fused, *unit.kernels), blocks_(make_blocks(layout)) {}
 
     size_t weights_size() const { return bias_size() + panels * panel_size(); }
-    size_t shared_scratch_size() const { return shares_inputs ? blocks * inputs_size() : 0; }
     size_t scratch_size() const {
-        return sums_size() + chunk_size() + patch_size() + (shares_inputs ? 0 : inputs_size());
+        return cache_line_floats + sums_size() + chunk_size() + patch_size() + points * input_point_stride();
     }
 
     void pack(const Parameters& parameters, float* packed, Team& team) const {
@@ -68,33 +67,40 @@ public:
         pack_bias(weights, {0, site.op.filters}, packed);
         team.for_each(panels, [&](int panel, int /*worker*/) {
             float* target = packed + bias_size() + panel * panel_size();
-            if (!stores_transformed) return pack_panel(weights, filters_of(panel), target);
-            const int count = depth * unit.vectors_for(filters_of(panel).size());
-            const ptrdiff_t point_stride = ptrdiff_t{count} * unit.lanes();
-            std::vector<float> raw(point_stride * x.taps * y.taps);
-            pack_panel(weights, filters_of(panel), raw.data());
-            for (int row = 0; row < y.most_points(); ++row, target += x.most_points() * point_stride) {
-                unit.kernels->transform_weights(
-                    {raw.data(), count, x.taps, row, x.most_points(), target, point_stride});
+            if (keeps_raw_weights) return pack_raw(weights, filters_of(panel), target);
+            const ptrdiff_t plane = ptrdiff_t{depth} * round_up(filters_of(panel).size(), unit.lanes());
+            std::vector<float> raw(plane * taps * taps);
+            std::vector<float> rows(plane * taps * y.most_points());
+            pack_raw(weights, filters_of(panel), raw.data());
+            unit.kernels->transform_weights({raw.data(), taps, taps * plane, {0, y.most_points()}, rows.data()});
+            for (int row = 0; row < y.most_points(); ++row, target += x.most_points() * plane) {
+                unit.kernels->transform_weights({&rows[row * taps * plane], taps, plane, {0, x.most_points()}, target});
             }
         });
     }
 
     void run(const Call& call) const {
-        if (shares_inputs) return run_in_two_jobs(call);
-        call.team.for_each(blocks, [&](int block, int worker) {
+        for (int worker = 0; splits_blocks && worker < call.team.size(); ++worker)
+            *carve(call.scratch(worker)).block = -1;
+        call.team.for_each(tasks, [&](int task, int worker) {
             const Scratch scratch = carve(call.scratch(worker));
-            for (int slot = 0; slot < std::ssize(blocks_[block].tiles); ++slot) {
-                transform_input(call.inputs[0], blocks_[block].tiles[slot], scratch.inputs + slot * unit.lanes(),
-                                scratch.patch);
+            const int block = splits_blocks ? task / panels : task;
+            if (!splits_blocks || std::exchange(*scratch.block, block) != block) {
+                float* slot = scratch.inputs;
+                for (const Tile& tile : blocks_[block].tiles) {
+                    transform_input(call.inputs[0], tile, slot, scratch.patch);
+                    slot += unit.lanes();
+                }
             }
-            for (int panel = 0; panel < panels; ++panel)
-                run_panel(call, blocks_[block], scratch.inputs, panel, scratch);
+            const Range some_panels = splits_blocks ? Range{task % panels, task % panels + 1} : Range{0, panels};
+            for (int panel = some_panels.begin; panel < some_panels.end; ++panel)
+                run_panel(call, blocks_[block], panel, scratch);
         });
     }
 
 private:
     struct Scratch {
+        int* block;  // whose inputs these are
         float* sums;
         float* chunk;
         float* patch;
@@ -102,63 +108,51 @@ private:
     };
 
     size_t bias_size() const { return round_up(panels * panel_width, cache_line_floats); }
-    size_t inputs_size() const { return points * input_point_stride(); }
+
     size_t sums_size() const { return points * sum_point_stride(); }
-    size_t chunk_size() const { return stores_transformed ? 0 : x.most_points() * chunk_point_stride(); }
+    size_t chunk_size() const {
+        return keeps_raw_weights ? (y.most_points() - at_one) * taps * chunk_depth * panel_width : 0;
+    }
     size_t patch_size() const {
         return gathers_phases() ? 2 * round_up(points * depth + cache_line_floats, cache_line_floats) : 0;
     }
 
     Scratch carve(float* memory) const {
-        float* chunk = memory + sums_size();
+        float* sums = memory + cache_line_floats;
+        float* chunk = sums + sums_size();
         float* patch = chunk + chunk_size();
-        return {memory, chunk, patch, patch + patch_size()};
+        return {reinterpret_cast<int*>(memory), sums, chunk, patch, patch + patch_size()};
     }
 
     Range filters_of(int panel) const {
         return {panel * panel_width, std::min((panel + 1) * panel_width, site.op.filters)};
     }
 
-    /// [phase y][phase x][channel][vector][tap y][tap x][lanes], with zeros where a phase has fewer taps.
-    void pack_panel(const FoldedWeights& weights, Range filters, float* target) const {
+    /// [chunk][tap y][tap x][depth][filter], where depth is [phase y][phase x][channel]. A phase that has fewer taps
+    /// than others keeps zeros for the rest.
+    void pack_raw(const FoldedWeights& weights, Range filters, float* target) const {
         const int channels = site.input.shape.channels;
         const int side = site.op.window.x.taps;
-        const int vector_size = y.taps * x.taps * unit.lanes();
-        const int channel_size = unit.vectors_for(filters.size()) * vector_size;
+        const int width = round_up(filters.size(), unit.lanes());
         std::vector<int32_t> positions(weights.filter_size());
         for (int tap = 0; tap < side * side; ++tap) {
             const int phase = tap / side % stride * stride + tap % side % stride;
-            const int phase_tap = tap / side / stride * x.taps + tap % side / stride;
+            const int phase_tap = tap / side / stride * taps + tap % side / stride;
             for (int channel = 0; channel < channels; ++channel) {
+                const int index = phase * channels + channel;
+                const int first = index - index % chunk_depth;
+                const int plane = std::min(chunk_depth, depth - first);
                 positions[channel * side * side + tap] =
-                    (phase * channels + channel) * channel_size + phase_tap * unit.lanes();
+                    (first * taps * taps + phase_tap * plane + index - first) * width;
             }
         }
-        for (int first = filters.begin; first < filters.end; first += unit.lanes(), target += vector_size) {
-            pack_filters(weights, {first, std::min(first + unit.lanes(), filters.end)}, positions, target);
-        }
-    }
-
-    void run_in_two_jobs(const Call& call) const {
-        call.team.for_each(blocks * block_tiles, [&](int task, int worker) {
-            const int block = task / block_tiles;
-            const int slot = task % block_tiles;
-            if (slot >= std::ssize(blocks_[block].tiles)) return;
-            transform_input(call.inputs[0], blocks_[block].tiles[slot],
-                            call.shared_scratch + block * inputs_size() + slot * unit.lanes(),
-                            carve(call.scratch(worker)).patch);
-        });
-        call.team.for_each(blocks * panels, [&](int task, int worker) {
-            const int block = task / panels;
-            run_panel(call, blocks_[block], call.shared_scratch + block * inputs_size(), task % panels,
-                      carve(call.scratch(worker)));
-        });
+        pack_filters(weights, filters, positions, target);
     }
 
     void transform_input(const ConstView& image, const Tile& tile, float* target, float* patch) const {
         const int top = site.op.window.y.start(tile.rows.begin);
         const int left = site.op.window.x.start(tile.columns.begin);
-        const auto point_stride = static_cast<ptrdiff_t>(input_point_stride());
+        const ptrdiff_t point_stride = input_point_stride();
         InputTransformJob job{.points_y = y.points(tile.rows),
                               .points_x = x.points(tile.columns),
                               .output = {target, x.most_points() * point_stride, point_stride},
@@ -200,71 +194,86 @@ private:
                                     patch);
     }
 
-    void run_panel(const Call& call, const TileBlock& block, const float* inputs, int panel,
-                   const Scratch& scratch) const {
+    void run_panel(const Call& call, const TileBlock& block, int panel, const Scratch& scratch) const {
         const Range filters = filters_of(panel);
-        multiply(block, inputs, call.weights + bias_size() + panel * panel_size(), unit.vectors_for(filters.size()),
-                 scratch);
+        const int width = round_up(filters.size(), unit.lanes());
+        const float* weights = call.weights + bias_size() + panel * panel_size();
+        if (keeps_raw_weights) {
+            multiply_by_raw(block, weights, width, scratch);
+        } else {
+            multiply_by_transformed(block, weights, width, scratch);
+        }
         const float* sums = scratch.sums;
         for (const Tile& tile : block.tiles) {
             transform_output(call, tile, sums, filters);
-            sums += round_up(filters.size(), unit.lanes());
+            sums += width;
         }
     }
 
-    void multiply(const TileBlock& block, const float* inputs, const float* weights, int panel_vectors,
-                  const Scratch& scratch) const {
-        const int width = panel_vectors * unit.lanes();
-        const int row_points = x.most_points();
-        Lookahead ahead;
-        ProductJob job{
-            .vectors = panel_vectors,
-            .input_point_stride = static_cast<ptrdiff_t>(input_point_stride()),
-            .input_vector_stride = ptrdiff_t{block_tiles} * unit.lanes(),
-            .weight_point_stride = static_cast<ptrdiff_t>(stores_transformed ? depth * width : chunk_point_stride()),
-            .sum_point_stride = static_cast<ptrdiff_t>(sum_point_stride()),
-            .lookahead = &ahead};
-        const int row_blocks = divide_up(static_cast<int>(block.tiles.size()),
-                                         ProductJob::most_rows(unit.kernels->registers, panel_vectors));
+    void multiply_by_transformed(const TileBlock& block, const float* weights, int width,
+                                 const Scratch& scratch) const {
+        const ptrdiff_t row_size = ptrdiff_t{x.most_points()} * depth * width;
+        for (int row = 0; row < y.most_points(); ++row, weights += row_size) {
+            Lookahead ahead = lookahead(weights + row_size, row_size, depth);
+            multiply_row(block, row, {0, depth}, {weights, width, 0}, ahead, scratch);
+        }
+    }
+
+    void multiply_by_raw(const TileBlock& block, const float* weights, int width, const Scratch& scratch) const {
         for (int first = 0; first < depth; first += chunk_depth) {
-            job.depth = std::min(chunk_depth, depth - first);
-            job.accumulates = first > 0;
-            // While one piece of the weights is in use, the next is fetched.
-            const int piece = job.depth * width * (stores_transformed ? row_points : y.taps * x.taps);
-            const int steps = row_blocks * unit.vectors_for(job.depth) * x.least_points() *
-                              (stores_transformed ? 1 : y.least_points());
-            const int lines = weights_size() * 4 > 300000 ? divide_up(piece, steps * cache_line_floats) : 0;
-            if (!stores_transformed) ahead = {weights + piece, lines};
+            const Range chunk{first, std::min(first + chunk_depth, depth)};
+            const ptrdiff_t row_size = ptrdiff_t{taps} * chunk.size() * width;
+            unit.kernels->transform_weights({weights, taps, row_size, {at_one, y.most_points()}, scratch.chunk});
+            Lookahead ahead = lookahead(weights + taps * row_size, taps * row_size, chunk.size() * y.least_points());
             for (int row = 0; row < y.most_points(); ++row) {
-                job.inputs =
-                    inputs + row * row_points * job.input_point_stride + first / unit.lanes() * job.input_vector_stride;
-                job.sums = scratch.sums + row * row_points * job.sum_point_stride;
-                if (stores_transformed) {
-                    job.weights = weights + ptrdiff_t{row} * piece;
-                    ahead = {job.weights + piece, lines};
-                } else {
-                    unit.kernels->transform_weights({weights, job.depth * panel_vectors, x.taps, row, row_points,
-                                                     scratch.chunk, job.weight_point_stride});
-                    job.weights = scratch.chunk;
-                }
-                const Range tiles_in_row =
-                    row < y.least_points() ? Range{0, static_cast<int>(block.tiles.size())} : block.tall;
-                multiply_part(job, {0, x.least_points()}, tiles_in_row);
-                multiply_part(job, {x.least_points(), row_points}, intersection(tiles_in_row, block.wide));
+                const float* lines = row >= at_one ? scratch.chunk + (row - at_one) * row_size
+                                                   : weights + (row == at_zero ? 0 : taps - 1) * row_size;
+                multiply_row(block, row, chunk, {lines, width, taps}, ahead, scratch);
             }
-            weights += piece;
+            weights += taps * row_size;
         }
     }
 
-    /// Some of the points and tiles of a job that starts at the first of each.
-    void multiply_part(ProductJob job, Range some_points, Range some_tiles) const {
-        if (some_points.size() == 0 || some_tiles.size() == 0) return;
-        job.points = some_points.size();
-        job.tiles = some_tiles.size();
-        job.inputs += some_points.begin * job.input_point_stride + ptrdiff_t{some_tiles.begin} * unit.lanes();
-        job.weights += some_points.begin * job.weight_point_stride;
-        job.sums += some_points.begin * job.sum_point_stride + ptrdiff_t{some_tiles.begin} * job.vectors * unit.lanes();
+    /// Fetches `size` floats while rows of points go through `total_depth` channels, unless they stay in the cache.
+    Lookahead lookahead(const float* next, ptrdiff_t size, int total_depth) const {
+        constexpr ptrdiff_t always_cached = 1 << 16;
+        const int row_blocks = divide_up(tiles / blocks, ProductJob::most_rows(unit.kernels->registers, vectors));
+        const ptrdiff_t steps = ptrdiff_t{row_blocks} * x.least_points() * unit.vectors_for(total_depth);
+        return {next, panels * panel_size() > always_cached
+                          ? static_cast<int>(divide_up(size, steps * cache_line_floats))
+                          : 0};
+    }
+
+    struct RowWeights {
+        const float* data;
+        int width;
+        int taps;
+    };
+
+    void multiply_row(const TileBlock& block, int row, Range chunk, RowWeights weights, Lookahead& ahead,
+                      const Scratch& scratch) const {
+        const ptrdiff_t first_point = ptrdiff_t{row} * x.most_points();
+        const ptrdiff_t vector_stride = ptrdiff_t{block_tiles} * unit.lanes();
+        ProductJob job{
+            .points = {0, x.least_points()},
+            .tiles = row < y.least_points() ? Range{0, static_cast<int>(block.tiles.size())} : block.tall,
+            .depth = intersection(chunk, {0, depth_at(row)}).size(),
+            .vectors = weights.width / unit.lanes(),
+            .inputs = scratch.inputs + first_point * input_point_stride() + ptrdiff_t{chunk.begin} * block_tiles,
+            .input_point_stride = input_point_stride(),
+            .input_vector_stride = vector_stride,
+            .weights = weights.data,
+            .weight_stride = ptrdiff_t{chunk.size()} * weights.width,
+            .taps = weights.taps,
+            .sums = scratch.sums + first_point * sum_point_stride(),
+            .sum_point_stride = sum_point_stride(),
+            .accumulates = chunk.begin > 0,
+            .lookahead = &ahead};
+        if (job.depth == 0 || job.tiles.size() == 0) return;
         unit.kernels->multiply_points(job);
+        job.points = {x.least_points(), x.most_points()};
+        job.tiles = intersection(job.tiles, block.wide);
+        if (job.tiles.size() > 0) unit.kernels->multiply_points(job);
     }
 
     void transform_output(const Call& call, const Tile& tile, const float* sums, Range filters) const {
@@ -272,7 +281,7 @@ private:
         const int pool = x.pool.taps;
         const int first_pixel =
             (tile.rows.begin + y.pool.before) / pool * width + (tile.columns.begin + x.pool.before) / pool;
-        const auto point_stride = static_cast<ptrdiff_t>(sum_point_stride());
+        const ptrdiff_t point_stride = sum_point_stride();
         unit.kernels->transform_output({.sums = {sums, x.most_points() * point_stride, point_stride},
                                         .points_y = y.points(tile.rows),
                                         .points_x = x.points(tile.columns),
@@ -298,12 +307,8 @@ private:
 
 void propose_winograd(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
     for (const WinogradLayout& layout : winograd_layouts(site, machine)) {
-        candidates.push_back({layout.cycles(machine), [layout] {
-                                  const WinogradConvolution convolution(layout);
-                                  Kernel kernel = kernel_from(layout.describe(), convolution);
-                                  kernel.shared_scratch_size = convolution.shared_scratch_size();
-                                  return kernel;
-                              }});
+        candidates.push_back(
+            {layout.cycles(machine), [layout] { return kernel_from(layout.describe(), WinogradConvolution(layout)); }});
     }
 }
 

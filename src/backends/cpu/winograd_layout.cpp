@@ -16,11 +16,13 @@ bool applies(const ConvolutionSite& site) {
            x.taps > x.stride && pool.y.taps == pool.x.taps && site.convolved().pixels() > 1;
 }
 
-/// Block counts that give blocks of a few useful sizes, in multiples of `multiple`.
-std::set<int> block_counts(int tiles, int multiple) {
+/// Block counts that give blocks of a few useful sizes, and that divide the threads or are a multiple of them.
+std::set<int> block_counts(int tiles, int threads) {
     std::set<int> counts;
-    for (const int block_tiles : {6, 12, 18, 28, 42, 56, 84}) {
-        counts.insert(std::min(tiles, round_up(divide_up(tiles, block_tiles), multiple)));
+    for (const int block_tiles : {4, 6, 8, 12, 18, 28, 42, 56, 84}) {
+        int count = divide_up(tiles, block_tiles);
+        while (count % threads != 0 && threads % count != 0) ++count;
+        counts.insert(std::min(tiles, count));
     }
     return counts;
 }
@@ -34,7 +36,9 @@ double traffic_cycles(double floats, const Machine& machine) {
 
 }  // namespace
 
-int WinogradLayout::chunk_vectors() const { return (getenv("CHUNK") ? atoi(getenv("CHUNK")) : 1024) / unit.lanes(); }
+int WinogradLayout::raw_chunk_depth() const {
+    return round_up((getenv("CHUNK") ? atoi(getenv("CHUNK")) : 2048) / (vectors * unit.lanes()), unit.lanes());
+}
 
 double WinogradLayout::cycles(const Machine& machine) const {
     const double tiles_per_block = static_cast<double>(tiles) / blocks;
@@ -74,24 +78,25 @@ double WinogradLayout::cycles(const Machine& machine) const {
                          block_inputs * traffic;
     const double output = tiles_per_block * (filter_vectors * (tile_points * 4 * unit.cycles + 40) + panels * 60) +
                           panels * block_sums * traffic;
-    const double transforming = stores_transformed ? 0 : 3.0 * unit.cycles * points * depth * filter_vectors;
-    // Fetching weights mostly overlaps with the products. The first block has them from memory.
+    const double transforming =
+        keeps_raw_weights
+            ? (4.0 * taps * (y.most_points() - 2) +
+               1.0 * points * divide_up(block_tiles, ProductJob::most_rows(unit.kernels->registers, vectors))) *
+                  unit.cycles * depth * filter_vectors
+            : 0;
     const double fetching = weights * (weights > machine.level2_floats / 2 ? Machine::level3_cycles_per_float
                                                                            : Machine::level2_cycles_per_float);
     const double multiplying =
         std::max(products + transforming, fetching) + 0.2 * fetching + 0.1 * panels * block_inputs * traffic;
     const double first_fetch = 0.3 * weights * Machine::memory_cycles_per_float;
-
-    if (!shares_inputs) return machine.wall_cycles(blocks * (input + multiplying + output), blocks) + first_fetch;
-    const double handing_over = 2 * block_inputs * Machine::level3_cycles_per_float;
-    return machine.wall_cycles(blocks * (input + handing_over), tiles) +
-           machine.wall_cycles(blocks * (multiplying + output), blocks * panels) + first_fetch;
+    const int inputs_per_core = divide_up(blocks, machine.threads);
+    return inputs_per_core * input + machine.wall_cycles(blocks * (multiplying + output), tasks) + first_fetch;
 }
 
 std::string WinogradLayout::describe() const {
     return fmt::format("winograd F({}x{},{}) {} t{}{}{}", x.most_points() - x.taps + 1, y.most_points() - y.taps + 1,
-                       x.taps, unit.describe(vectors), block_tiles, shares_inputs ? " shared" : "",
-                       stores_transformed ? "" : " raw");
+                       x.taps, unit.describe(vectors), block_tiles, splits_blocks ? " split" : "",
+                       keeps_raw_weights ? " raw" : "");
 }
 
 std::vector<WinogradLayout> winograd_layouts(const ConvolutionSite& site, const Machine& machine) {
@@ -102,15 +107,15 @@ std::vector<WinogradLayout> winograd_layouts(const ConvolutionSite& site, const 
     const int most_windows = (max_winograd_points - taps + 1) / pool.x.taps;
 
     const auto add_blockings = [&](const VectorUnit& unit, TileAxis y, TileAxis x, int vectors) {
-        for (const bool shares_inputs : {false, true}) {
-            for (const int blocks : block_counts(y.tiles * x.tiles, shares_inputs ? 1 : machine.threads)) {
-                if (shares_inputs && blocks > 2 * machine.threads) break;
-                const WinogradLayout stored{site, unit, y, x, vectors, blocks, shares_inputs, true};
-                const auto weights = static_cast<double>(stored.panels * stored.panel_size());
-                if (weights <= Machine::level3_floats) layouts.push_back(stored);
-                if (weights > machine.level2_floats / 4)
-                    layouts.push_back({site, unit, y, x, vectors, blocks, shares_inputs, false});
-            }
+        for (const int blocks : block_counts(y.tiles * x.tiles, machine.threads)) {
+            const bool splits =
+                blocks < 4 * machine.threads && machine.threads > 1 && site.op.filters > vectors * unit.lanes();
+            const WinogradLayout transformed{site, unit, y, x, vectors, blocks, splits, false};
+            const auto size = static_cast<double>(transformed.transformed_size());
+            const bool may_stay_raw = taps <= ProductJob::max_taps;
+            if (size <= Machine::level3_floats || !may_stay_raw) layouts.push_back(transformed);
+            if (size > machine.level2_floats / 4 && may_stay_raw)
+                layouts.push_back({site, unit, y, x, vectors, blocks, splits, true});
         }
     };
     for (const VectorUnit& unit : machine.units) {
@@ -126,8 +131,7 @@ std::vector<WinogradLayout> winograd_layouts(const ConvolutionSite& site, const 
             if (std::exchange(last_tiles, y.tiles * x.tiles) == y.tiles * x.tiles) continue;
             const int widest_useful =
                 std::min(unit.vectors_for(site.op.filters), widest_panel(unit.kernels->registers));
-            for (int vectors = std::min(2, widest_useful); vectors <= widest_useful; ++vectors)
-                add_blockings(unit, y, x, vectors);
+            for (int vectors = 1; vectors <= widest_useful; ++vectors) add_blockings(unit, y, x, vectors);
         }
     }
     return layouts;

@@ -27,8 +27,8 @@ struct TileAxis {
 /// What the cost model chooses for a convolution by Winograd's algorithm.
 ///
 /// A convolution with a stride is first split by phase: 7x7 / 2 on 3 channels is 4x4 / 1 on 12. The tiles then go in
-/// blocks through three steps. Their inputs are evaluated at the points; at each point, a matrix product with a panel
-/// of filters gives the sums; and the sums are interpolated.
+/// blocks through three steps, within one core's cache. Their inputs are evaluated at the points; at each point, a
+/// matrix product with a panel of filters gives the sums; and the sums are interpolated.
 struct WinogradLayout {
     ConvolutionSite site;
     VectorUnit unit;
@@ -36,41 +36,47 @@ struct WinogradLayout {
     TileAxis x;
     int vectors;  // in a full panel
     int blocks;
-    /// Whether all inputs are transformed first, in a job of their own, so that a task can be one panel of one block.
-    /// Otherwise a task takes its block through all three steps while that is in its cache.
-    bool shares_inputs;
-    /// Transformed 3x3 weights are up to seven times larger. If they would not stay in the cache, they are kept as
-    /// they are, and transformed `chunk_depth` channels at a time just before each use.
-    bool stores_transformed;
+    /// Whether a task is one panel of a block, rather than all. Each core that takes part in a block then evaluates
+    /// its inputs, which costs less than fetching them from another core.
+    bool splits_blocks;
+    /// Transformed 3x3 weights are up to seven times larger. If they would not stay in the cache, they are kept raw:
+    /// a chunk of channels at a time is evaluated down its columns, and the product does the rest in registers.
+    bool keeps_raw_weights;
 
+    int taps = x.taps;
     int stride = site.op.window.x.stride;
     int depth = stride * stride * site.input.shape.channels;
-    int chunk_depth = stores_transformed ? depth : std::min(depth, round_up(chunk_vectors() / vectors, unit.lanes()));
+    int chunk_depth = keeps_raw_weights ? std::min(depth, raw_chunk_depth()) : depth;
     int tiles = y.tiles * x.tiles;
     int block_tiles = divide_up(tiles, blocks);
     int points = y.most_points() * x.most_points();
     int panel_width = vectors * unit.lanes();
     int panels = divide_up(site.op.filters, panel_width);
+    int tasks = splits_blocks ? blocks * panels : blocks;
 
     /// Whether phases are gathered into a patch first, because they would each fill only part of a vector.
     bool gathers_phases() const { return stride > 1 && site.input.shape.channels % unit.lanes() != 0; }
 
-    size_t input_point_stride() const { return staggered(block_tiles * round_up(depth, unit.lanes())); }
-    size_t sum_point_stride() const { return staggered(block_tiles * panel_width); }
-    size_t chunk_point_stride() const { return staggered(chunk_depth * panel_width); }
-    size_t panel_size() const {
-        return size_t{1} * (stores_transformed ? points : y.taps * x.taps) * depth * panel_width;
+    /// The later phases of a 3x3 / 2 or 7x7 / 2 kernel lack its last row of taps, so they are 0 at infinity.
+    int depth_at(int point_row) const {
+        const int whole_phases = site.op.window.y.taps - (taps - 1) * stride;
+        return point_row == at_infinity ? depth / stride * whole_phases : depth;
     }
+
+    ptrdiff_t input_point_stride() const { return staggered(block_tiles * round_up(depth, unit.lanes())); }
+    ptrdiff_t sum_point_stride() const { return staggered(block_tiles * panel_width); }
+    ptrdiff_t panel_size() const { return ptrdiff_t{keeps_raw_weights ? taps * taps : points} * depth * panel_width; }
+    ptrdiff_t transformed_size() const { return ptrdiff_t{points} * depth * panels * panel_width; }
 
     double cycles(const Machine& machine) const;
     std::string describe() const;
 
 private:
-    int chunk_vectors() const;
+    int raw_chunk_depth() const;
 
     /// An odd number of cache lines, so that the points of a tile fall into different cache sets.
-    static size_t staggered(size_t floats) {
-        return (divide_up<size_t>(floats, cache_line_floats) | 1) * cache_line_floats;
+    static ptrdiff_t staggered(ptrdiff_t floats) {
+        return (divide_up<ptrdiff_t>(floats, cache_line_floats) | 1) * cache_line_floats;
     }
 };
 

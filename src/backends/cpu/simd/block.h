@@ -22,12 +22,12 @@ struct Block {
         }
     }
 
-    /// One step of a matrix product: adds `input(row)` times the weights to each row.
-    template <class Function>
-    DUSKNET_INLINE void add_products(const Function& input, const float* weights) {
+    /// One step of a matrix product: adds `input(row)` times `weights(first channel)` to each sum.
+    template <class Input, class Weights>
+    DUSKNET_INLINE void add_products(const Input& input, const Weights& weights) {
         Vector filters[Vectors];
         DUSKNET_UNROLL
-        for (int vector = 0; vector < Vectors; ++vector) filters[vector] = load(weights + vector * lanes);
+        for (int vector = 0; vector < Vectors; ++vector) filters[vector] = weights(vector * lanes);
         DUSKNET_UNROLL
         for (int row = 0; row < Rows; ++row) {
             const Vector value = broadcast(input(row));
@@ -36,12 +36,24 @@ struct Block {
         }
     }
 
+    /// Sets each sum to `next(sum, the same lanes in memory)`.
+    template <class Function>
+    DUSKNET_INLINE void combine(const float* from, ptrdiff_t stride, const Function& next) {
+        DUSKNET_UNROLL
+        for (int row = 0; row < Rows; ++row, advance(from, stride)) {
+            DUSKNET_UNROLL
+            for (int vector = 0; vector < Vectors; ++vector) {
+                sums[row][vector] = next(sums[row][vector], load(from + vector * lanes));
+            }
+        }
+    }
+
     /// Only the last vector of a row may have fewer than all its lanes among the `channels`.
     DUSKNET_INLINE void store_rows(float* to, ptrdiff_t stride, int channels) const {
         constexpr int last = (Vectors - 1) * lanes;
         const auto store_with = [&](const auto& store_last) __attribute__((always_inline)) {
             DUSKNET_UNROLL
-            for (int row = 0; row < Rows; ++row, to += stride) {
+            for (int row = 0; row < Rows; ++row, advance(to, stride)) {
                 DUSKNET_UNROLL
                 for (int vector = 0; vector < Vectors - 1; ++vector) store(to + vector * lanes, sums[row][vector]);
                 store_last(to + last, sums[row][Vectors - 1]);
@@ -63,9 +75,8 @@ struct Block {
             }
         }
         if (to.residual != nullptr) {
-            const float* residual = to.residual + pixel * to.residual_stride + channel;
-            update(
-                [&](Vector sum, int row, int lane) { return sum + load(residual + row * to.residual_stride + lane); });
+            combine(to.residual + pixel * to.residual_stride + channel, to.residual_stride,
+                    [](Vector sum, Vector residual) { return sum + residual; });
         }
         store_rows(to.data + pixel * to.pixel_stride + channel, to.pixel_stride, to.channels - channel);
     }

@@ -4,6 +4,8 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
+alignas(Vector) constexpr float zeros[lanes] = {};
+
 /// Adds one row of the kernel to a strip of outputs, loading each input once. `inside` counts columns from `input`.
 template <int Taps, int Stride, int Strip>
 DUSKNET_INLINE void add_row(Block<Strip, 1>& strip, const float* input, ptrdiff_t pixel_stride, Range inside,
@@ -13,10 +15,12 @@ DUSKNET_INLINE void add_row(Block<Strip, 1>& strip, const float* input, ptrdiff_
     DUSKNET_UNROLL
     for (int tap = 0; tap < Taps; ++tap) taps[tap] = load(weights + tap * lanes);
     DUSKNET_UNROLL
-    for (int column = 0; column < columns; ++column, input += pixel_stride) {
-        if (column < Taps / 2 && column < inside.begin) continue;
-        if (column >= columns - Taps / 2 && column >= inside.end) continue;
-        Vector value = load(input);
+    for (int column = 0; column < columns; ++column, advance(input, pixel_stride)) {
+        const bool padding =
+            (column < Taps / 2 && column < inside.begin) || (column >= columns - Taps / 2 && column >= inside.end);
+        const float* source = padding ? zeros : input;
+        advance(source, 0);
+        Vector value = load(source);
         keep_in_register(value);
         DUSKNET_UNROLL
         for (int tap = 0; tap < Taps; ++tap) {

@@ -4,6 +4,17 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
+/// Adds the products of elements [begin, end) of each patch with the weights after `weights`, and moves that on.
+template <int Rows, int Vectors>
+DUSKNET_INLINE void add_run(Block<Rows, Vectors>& block, const float* const (&patches)[Rows], ptrdiff_t begin,
+                            ptrdiff_t end, const float*& weights) {
+    do {
+        weights += Vectors * lanes;
+        block.add_products([&](int row) { return patches[row][begin]; },
+                           [&](int lane) { return load(weights + lane); });
+    } while (++begin < end);
+}
+
 template <int Rows, int Vectors>
 DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets, Lookahead& ahead,
                              Block<Rows, Vectors>& block) {
@@ -11,37 +22,31 @@ DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets,
     block.update([&](Vector, int, int lane) { return load(weights + lane); });
     const float* patches[Rows];
     DUSKNET_UNROLL
-    for (int row = 0; row < Rows; ++row) patches[row] = job.input + patch_offsets[row];
-
-    for (int run = 0; run < job.runs; ++run) {
-        ptrdiff_t i = job.run_offsets[run];
-        for (const ptrdiff_t run_end = i + job.run_length; i < run_end;) {
-            prefetch(ahead);
-            const ptrdiff_t step_end = min(run_end, i + DirectJob::step_depth);
-            do {
-                weights += Vectors * lanes;
-                block.add_products([&](int row) { return patches[row][i]; }, weights);
-            } while (++i < step_end);
-        }
+    for (int row = 0; row < Rows; ++row) {
+        patches[row] = job.input;
+        advance(patches[row], patch_offsets[row]);
     }
+    const Range* step = job.steps;
+    do {
+        prefetch(ahead);
+        add_run(block, patches, step->begin, step->end, weights);
+    } while (++step < job.steps_end);
 }
 
 template <int Rows, int Vectors>
 [[gnu::noinline]] void run_blocks(const DirectJob& job, int first, int blocks, Lookahead& ahead) {
-    const Destination to = job.to;
     for (ptrdiff_t pixel = first; blocks > 0; --blocks, pixel += Rows) {
         // Pooling keeps its running maximum in the output. The rectifier can wait for the last tap.
-        float* const output = to.data + pixel * to.pixel_stride;
+        const Destination& to = job.to;
         Block<Rows, Vectors> block{};
-        for (int tap = 0;;) {
-            convolve(job, job.patch_offsets + ptrdiff_t{tap} * job.pixels + pixel, ahead, block);
-            if (tap > 0) {
-                block.update([&](Vector sum, int row, int lane) {
-                    return max(sum, load(output + row * to.pixel_stride + lane));
-                });
-            }
-            if (++tap == job.pool_taps) [[likely]]
+        for (ptrdiff_t tap = 0;;) {
+            convolve(job, job.patch_offsets + tap * job.pixels + pixel, ahead, block);
+            if (job.pool_taps == 1) [[likely]]
                 break;
+            float* const output = to.data + pixel * to.pixel_stride;
+            if (tap > 0)
+                block.combine(output, to.pixel_stride, [](Vector sum, Vector so_far) { return max(sum, so_far); });
+            if (++tap == job.pool_taps) break;
             block.store_rows(output, to.pixel_stride, to.channels);
         }
         block.finish(to, pixel, 0);

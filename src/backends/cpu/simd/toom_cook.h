@@ -8,9 +8,6 @@
 
 namespace dusknet::cpu::DUSKNET_ISA {
 
-constexpr int at_zero = 0;
-constexpr int at_infinity = 1;
-constexpr int at_one = 2;  // from here on the points come in pairs, p and -p
 constexpr double points[max_winograd_points] = {0, /* infinity */ 0, 1, -1, 2, -2, 0.5, -0.5};
 
 template <int Count>
@@ -76,17 +73,17 @@ DUSKNET_INLINE void evaluate_inputs(const Vector (&inputs)[Count], const Emit& e
     }
 }
 
-/// Calls `emit(point, value)` with a line of a filter at each of the first `count` points.
+/// Calls `emit(point, value)` with a line of a filter at each point.
 template <int Taps, class Emit>
-DUSKNET_INLINE void evaluate_taps(const Vector (&taps)[Taps], int count, const Emit& emit) {
+DUSKNET_INLINE void evaluate_taps(const Vector (&taps)[Taps], const Emit& emit) {
     emit(at_zero, taps[0]);
     emit(at_infinity, taps[Taps - 1]);
     DUSKNET_UNROLL
     for (int i = at_one; i < max_winograd_points; i += 2) {
         const Vector even = dot(powers.at[i], taps, 0, 2);
         const Vector odd = dot(powers.at[i], taps, 1, 2);
-        if (i < count) emit(i, even + odd);
-        if (i + 1 < count) emit(i + 1, even - odd);
+        emit(i, even + odd);
+        emit(i + 1, even - odd);
     }
 }
 

@@ -42,6 +42,14 @@ DUSKNET_INLINE void keep_in_register([[maybe_unused]] Vector& value) {
 #endif
 }
 
+/// Steps a pointer through an unrolled loop. Left to itself, the compiler works out every address ahead of the loop,
+/// runs out of registers, and keeps them on the stack.
+template <class Float>
+DUSKNET_INLINE void advance(Float*& pointer, ptrdiff_t stride) {
+    pointer += stride;
+    asm("" : "+r"(pointer));
+}
+
 /// Stores the first `count` lanes, fewer than all.
 DUSKNET_INLINE void store_part(float* to, Vector value, int count) {
 #if defined(__AVX512F__)

@@ -4,41 +4,22 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
-/// `column_at(top)` evaluates at the job's row the column of a filter whose first tap is at `top`.
-template <int Taps, class Function>
-DUSKNET_INLINE void transform_filters(const WeightTransformJob& job, const Function& column_at) {
-    const ptrdiff_t point_stride = job.point_stride;
-    const int count = job.points;
-    const float* filter = job.weights;
-    float* output = job.output;
-    for (int left = job.count; left > 0; --left, filter += Taps * Taps * lanes, output += lanes) {
+template <int Taps>
+void transform_lines(const WeightTransformJob job) {
+    for (ptrdiff_t i = 0; i < job.size; i += lanes) {
         Vector line[Taps];
         DUSKNET_UNROLL
-        for (int x = 0; x < Taps; ++x) line[x] = column_at(filter + x * lanes);
-        evaluate_taps(line, count, [&](int point, Vector value) { store(output + point * point_stride, value); });
+        for (int tap = 0; tap < Taps; ++tap) line[tap] = load(job.weights + tap * job.size + i);
+        evaluate_taps(line, [&](int point, Vector value) {
+            if (job.points.contains(point)) store(job.output + (point - job.points.begin) * job.size + i, value);
+        });
     }
-}
-
-template <int Taps>
-void transform_row(const WeightTransformJob& job) {
-    constexpr int row_stride = Taps * lanes;
-    if (job.row < at_one) {
-        const int offset = job.row == at_zero ? 0 : (Taps - 1) * row_stride;
-        transform_filters<Taps>(job, [offset](const float* top) { return load(top + offset); });
-        return;
-    }
-    transform_filters<Taps>(job, [point = broadcast(powers.at[job.row][1])](const float* top) {
-        Vector value = load(top + (Taps - 1) * row_stride);
-        DUSKNET_UNROLL
-        for (int y = Taps - 2; y >= 0; --y) value = value * point + load(top + y * row_stride);
-        return value;
-    });
 }
 
 }  // namespace
 
 void transform_weights(const WeightTransformJob& job) {
-    with_constant<2, max_winograd_points - 1>(job.taps, [&]<int Taps>() { transform_row<Taps>(job); });
+    with_constant<2, max_winograd_points - 1>(job.taps, [&]<int Taps>() { transform_lines<Taps>(job); });
 }
 
 }  // namespace dusknet::cpu::DUSKNET_ISA
