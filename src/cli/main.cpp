@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <new>
@@ -7,8 +10,20 @@
 #include "cli/console.h"
 #include "cli/dispatch.h"
 
+namespace {
+
+/// Otherwise the first file to be opened would take a closed stream's place, and be read or written as that stream.
+void fill_closed_streams() {
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+        if (fcntl(stream, F_GETFD) < 0) open("/dev/null", O_RDWR);
+    }
+}
+
+}  // namespace
+
 int main(int argc, char** argv) {
     using namespace dusknet;
+    fill_closed_streams();
     // A closed pipe then fails a write, so that unfinished outputs are cleared away on the way out.
     std::signal(SIGPIPE, SIG_IGN);
     try {

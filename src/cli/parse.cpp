@@ -37,7 +37,7 @@ void declare(CLI::App& app, const Flag& flag) {
 void check_value(const Flag& flag, const std::string& value) {
     if (flag.value.empty()) {
         if (value != "true") throw Error(fmt::format("-{} takes no value", flag.name), "leave it out to turn it off");
-    } else if (value.empty() || is_flag(value)) {
+    } else if (is_flag(value)) {
         throw Error(fmt::format("-{} needs a value", flag.name), "give one after it");
     }
 }
@@ -45,6 +45,9 @@ void check_value(const Flag& flag, const std::string& value) {
 }  // namespace
 
 Arguments parse_arguments(std::span<const std::string> words, std::span<const Flag> flags) {
+    if (std::find(words.begin(), words.end(), "") != words.end()) {
+        throw Error("an argument is empty", "look for a shell variable that is not set");
+    }
     CLI::App app;
     app.set_help_flag();
     // Operands come back as extras, since CLI11 would read a positional such as "[old]" as a list.

@@ -93,6 +93,10 @@ def test_a_slip_gets_one_clear_message(refused, line, message):
     assert message in refused(line)
 
 
+def test_an_empty_argument_is_named_as_such(refused):
+    assert "an argument is empty" in refused(TEST, b"")
+
+
 @pytest.mark.parametrize(
     "command",
     [

@@ -246,6 +246,10 @@ def test_a_closed_pipe_ends_it_quietly_and_cleanly(run, work):
     assert set(work.iterdir()) == before
 
 
+def test_a_closed_stdin_is_an_empty_one(run):
+    assert run(TEST, preexec_fn=lambda: os.close(0)).stdout == PROMPT
+
+
 def test_a_full_disk_is_an_error(refused):
     with Path("/dev/full").open("w") as full:
         assert "cannot write to stdout" in refused(TEST, "two.png two.png", stdout=full)
