@@ -109,7 +109,16 @@ def test_absent_commands_are_refused_by_name(refused, command):
 
 
 # Between them these are all of Darknet's flags. The tests of each command show what the first do.
-TAKEN_BY_TEST = ["-thresh .5", "-ext_output", "-dont_show", "-out r.json", "-letter_box", "-save_labels", "-nogpu", "-t 1"]
+TAKEN_BY_TEST = [
+    "-thresh .5",
+    "-ext_output",
+    "-dont_show",
+    "-out r.json",
+    "-letter_box",
+    "-save_labels",
+    "-nogpu",
+    "-t 1",
+]
 IGNORED_BY_TEST = [
     *["-hier .5", "-map", "-mAP_epochs 4", "-clear", "-points 11", "-iou_thresh .5", "-i 0", "-gpus 0,1"],
     *["-benchmark", "-benchmark_layers", "-show_imgs", "-chart c.png", "-num_of_clusters 5", "-width 9", "-height 9"],

@@ -85,7 +85,10 @@ def test_stale_paths_that_are_not_needed_do_no_harm(run, work, line, stale):
         (f"map {MODEL}", "valid=gone.txt\n", "set.data:1: valid=gone.txt does not exist"),
         (f"map {MODEL} -points 1", "", "-points cannot be 1"),
         ("map set.data colour.cfg colour.weights", "", "has no head"),
-        *[(f"valid {MODEL}", f"eval={name}\n", f"eval={name} is not supported") for name in ["imagenet", "bdd", "kitti"]],
+        *[
+            (f"valid {MODEL}", f"eval={name}\n", f"eval={name} is not supported")
+            for name in ["imagenet", "bdd", "kitti"]
+        ],
         (f"valid {MODEL}", "results=two.png\n", "cannot be written"),
         ("calc_anchors set.data -width 64", "", "-height N is missing"),
         ("calc_anchors set.data -width 64 -height 64 -num_of_clusters 3", "", "3"),

@@ -80,7 +80,10 @@ def test_dump_of_an_image_defaults_to_the_heads(run, work):
     [
         ("dump net.cfg net.weights 0.npy -out d", "add -size 64x48"),
         ("dump net.cfg net.weights 0.npy -size 64x48 -out . -layers 0", "is also an input"),
-        ("dump net.cfg net.weights two.png -out d -layers 1,3", "-layers cannot be '3'; give a whole number from 0 to 2"),
+        (
+            "dump net.cfg net.weights two.png -out d -layers 1,3",
+            "-layers cannot be '3'; give a whole number from 0 to 2",
+        ),
         ("partial net.cfg net.weights net.weights 2", "is also an input"),
         ("partial net.cfg . net.weights 2", "is also an input"),
         ("partial net.cfg net.weights net.cfg 2", "is also an input"),

@@ -182,7 +182,7 @@ def test_no_paths_give_an_empty_array(run, work):
     assert frames(work) == []
 
 
-@pytest.mark.parametrize("name", ["a b.png", "it's \"x\".PNG", "größe 犬.png", "[1,2]", "{0}%s\\n.png", "bad\udcff.png"])
+@pytest.mark.parametrize("name", ["a b.png", 'it\'s "x".PNG', "größe 犬.png", "[1,2]", "{0}%s\\n.png", "bad\udcff.png"])
 def test_any_name_stays_text(run, work, paint, name):
     paint(name, "r...")
     (work / "net.names").write_bytes(b'12 "q" \\ \xe9\nblue\n')
