@@ -14,7 +14,7 @@ def test_the_benchmark_compares_with_the_fastest_peer_that_ran():
     def row(network, **rounds):
         return Row(network, 2e9, "avx2", {name: Measurement(0, 0, times) for name, times in rounds.items()})
 
-    rows = [row("a", **{OURS: [1, 2, 30]}, p=[4], q=[6]), row("b", **{OURS: [10]}, q=[80])]
+    rows = [row("a", **{OURS: [3, 2, 30]}, p=[4], q=[6]), row("b", **{OURS: [10]}, q=[80])]
     text = table(rows, ["p", "q"], {"Ratio": ["p", "q"]}, lambda measurement: measurement.forward_ms)
     assert text.splitlines()[2:] == [
         "| a | 2.00 | 2.00 | 4.00 | 6.00 | 2.00× |",

@@ -76,7 +76,7 @@ def print_report(rows: list[Row], options: argparse.Namespace) -> None:
     fp32 = [peer.title for peer in peers if peer.is_fp32]
     bf16 = [peer.title for peer in peers if not peer.is_fp32]
     ratios = {heading: titles for heading, titles in (("To the fastest", fp32), ("To bf16", bf16)) if titles}
-    print(f"\nForward pass, ms (the median of {options.rounds} rounds):\n")
+    print(f"\nForward pass, ms (the median in the best of {options.rounds} rounds):\n")
     print(table(rows, fp32 + bf16, ratios, lambda measurement: measurement.forward_ms))
     print("\nLoad and first run, ms (for Dusknet a whole `test` process; for a peer, after Python has imported it):\n")
     print(table(rows, fp32, {"To the fastest": fp32}, lambda measurement: measurement.start_up_ms))
