@@ -22,6 +22,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+std::string describe(const Model& model, Size size) {
+    return fmt::format("a {} with {} and {}, at {}", model.is_detector() ? "detector" : "classifier",
+                       counted(model.layer_count(), "layer"), counted(model.classes(), "class", "classes"),
+                       to_string(size));
+}
+
 /// Goes on past each fault, as far as the rest can be judged without the faulty part.
 class Checker {
 public:
@@ -30,17 +36,13 @@ public:
     void check_network(const ModelFiles& files, std::optional<Size> size) {
         const Findings findings = check_model(files.cfg, files.weights, size);
         add(findings.errors, findings.warnings);
-        attempt(
-            [&] {
-                model_.emplace(files.cfg);
-                classes_ = model_->classes();
-                summary_.add(
-                    {"network",
-                     fmt::format("a {} with {} and {}, at {}", model_->is_detector() ? "detector" : "classifier",
-                                 counted(model_->layer_count(), "layer"), counted(*classes_, "class", "classes"),
-                                 to_string(size.value_or(model_->size())))});
-            },
-            findings.errors.empty());
+        try {
+            model_.emplace(files.cfg);
+        } catch (const Error&) {
+            return;  // among the findings
+        }
+        classes_ = model_->classes();
+        summary_.add({"network", describe(*model_, size.value_or(model_->size()))});
     }
 
     void check_data(const fs::path& file, const std::optional<fs::path>& names_file) {
@@ -81,11 +83,11 @@ private:
 
     void add_warning(const Diagnostic& warning) { add({}, {&warning, 1}); }
 
-    void attempt(const std::function<void()>& step, bool reports = true) {
+    void attempt(const std::function<void()>& step) {
         try {
             step();
         } catch (const Error& error) {
-            if (reports) add({&error.diagnostic(), 1}, {});
+            add({&error.diagnostic(), 1}, {});
         }
     }
 
