@@ -43,7 +43,9 @@ def set_environment(isa: str | None) -> None:
     os.environ["ONEDNN_MAX_CPU_ISA"] = ONEDNN_ISA[isa] if isa else "ALL"
 
 
-def has_bf16() -> bool:
+def has_bf16(isa: str | None) -> bool:
+    if isa not in (None, "avx512"):  # OpenVINO would report what the processor has, whatever the cap
+        return False
     probe = "import openvino; print(openvino.Core().get_property('CPU', 'OPTIMIZATION_CAPABILITIES'))"
     return "BF16" in subprocess.check_output([sys.executable, "-c", probe], text=True)
 

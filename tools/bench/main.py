@@ -127,7 +127,7 @@ def main() -> int:
     if not (DETECTOR.exists() and SEED_WEIGHTS.exists()):
         sys.exit("The programs are not built; run `make benchmark`")
     set_environment(options.isa)
-    if "bf16" in options.peers and not has_bf16():
+    if "bf16" in options.peers and not has_bf16(options.isa):
         print("Leaving out bf16, which this instruction set lacks", file=sys.stderr)
         options.peers.remove("bf16")
     try:
