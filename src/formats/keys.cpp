@@ -139,8 +139,9 @@ std::optional<int> Keys::to_integer(const Setting& setting, std::string_view tex
 std::optional<float> Keys::to_real(const Setting& setting, std::string_view text, bool positive) {
     const std::optional<double> value = parse_real(text);
     if (value && std::abs(*value) <= FLT_MAX && (!positive || *value >= FLT_MIN)) return static_cast<float>(*value);
-    const std::string wanted = positive ? "a number above 0" : "a number";
-    reject_number(setting, text, text.find(',') == std::string_view::npos ? wanted : wanted + ", with a decimal point");
+    std::string wanted = positive ? "a number above 0" : "a number";
+    if (text.find(',') != std::string_view::npos) wanted += ", with a decimal point";
+    reject_number(setting, text, wanted);
     return {};
 }
 
@@ -149,7 +150,8 @@ void Keys::reject_number(const Setting& setting, std::string_view text, const st
     const std::string problem = text == setting.value
                                     ? "cannot have " + in_quotes(setting.key + "=" + setting.value)
                                     : fmt::format("cannot have {} in {}", in_quotes(text), setting.key);
-    const Diagnostic error = about(setting, problem, "use " + wanted);
+    const bool lacks_comma = text != setting.value && words_of(text).size() > 1;
+    const Diagnostic error = about(setting, problem, lacks_comma ? "put commas between numbers" : "use " + wanted);
     const auto same_line = [&](const Diagnostic& other) { return other.where.line == setting.line; };
     if (std::ranges::none_of(errors_, same_line)) errors_.push_back(error);  // a key may be read twice
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
@@ -30,14 +31,17 @@ std::vector<Anchor> read_anchors(LayerContext& layer, HeadKind kind, Size scale)
     const std::string problem =
         fmt::format("has {} in anchors, but num={} needs {}", counted(std::ssize(sides), "number"), total, wanted);
     const std::string remedy = "give a width and a height for each anchor, with decimal points rather than commas";
-    if (kind == HeadKind::region && sides.size() >= 2 * wanted) layer.fail("anchors", problem, remedy);
-    if (sides.size() != wanted) layer.warn("anchors", problem, remedy);
+    const bool doubled = sides.size() >= 2 * wanted;  // as decimal commas would make it
+    if (doubled && kind == HeadKind::region) layer.fail("anchors", problem, remedy);
+    if (doubled || sides.size() % 2 != 0) layer.warn("anchors", problem, remedy);
 
+    // A mask may go past `num`: published cfgs list more anchors than they count.
     std::vector<Anchor> anchors;
     for (const size_t id : mask) {
-        if (2 * id >= wanted) {
-            layer.fail("mask", fmt::format("has {} in its mask, but num={}", id, total),
-                       "count the anchors from 0, and set num to their number");
+        if (2 * id >= std::max(wanted, sides.size())) {
+            layer.fail("mask",
+                       fmt::format("has {} in its mask, but only {}", id, counted(std::ssize(sides) / 2, "anchor")),
+                       "count the anchors from 0");
         }
         if (2 * id + 1 >= sides.size()) layer.fail("anchors", problem, remedy);
         const Anchor anchor{sides[2 * id] / static_cast<float>(scale.width),

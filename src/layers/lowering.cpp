@@ -78,8 +78,7 @@ double peak_live_elements(const Graph& graph) {
 /// A limit that rules the network out before any layer is read.
 std::optional<Diagnostic> excess_at_start(const Cfg& cfg, Shape input) {
     if (!limits::input_side.contains(input.width) || !limits::input_side.contains(input.height)) {
-        return Diagnostic{{},
-                          fmt::format("the network size {} is out of range", to_string(input.size())),
+        return Diagnostic{Location(), fmt::format("the network size {} is out of range", to_string(input.size())),
                           fmt::format("use sides from 1 to {}", limits::input_side.high)};
     }
     if (static_cast<double>(input.count()) > limits::tensor_elements) {
