@@ -67,10 +67,11 @@ double peak_live_elements(const Graph& graph) {
         peak = std::max(peak, elements);
     };
     for (const ValueId output : graph.outputs) set_live(output, true);
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-        set_live(node->output, true);
-        for (const ValueId input : node->inputs) set_live(input, true);
-        set_live(node->output, false);
+    for (size_t left = graph.nodes.size(); left > 0; --left) {
+        const Node& node = graph.nodes[left - 1];
+        set_live(node.output, true);
+        for (const ValueId input : node.inputs) set_live(input, true);
+        set_live(node.output, false);
     }
     return peak;
 }
