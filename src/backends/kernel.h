@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/arithmetic.h"
 #include "core/team.h"
 #include "core/tensor.h"
 #include "graph/parameters.h"
@@ -42,6 +43,9 @@ struct Kernel {
 
     size_t worker_scratch_size = 0;
     size_t shared_scratch_size = 0;
+
+    /// For a kernel that can be a link of a chain: does some rows of the output on the calling thread.
+    std::function<void(const Call&, Range rows, float* scratch)> run_rows;
 };
 
 }  // namespace dusknet

@@ -24,10 +24,6 @@ Kernel element_by_element(Function value_at) {
             }};
 }
 
-Kernel kernel_for(const Convolution& /*op*/, const Operands& /*operands*/) {
-    throw Error("each backend brings its own convolution");
-}
-
 Kernel kernel_for(const LocalConvolution& op, const Operands& operands) {
     const int64_t outputs = operands.output.shape.count();
     const int64_t patch_size = int64_t{operands.inputs[0].shape.channels} * op.window.taps();
@@ -168,9 +164,13 @@ Kernel kernel_for(const NormalizeChannels& op, const Operands& /*operands*/) {
             }};
 }
 
-template <class Rearrangement>
-Kernel kernel_for(const Rearrangement& op, const Operands& operands) {
-    return gather_kernel(op, operands);
+template <class Other>
+Kernel kernel_for(const Other& op, const Operands& operands) {
+    if constexpr (requires { gather_kernel(op, operands); }) {
+        return gather_kernel(op, operands);
+    } else {
+        throw Error("each backend brings its own convolutions");
+    }
 }
 
 }  // namespace

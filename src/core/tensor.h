@@ -31,6 +31,7 @@ struct BasicView {
     ptrdiff_t pixel_stride = 0;
 
     static BasicView planar(Float* data, Shape shape) { return {data, shape, shape.pixels(), 1}; }
+    static BasicView interleaved(Float* data, Shape shape) { return {data, shape, 1, shape.channels}; }
 
     Float* pixel(int y, int x) const { return data + (ptrdiff_t{y} * shape.width + x) * pixel_stride; }
     Float& at(int channel, int y, int x) const { return pixel(y, x)[channel * channel_stride]; }

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "export/symbols.h"
+#include "core/error.h"
 #include "graph/fold.h"
 
 namespace dusknet {
@@ -195,6 +196,8 @@ struct NodeWriter {
     Symbol operator()(const Multiply& /*op*/) const { return in[0] * in[1]; }
     Symbol operator()(const Concat& /*op*/) const { return concat(in, channel_axis); }
     Symbol operator()(const Permute& op) const { return as_output(transposed(in[0], op.dimensions, op.order)); }
+    Symbol operator()(const Chain& /*op*/) const { throw Error("only a backend's passes make chains"); }
+
     Symbol operator()(const Constant& op) const { return parameter(op.values, dimensions_of(out)); }
 };
 

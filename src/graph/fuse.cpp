@@ -1,6 +1,7 @@
 #include "graph/fuse.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <utility>
 
@@ -8,7 +9,7 @@ namespace dusknet {
 namespace {
 
 /// Tries to make `producer` do the work of `consumer` too, and tells whether it did.
-using Rule = bool (*)(Node& producer, const Node& consumer);
+using Rule = std::function<bool(Node& producer, const Node& consumer)>;
 
 bool absorb_batch_norm(Node& producer, const Node& consumer) {
     auto* convolution = std::get_if<Convolution>(&producer.op);
@@ -62,6 +63,19 @@ bool absorb_any(Node& producer, const Node& consumer) {
            absorb_residual(producer, consumer) || absorb_max_pool(producer, consumer);
 }
 
+bool absorb_link(Node& producer, const Node& consumer, const std::function<bool(const Convolution&)>& is_light) {
+    const auto* link = std::get_if<Convolution>(&consumer.op);
+    if (link == nullptr || consumer.inputs[0] != producer.output || link->groups > 1 || !is_light(*link)) return false;
+    Chain chain;
+    if (const auto* so_far = std::get_if<Chain>(&producer.op)) chain = *so_far;
+    if (const auto* first = std::get_if<Convolution>(&producer.op); first && is_light(*first)) chain.links = {*first};
+    if (chain.links.empty() || chain.links.back().fused.adds_residual || link->window != Window{}) return false;
+    chain.links.push_back(*link);
+    producer.op = chain;
+    producer.inputs.insert(producer.inputs.end(), consumer.inputs.begin() + 1, consumer.inputs.end());
+    return true;
+}
+
 std::vector<int> count_readers(const Graph& graph) {
     std::vector<int> readers(graph.values.size());
     for (const Node& node : graph.nodes) {
@@ -71,7 +85,7 @@ std::vector<int> count_readers(const Graph& graph) {
     return readers;
 }
 
-Graph apply(Rule absorb, Graph graph) {
+Graph apply(const Rule& absorb, Graph graph) {
     const std::vector<int> readers = count_readers(graph);
     std::vector<Node*> producers(graph.values.size());
     for (Node& node : graph.nodes) {
@@ -95,6 +109,16 @@ Graph apply(Rule absorb, Graph graph) {
 Graph fuse_batch_norms(Graph graph) { return apply(absorb_batch_norm, std::move(graph)); }
 
 Graph fuse(Graph graph) { return apply(absorb_any, std::move(graph)); }
+
+Graph chain_light_convolutions(const Graph& graph) {
+    constexpr int64_t most_weights = 1 << 16;  // any second-level cache holds them
+    const auto is_light = [&](const Convolution& op) {
+        return (op.groups > 1 || op.window.taps() == 1) && !op.fused.max_pool &&
+               graph.parameters[op.weights].count() <= most_weights;
+    };
+    return apply([&](Node& producer, const Node& consumer) { return absorb_link(producer, consumer, is_light); },
+                 graph);
+}
 
 Graph prune(Graph graph) {
     std::vector<bool> needed(graph.values.size());

@@ -39,6 +39,10 @@ Shape shape_of(const Convolution& op, Inputs in) {
     return op.fused.max_pool ? slide_over(*op.fused.max_pool, shape, op.filters) : shape;
 }
 
+Shape shape_of(const Chain& op, Inputs in) {
+    return slide_over(op.links.front().window, in[0], op.links.back().filters);
+}
+
 Shape shape_of(const LocalConvolution& op, Inputs in) { return slide_over(op.window, in[0], op.filters); }
 
 Shape shape_of(const Pool& op, Inputs in) {
@@ -136,6 +140,15 @@ Shape output_shape(const Op& op, Inputs inputs) {
 double flops(const Op& op, Inputs inputs) {
     if (const auto* shared = std::get_if<Convolution>(&op)) {
         return convolution_flops(shared->window, inputs[0], shared->filters, shared->groups);
+    }
+    if (const auto* chain = std::get_if<Chain>(&op)) {
+        double total = 0;
+        Shape shape = inputs[0];
+        for (const Convolution& link : chain->links) {
+            total += convolution_flops(link.window, shape, link.filters, link.groups);
+            shape = slide_over(link.window, shape, link.filters);
+        }
+        return total;
     }
     if (const auto* local = std::get_if<LocalConvolution>(&op)) {
         return convolution_flops(local->window, inputs[0], local->filters, 1);

@@ -75,6 +75,12 @@ struct Convolution {
     Fused fused;
 };
 
+/// Convolutions that each feed the next alone. All but the first are 1x1, none pools, and only the last may add a
+/// residual. Made by a pass, never by a layer.
+struct Chain {
+    std::vector<Convolution> links;
+};
+
 /// A convolution with its own weights at each output pixel: [pixel][filters][channels][taps y][taps x], and a bias
 /// of [filters][pixel].
 struct LocalConvolution {
@@ -170,7 +176,7 @@ struct Constant {
     ParameterId values = 0;
 };
 
-using Op = std::variant<Convolution, LocalConvolution, BatchNorm, Activate, Affine, NormalizeChannels, Pool, Add,
+using Op = std::variant<Convolution, Chain, LocalConvolution, BatchNorm, Activate, Affine, NormalizeChannels, Pool, Add,
                         Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant>;
 
 /// Lets `std::visit` take one lambda per op.

@@ -148,6 +148,24 @@ TEST_P(CpuKernels, DepthwiseConvolutions) {
     EXPECT_THAT(kernels, Contains(StartsWith("depthwise")));
 }
 
+TEST_P(CpuKernels, ChainsOfLightConvolutions) {
+    const auto kernels = check(60, 1, [](Random& random) {
+        Graph graph(some_shape(random));
+        ValueId value = some_view_of_input(graph, random);
+        const int channels = graph.shape(value).channels;
+        value = add_convolution(graph, value, channels * one_of(random, {1, 1, 2}),
+                                padded(one_of(random, {1, 3, 5, 7}), random.between(1, 2)), channels);
+        for (int links = random.between(0, 2); links > 0; --links) {
+            value = graph.add(Activate{some_activation(random)}, {value}, 0);
+            value = add_convolution(graph, value, some_channels(random), padded(1));
+        }
+        add_fused_convolution(graph, value, some_channels(random), padded(1), 1, random);
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains(ContainsRegex("depthwise.* > direct.* > direct")));
+    EXPECT_THAT(kernels, Contains(ContainsRegex("^direct.* > direct")));
+}
+
 TEST_P(CpuKernels, ConvolutionsThatCoverTheirInput) {
     const auto kernels = check(30, 1, [](Random& random) {
         Graph graph({some_channels(random), random.between(1, 5), random.between(1, 5)});

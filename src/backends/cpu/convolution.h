@@ -2,6 +2,7 @@
 
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -17,6 +18,8 @@ struct ConvolutionSite {
     Convolution op;
     ConstView input;  // shape and strides only
     Shape output;
+    /// For a link of a chain, the most rows that it is run on at once. Its cycles are then those of one core.
+    int band_rows = 0;
 
     /// The output before the fused pool.
     Shape convolved() const { return slide_over(op.window, input.shape, op.filters); }
@@ -30,15 +33,19 @@ struct Candidate {
     std::function<Kernel()> make;
 };
 
+using Picker = std::function<const Candidate&(std::span<const Candidate>)>;
+
 /// Wraps an object that knows its sizes and how to pack and run.
 template <class Algorithm>
 Kernel kernel_from(std::string name, Algorithm algorithm) {
     const auto shared = std::make_shared<const Algorithm>(std::move(algorithm));
-    return {.name = std::move(name),
-            .run = std::bind_front(&Algorithm::run, shared),
-            .weights_size = shared->weights_size(),
-            .pack = std::bind_front(&Algorithm::pack, shared),
-            .worker_scratch_size = shared->scratch_size()};
+    Kernel kernel{.name = std::move(name),
+                  .run = std::bind_front(&Algorithm::run, shared),
+                  .weights_size = shared->weights_size(),
+                  .pack = std::bind_front(&Algorithm::pack, shared),
+                  .worker_scratch_size = shared->scratch_size()};
+    if constexpr (requires { &Algorithm::run_rows; }) kernel.run_rows = std::bind_front(&Algorithm::run_rows, shared);
+    return kernel;
 }
 
 /// Every way that the algorithms offer. There is always one, and all give the same result but for rounding.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "backends/cpu/chain.h"
 #include "backends/cpu/pixelwise.h"
 #include "backends/host_program.h"
 #include "backends/plain_kernels.h"
@@ -26,11 +27,12 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
         if (const auto* convolution = std::get_if<Convolution>(&op)) {
             return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape}, machine)).make();
         }
+        if (const auto* chain = std::get_if<Chain>(&op)) return chain_kernel(*chain, operands, machine, pick);
         std::optional<Kernel> kernel = pixelwise_kernel(op, operands, machine);
         return kernel ? std::move(*kernel) : plain_kernel(op, operands);
     };
-    return make_host_program(interleave(fuse(graph)), choose, machine.units.front().kernels->isa, parameters,
-                             options.threads, team);
+    return make_host_program(interleave(getenv("NOCHAIN") ? fuse(graph) : chain_light_convolutions(fuse(graph))),
+                             choose, machine.units.front().kernels->isa, parameters, options.threads, team);
 }
 
 }  // namespace dusknet::cpu

@@ -1,8 +1,5 @@
 #pragma once
 
-#include <functional>
-#include <span>
-
 #include "backends/backend.h"
 #include "backends/cpu/convolution.h"
 
@@ -11,8 +8,6 @@ namespace dusknet::cpu {
 /// The default backend: fused ops on interleaved tensors, in vector kernels that a cost model picks by shape.
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
                                  Team& team);
-
-using Picker = std::function<const Candidate&(std::span<const Candidate>)>;
 
 /// As `compile`, with `pick` in place of the cost model, so that every candidate can be tested and timed.
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,

@@ -40,9 +40,12 @@ public:
 
     void run(const Call& call) const {
         call.team.for_each(bands_, [&](int band, int /*worker*/) {
-            const Range rows = share_of(call.output.shape.height, bands_, band);
-            for (int y = rows.begin; y < rows.end; ++y) run_row(call, y);
+            run_rows(call, share_of(call.output.shape.height, bands_, band), nullptr);
         });
+    }
+
+    void run_rows(const Call& call, Range rows, float* /*scratch*/) const {
+        for (int y = rows.begin; y < rows.end; ++y) run_row(call, y);
     }
 
 private:
@@ -80,7 +83,7 @@ void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std:
     for (const VectorUnit& unit : machine.units) {
         const double vectors = static_cast<double>(site.output.pixels()) * unit.vectors_for(site.op.filters);
         const double cycles = vectors * ((site.op.window.taps() + 3) * unit.cycles + 0.5);
-        const int bands = std::min(machine.tasks_for(cycles), site.output.height);
+        const int bands = site.band_rows > 0 ? 1 : std::min(machine.tasks_for(cycles), site.output.height);
         candidates.push_back(
             {machine.wall_cycles(cycles, bands),
              [=] { return kernel_from("depthwise " + unit.describe(1), DepthwiseConvolution(site, unit, bands)); }});

@@ -96,11 +96,9 @@ public:
     size_t weights_size() const { return panels * panel_size; }
 
     size_t scratch_size() const {
-        int rows = 0;
-        for (int band = 0; copies_ && band < bands; ++band) {
-            rows = std::max(rows, input_rows(share_of(pixels, bands, band)).size());
-        }
-        return offsets_size() + size_t{1} * rows * row_stride_;
+        const int output_rows = divide_up(longest_band_ - 1, site.output.width) + 1;
+        const int rows = site.op.window.y.covered_by(pool_.y.covered_by({0, output_rows})).size();
+        return offsets_size() + (copies_ ? size_t{1} * rows * row_stride_ : 0);
     }
 
     void pack(const Parameters& parameters, float* packed, Team& team) const {
@@ -126,8 +124,12 @@ public:
         });
     }
 
+    void run_rows(const Call& call, Range rows, float* scratch) const {
+        run_band(call, {rows.begin * site.output.width, rows.end * site.output.width}, {0, panels}, scratch);
+    }
+
 private:
-    size_t offsets_size() const { return round_up(divide_up(pixels, bands) * pool_.taps(), cache_line_floats); }
+    size_t offsets_size() const { return round_up(longest_band_ * pool_.taps(), cache_line_floats); }
 
     /// The input rows that a band reads, padding included.
     Range input_rows(Range band) const {
@@ -186,6 +188,7 @@ private:
     }
 
     Epilogue epilogue_;
+    int longest_band_ = site.band_rows > 0 ? site.band_rows* site.output.width : divide_up(pixels, bands);
     Window pool_ = site.pool();
     Shape convolved_ = site.convolved();
     Range rows_ = site.op.window.y.covered_by({0, convolved_.height});
@@ -205,7 +208,7 @@ void propose_direct(const ConvolutionSite& site, const Machine& machine, std::ve
         const int needed = unit.vectors_for(site.op.filters / site.op.groups);
         for (int vectors = std::min(needed, widest_panel(unit.kernels->registers)); vectors > 0; --vectors) {
             DirectLayout layout{site, unit, vectors};
-            layout.cut_into_tasks(machine);
+            if (site.band_rows == 0) layout.cut_into_tasks(machine);
             candidates.push_back({layout.cycles(machine), [layout] {
                                       return kernel_from(fmt::format("direct {}", layout.unit.describe(layout.vectors)),
                                                          DirectConvolution(layout));

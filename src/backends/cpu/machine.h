@@ -26,7 +26,7 @@ struct VectorUnit {
 
 /// What the cost model knows. It counts the cycles of one core, and only the ranking of its estimates matters.
 struct Machine {
-    static constexpr double level1_floats = 8 << 10;
+    static constexpr int level1_floats = 8 << 10;
     static constexpr double level3_floats = 3 << 20;  // the part that a pass can count on
     static constexpr double level2_cycles_per_float = 1.0 / 8;
     static constexpr double level3_cycles_per_float = 1.0 / 4;

@@ -186,7 +186,7 @@ struct Microkernels {
     void (*depthwise)(const DepthwiseJob&);
 
     /// Space to depth on dense rows: a point of `input` is `stride` pixels side by side, and `stride` such runs, one
-    /// below the other, make a pixel of the output. Writes up to one vector past the output.
+    /// below the other, make a pixel of the output, which is padded to whole vectors.
     void (*gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
     void (*transform_input)(const InputTransformJob&);
     void (*transform_weights)(const WeightTransformJob&);

@@ -114,7 +114,7 @@ private:
         return keeps_raw_weights ? (y.most_points() - at_one) * taps * chunk_depth * panel_width : 0;
     }
     size_t patch_size() const {
-        return gathers_phases() ? 2 * round_up(points * depth + cache_line_floats, cache_line_floats) : 0;
+        return gathers_phases() ? 2 * round_up(points * padded_depth + cache_line_floats, cache_line_floats) : 0;
     }
 
     Scratch carve(float* memory) const {
@@ -159,7 +159,7 @@ private:
                               .vector_stride = ptrdiff_t{block_tiles} * unit.lanes()};
         if (gathers_phases()) {
             gather_phases(image, {top, top + job.points_y * stride}, {left, left + job.points_x * stride}, patch);
-            job.input = {patch, ptrdiff_t{job.points_x} * depth, depth};
+            job.input = {patch, ptrdiff_t{job.points_x} * padded_depth, padded_depth};
             job.rows = {0, job.points_y};
             job.columns = {0, job.points_x};
             job.channels = depth;

@@ -46,6 +46,7 @@ struct WinogradLayout {
     int taps = x.taps;
     int stride = site.op.window.x.stride;
     int depth = stride * stride * site.input.shape.channels;
+    int padded_depth = round_up(depth, unit.lanes());
     int chunk_depth = keeps_raw_weights ? std::min(depth, raw_chunk_depth()) : depth;
     int tiles = y.tiles * x.tiles;
     int block_tiles = divide_up(tiles, blocks);
@@ -63,7 +64,7 @@ struct WinogradLayout {
         return point_row == at_infinity ? depth / stride * whole_phases : depth;
     }
 
-    ptrdiff_t input_point_stride() const { return staggered(block_tiles * round_up(depth, unit.lanes())); }
+    ptrdiff_t input_point_stride() const { return staggered(block_tiles * padded_depth); }
     ptrdiff_t sum_point_stride() const { return staggered(block_tiles * panel_width); }
     ptrdiff_t panel_size() const { return ptrdiff_t{keeps_raw_weights ? taps * taps : points} * depth * panel_width; }
     ptrdiff_t transformed_size() const { return ptrdiff_t{points} * depth * panels * panel_width; }
