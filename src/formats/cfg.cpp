@@ -1,5 +1,6 @@
 #include "formats/cfg.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "formats/text.h"
@@ -8,6 +9,15 @@ namespace dusknet {
 namespace {
 
 constexpr size_t max_cfg_bytes = size_t{1} << 20;
+
+/// Darknet stops reading a number where its digits end, so cfgs in use have comments of any style after one, and the
+/// no-break spaces of text that was copied from a web page.
+std::string content_of(std::string_view line) {
+    constexpr std::string_view no_break_space = "\xC2\xA0";
+    std::string text(line.substr(0, std::min(line.find_first_of("#;"), line.find("//"))));
+    for (size_t at = 0; (at = text.find(no_break_space, at)) != std::string::npos;) text[at] = text[at + 1] = ' ';
+    return std::string(trim(text));
+}
 
 Section start_section(std::string_view text, const Location& where) {
     if (!text.ends_with(']')) {
@@ -25,7 +35,7 @@ Cfg read_cfg(const std::filesystem::path& file) {
     Location where{file.string()};
     for (const std::string_view line : read_lines(file, "a cfg file", max_cfg_bytes)) {
         ++where.line;
-        const std::string_view text = trim(line.substr(0, line.find_first_of("#;")));
+        const std::string text = content_of(line);
         if (text.empty()) continue;
         if (text.starts_with('[')) {
             sections.push_back(start_section(text, where));

@@ -18,10 +18,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t most_pending_bytes = size_t{1} << 16;
+constexpr const char* open_files = "/proc/self/fd";
+
 [[noreturn]] void fail_to_write(const fs::path& path, int code) {
     const char* remedy = "choose a place that you can write to";
     if (code == ENOENT) remedy = "create its folder first";
     if (code == EISDIR) remedy = "name a file in it";
+    if (code == EMFILE) remedy = "allow more open files, with `ulimit -n`";
     if (code == ENOSPC || code == EDQUOT) remedy = "free some space, or write to another disk";
     throw Error({path.string()}, "cannot be written: " + std::generic_category().message(code), remedy);
 }
@@ -41,8 +45,9 @@ OutputFile::OutputFile(fs::path path, std::span<const fs::path> inputs) : path_(
     if (path_.empty()) throw Error("the name of an output file is empty", "give it a name");
     std::error_code code;
     for (const fs::path& input : inputs) {
-        if (fs::equivalent(path_, input, code))
+        if (fs::equivalent(path_, input, code)) {
             throw Error({path_.string()}, "is also an input", "choose another name");
+        }
     }
     struct stat status {};
     const bool exists = stat(path_.c_str(), &status) == 0;
@@ -55,7 +60,7 @@ OutputFile::OutputFile(fs::path path, std::span<const fs::path> inputs) : path_(
     } else if (!exists || access(path_.c_str(), W_OK) == 0) {
         target_ = fs::weakly_canonical(fs::absolute(path_), code);
         if (code) fail_to_write(path_, code.value());
-        // Only a trial: an interrupted run should leave nothing behind.
+        // Only a trial: a command may have more outputs than it can hold open.
         create_temporary();
         discard();
         return;
@@ -66,6 +71,24 @@ OutputFile::OutputFile(fs::path path, std::span<const fs::path> inputs) : path_(
 OutputFile::~OutputFile() { discard(); }
 
 void OutputFile::write(std::string_view bytes) {
+    if (pending_.size() + bytes.size() > most_pending_bytes) send(std::exchange(pending_, {}));
+    if (target_.empty() || bytes.size() > most_pending_bytes) return send(bytes);
+    pending_ += bytes;
+}
+
+void OutputFile::commit() {
+    send(std::exchange(pending_, {}));
+    if (!target_.empty() && temporary_.empty()) {
+        const std::string unnamed = fmt::format("{}/{}", open_files, descriptor_);
+        name_temporary(
+            [&](const char* name) { return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+    }
+    if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, errno);
+    if (!target_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write(path_, errno);
+    temporary_.clear();
+}
+
+void OutputFile::send(std::string_view bytes) {
     if (descriptor_ < 0) create_temporary();
     while (!bytes.empty()) {
         const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
@@ -74,22 +97,27 @@ void OutputFile::write(std::string_view bytes) {
     }
 }
 
-void OutputFile::commit() {
-    if (descriptor_ < 0) create_temporary();
-    if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, errno);
-    if (!target_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write(path_, errno);
-    temporary_.clear();
-}
-
+// A file without a name vanishes with the process, however that ends. Some file systems, such as NFS, have none.
 void OutputFile::create_temporary() {
-    for (int attempt = 0; descriptor_ < 0; ++attempt) {
-        const fs::path name = target_.parent_path() / fmt::format(".dusknet-{}-{}.tmp", getpid(), attempt);
-        descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-        if (descriptor_ >= 0) temporary_ = name;
-        if (descriptor_ < 0 && errno != EEXIST) fail_to_write(path_, errno);
+    constexpr int flags = O_WRONLY | O_CLOEXEC;
+    if (access(open_files, X_OK) == 0) descriptor_ = open(target_.parent_path().c_str(), flags | O_TMPFILE, 0666);
+    if (descriptor_ < 0) {
+        name_temporary([&](const char* name) { return descriptor_ = open(name, flags | O_CREAT | O_EXCL, 0666); });
     }
     struct stat replaced {};
     if (stat(target_.c_str(), &replaced) == 0) fchmod(descriptor_, replaced.st_mode & 0777);
+}
+
+/// `create` is a system call that fails with EEXIST if the name is taken.
+void OutputFile::name_temporary(const std::function<int(const char* name)>& create) {
+    for (int attempt = 0; temporary_.empty(); ++attempt) {
+        const fs::path name = target_.parent_path() / fmt::format(".dusknet-{}-{}.tmp", getpid(), attempt);
+        if (create(name.c_str()) >= 0) {
+            temporary_ = name;
+        } else if (errno != EEXIST) {
+            fail_to_write(path_, errno);
+        }
+    }
 }
 
 void OutputFile::discard() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -32,12 +33,15 @@ public:
     void commit();
 
 private:
+    void send(std::string_view bytes);
     void create_temporary();
+    void name_temporary(const std::function<int(const char* name)>& create);
     void discard();
 
     std::filesystem::path path_;
     std::filesystem::path target_;     // `path_` with links followed; empty when writing in place
-    std::filesystem::path temporary_;  // from the first write to the commit
+    std::filesystem::path temporary_;  // its name, while it has one
+    std::string pending_;              // small writes, gathered
     int descriptor_ = -1;
 };
 

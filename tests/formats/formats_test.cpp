@@ -1,4 +1,6 @@
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include "formats/cfg.h"
 #include "formats/data.h"
@@ -79,6 +81,12 @@ TEST_F(Formats, CfgKeepsLinesAndTheFirstOfDuplicates) {
                              {"[conv]", "starts with [net]"},
                              {"[net]", "has no layers"},
                              {"[net]\n[conv", ":2: '[conv' is not"}});
+}
+
+TEST_F(Formats, CfgNumbersMayBeFollowedByWhatDarknetDoesNotRead) {
+    for (const std::string line : {"filters=18 // 3*(1+5)", "filters=18;", "filters=18\xC2\xA0"}) {
+        EXPECT_EQ(read_cfg(file("[net]\n[conv]\n" + line)).layers.at(0).settings.at(0).value, "18");
+    }
 }
 
 TEST_F(Formats, DataChecksOnlyWhatIsAskedFor) {
@@ -173,6 +181,19 @@ TEST_F(Formats, AnOutputAppearsWholeOrNotAtAll) {
     EXPECT_THAT(lines(path), ElementsAre("old"));
     output.commit();
     EXPECT_THAT(lines(path), ElementsAre("new"));
+}
+
+TEST_F(Formats, AnUnfinishedOutputHasNoNameForAKilledProcessToLeave) {
+    const int unnamed = open(folder.path().c_str(), O_WRONLY | O_TMPFILE, 0600);
+    if (unnamed < 0) GTEST_SKIP() << "needs a file system with O_TMPFILE";
+    close(unnamed);
+    const std::string large(1 << 20, 'x');
+    OutputFile output(folder.path() / "out");
+    for (const std::string& piece : {"a\n"s, large, "\nb"s}) output.write(piece);
+    EXPECT_TRUE(fs::is_empty(folder.path()));
+    output.commit();
+    EXPECT_TRUE(lines(output.path()) == (std::vector<std::string>{"a", large, "b"}));
+    EXPECT_EQ(std::distance(fs::directory_iterator(folder.path()), {}), 1);
 }
 
 TEST_F(Formats, AnUnwritableOutputIsFoundWhenItIsOpened) {
