@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstring>
 #include <string>
+#include <utility>
 
 namespace dusknet {
 namespace {
@@ -17,6 +18,9 @@ constexpr int64_t long_header_bytes = 20;
 
 // The oldest files have the learning rate and the momentum in place of the version: as integers, floats are huge.
 constexpr int32_t largest_version = 1000;
+
+constexpr int64_t window_bytes = 1 << 16;
+constexpr int64_t small_read_bytes = window_bytes / 8;
 
 bool is_text(std::string_view bytes) {
     return std::ranges::none_of(bytes, [](char byte) { return static_cast<unsigned char>(byte) < '\t'; });
@@ -52,7 +56,20 @@ WeightsFile::WeightsFile(const std::filesystem::path& path) : file_(path, "a .we
 }
 
 void WeightsFile::read(int64_t first, std::span<float> values) const {
-    file_.read_at(bytes_with(first), std::as_writable_bytes(values));
+    const std::span<std::byte> wanted = std::as_writable_bytes(values);
+    const int64_t start = bytes_with(first);
+    const int64_t end = start + std::ssize(wanted);
+    if (end - start > small_read_bytes || end > bytes()) return file_.read_at(start, wanted);
+
+    const std::scoped_lock lock(mutex_);
+    if (start < window_start_ || end > window_start_ + std::ssize(window_)) {
+        std::vector<std::byte> window = std::exchange(window_, {});  // so that a failed read leaves nothing stale
+        window_start_ = std::max<int64_t>(0, start - small_read_bytes);
+        window.resize(std::min(window_bytes, bytes() - window_start_));
+        file_.read_at(window_start_, window);
+        window_ = std::move(window);
+    }
+    std::copy_n(window_.begin() + (start - window_start_), wanted.size(), wanted.begin());
 }
 
 void write_weights_header(OutputFile& file) { file.write_values<int32_t>(std::array{0, 2, 5, 0, 0}); }

@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <mutex>
 #include <span>
+#include <vector>
 
 #include "formats/input_file.h"
 #include "formats/output_file.h"
@@ -32,6 +34,11 @@ private:
     InputFile file_;
     int64_t header_bytes_ = 0;
     bool is_ancient_ = false;
+
+    // Most arrays are tiny, and are asked for in nearly the order of the file: one system call serves many.
+    mutable std::mutex mutex_;
+    mutable std::vector<std::byte> window_;
+    mutable int64_t window_start_ = 0;
 };
 
 /// Starts a file of today's version that has seen no training images.
