@@ -9,7 +9,7 @@ int main(int argc, char** argv) try {
     const dusknet::Model model(argv[1]);
     const std::filesystem::path cfg = model.cfg_path();
     dusknet::OutputFile file(argv[2], {&cfg, 1});
-    model.save_weights(file, model.layer_count());
+    model.save_weights(file);
     file.commit();
     return 0;
 } catch (const std::exception& error) {

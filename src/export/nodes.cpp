@@ -4,8 +4,8 @@
 #include <functional>
 #include <numeric>
 
-#include "export/symbols.h"
 #include "core/error.h"
+#include "export/symbols.h"
 #include "graph/fold.h"
 
 namespace dusknet {

@@ -69,6 +69,9 @@ ValueId LayerContext::emit(Op op, std::vector<ValueId> inputs) {
     std::vector<Shape> shapes(inputs.size());
     std::ranges::transform(inputs, shapes.begin(), [&](ValueId value) { return shape(value); });
     if (does_nothing(op, shapes)) return inputs[0];
+    if (std::ssize(graph().nodes) >= limits::ops) {
+        fail({}, fmt::format("takes the network over the limit of {} operations", limits::ops), "make it smaller");
+    }
 
     ValueId output = 0;
     try {
@@ -76,11 +79,14 @@ ValueId LayerContext::emit(Op op, std::vector<ValueId> inputs) {
     } catch (const Error& error) {
         misfit("does not fit: " + error.diagnostic().problem, error.diagnostic().remedy);
     }
-    if (static_cast<double>(shape(output).pixels()) * shape(output).channels > limits::tensor_elements) {
-        misfit(fmt::format("gives {}, over the limit of 2^31 values in a tensor", to_string(shape(output))),
-               "use a smaller network size or fewer filters");
-    }
+    check_tensor("gives", shape(output));
     return output;
+}
+
+void LayerContext::check_tensor(std::string_view verb, Shape tensor) const {
+    if (static_cast<double>(tensor.pixels()) * tensor.channels <= limits::tensor_elements) return;
+    misfit(fmt::format("{} {}, over the limit of 2^31 values in a tensor", verb, to_string(tensor)),
+           "use a smaller network size or fewer filters");
 }
 
 ValueId LayerContext::add_head(Head head) {

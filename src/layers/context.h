@@ -50,6 +50,9 @@ public:
     /// Appends an op and returns its output. An op that would do nothing is left out.
     ValueId emit(Op op, std::vector<ValueId> inputs);
 
+    /// Throws if `tensor` is too large. `verb` is what the layer does to it, for the message.
+    void check_tensor(std::string_view verb, Shape tensor) const;
+
     /// Records this layer as a head, and returns its input.
     ValueId add_head(Head head);
 

@@ -12,6 +12,7 @@ constexpr Bounds extent{1, 4096};       // of a window, a stride or a dilation
 constexpr Bounds padding{0, 4096};
 constexpr Bounds reference{-layers, layers};
 
+constexpr int ops = 8 * layers;  // which a long list of sources could otherwise pass
 constexpr int layer_side = 1 << 20;
 constexpr double tensor_elements = 0x1p31 - 1;
 constexpr double parameters = 0x1p30;

@@ -73,6 +73,10 @@ BatchNorm declare_norm(LayerContext& layer, ParameterId bias) {
 }
 
 ValueId convolve(LayerContext& layer, ValueId input, const Filters& filters, const Window& window, int groups) {
+    const auto [channels, height, width] = layer.shape(input);
+    const Shape padded{channels, window.y.before + height + window.y.after, window.x.before + width + window.x.after};
+    layer.check_tensor("pads its input to", padded);  // which a backend may lay out in memory
+
     const auto count = static_cast<int>(layer.graph().parameters[filters.weights].rows);
     Convolution convolution{.filters = count, .window = window, .groups = groups, .weights = filters.weights};
     if (filters.norm) return layer.emit(*filters.norm, {layer.emit(convolution, {input})});

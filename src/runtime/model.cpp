@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "formats/names.h"
+#include "formats/text.h"
 #include "layers/lowering.h"
 #include "runtime/stored_parameters.h"
 
@@ -17,17 +18,6 @@ namespace fs = std::filesystem;
 /// `<cfg name><extension>` in `folder`.
 fs::path named_after(const fs::path& cfg, const fs::path& folder, const char* extension) {
     return folder / cfg.filename().replace_extension(extension);
-}
-
-fs::path find_weights(const fs::path& cfg, const fs::path& weights) {
-    std::error_code ignored;
-    if (!fs::is_directory(weights, ignored)) return weights;
-    fs::path file = named_after(cfg, weights, ".weights");
-    if (!fs::exists(file, ignored)) {
-        throw Error({weights.string()}, "is a folder that has no " + file.filename().string(),
-                    "name the .weights file itself");
-    }
-    return file;
 }
 
 const fs::path& unless_swapped(const fs::path& cfg, const fs::path& weights) {
@@ -129,12 +119,30 @@ std::vector<std::string> Model::class_names(const std::optional<fs::path>& names
     return numbers;
 }
 
-void Model::save_weights(OutputFile& file, int layers) const {
+void Model::save_weights(OutputFile& file) const { write_parameters(file, specs_, *parameters_, layer_count()); }
+
+std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int layers, OutputFile& file) const {
     if (layers < 1 || layers > layer_count()) {
         throw Error({cfg_path().string()}, fmt::format("cannot save {} of its {} layers", layers, layer_count()),
                     fmt::format("use a number from 1 to {}", layer_count()));
     }
-    write_parameters(file, specs_, *parameters_, layers);
+    const StoredParameters stored(weights, lower_at_any_size(cfg_, lower_layers(cfg_)).graph, cfg_path(), layers);
+    write_parameters(file, specs_, stored, layers);
+    if (stored.fits_whole_network()) return {};
+    return {{{weights.string()},
+             "does not have the length of the whole of " + cfg_path().string(),
+             "make sure that its network starts with the same " + counted(layers, "layer")}};
+}
+
+fs::path find_weights(const fs::path& cfg, const fs::path& weights) {
+    std::error_code ignored;
+    if (!fs::is_directory(weights, ignored)) return weights;
+    fs::path file = named_after(cfg, weights, ".weights");
+    if (!fs::exists(file, ignored)) {
+        throw Error({weights.string()}, "is a folder that has no " + file.filename().string(),
+                    "name the .weights file itself");
+    }
+    return file;
 }
 
 Findings check_model(const fs::path& cfg, const std::optional<fs::path>& weights, std::optional<Size> size) {

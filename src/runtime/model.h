@@ -22,8 +22,8 @@ public:
     /// With seeded stand-ins for the parameters: enough to time the network.
     explicit Model(const std::filesystem::path& cfg);
 
-    /// If `weights` is a folder, the file is `<cfg name>.weights` in it. Its length is checked here; its values are
-    /// read, and checked, as a plan asks for them.
+    /// `weights` goes through `find_weights`. The file's length is checked here; its values are read, and checked, as a
+    /// plan asks for them.
     Model(const std::filesystem::path& cfg, const std::filesystem::path& weights);
 
     std::filesystem::path cfg_path() const { return cfg_.net.where.file; }
@@ -58,8 +58,12 @@ public:
     /// From `names_file`, else from `<cfg name>.names` beside the cfg or the weights, else "0", "1" and so on.
     std::vector<std::string> class_names(const std::optional<std::filesystem::path>& names_file = {}) const;
 
-    /// Writes the first `layers` layers as a .weights file. The caller commits it.
-    void save_weights(OutputFile& file, int layers) const;
+    /// Writes the parameters as a .weights file. The caller commits it.
+    void save_weights(OutputFile& file) const;
+
+    /// The same for the first `layers` layers alone, from a .weights file that need hold no more than those. Returns a
+    /// warning if its length is not that of the whole network.
+    std::vector<Diagnostic> copy_first_layers(const std::filesystem::path& weights, int layers, OutputFile& file) const;
 
 private:
     Model(Cfg cfg, const std::optional<std::filesystem::path>& weights);
@@ -75,6 +79,9 @@ private:
     std::vector<ParameterSpec> specs_;
     std::shared_ptr<const Parameters> parameters_;
 };
+
+/// `weights` itself or, if that is a folder, `<cfg name>.weights` in it.
+std::filesystem::path find_weights(const std::filesystem::path& cfg, const std::filesystem::path& weights);
 
 struct Findings {
     std::vector<Diagnostic> errors;

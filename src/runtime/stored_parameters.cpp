@@ -66,6 +66,14 @@ std::optional<int> first_missing_layer(const Graph& graph, const WeightsFile& fi
     return {};
 }
 
+/// For a file whose length does not fit the whole network, and so does not tell whether it has the optional arrays.
+bool surely_holds(const WeightsFile& file, const Graph& graph, int layers) {
+    const auto is_wanted = [&](const ParameterSpec& spec) { return spec.layer < layers; };
+    const auto is_in_doubt = [&](const ParameterSpec& spec) { return is_wanted(spec) && is_optional(graph, spec); };
+    return std::ranges::none_of(graph.parameters, is_in_doubt) &&
+           file.bytes() >= file.bytes_with(count_floats(graph, is_wanted));
+}
+
 Error wrong_length(const WeightsFile& file, const Graph& graph, const std::string& cfg) {
     const int64_t needed = file.bytes_with(graph.parameter_count());
     const std::string lengths = fmt::format("it has {} bytes, but {} needs {}", file.bytes(), cfg, needed);
@@ -87,7 +95,7 @@ Error wrong_length(const WeightsFile& file, const Graph& graph, const std::strin
 }  // namespace
 
 StoredParameters::StoredParameters(const std::filesystem::path& file, const Graph& graph,
-                                   const std::filesystem::path& cfg)
+                                   const std::filesystem::path& cfg, std::optional<int> layers)
     : file_(file), layers_(graph.layers), untransposed_(graph.parameters.size()) {
     const bool has_optional = file_.bytes() == file_.bytes_with(graph.parameter_count());
     int64_t floats = 0;
@@ -99,7 +107,9 @@ StoredParameters::StoredParameters(const std::filesystem::path& file, const Grap
         array.start = floats;
         floats += spec.count();
     }
-    if (file_.bytes() != file_.bytes_with(floats)) throw wrong_length(file_, graph, cfg.string());
+    fits_whole_network_ = file_.bytes() == file_.bytes_with(floats);
+    if (fits_whole_network_ || (layers && surely_holds(file_, graph, *layers))) return;
+    throw wrong_length(file_, graph, cfg.string());
 }
 
 void StoredParameters::read(ParameterId id, int64_t first, std::span<float> values) const {

@@ -14,8 +14,13 @@ namespace dusknet {
 /// A network's arrays in a .weights file, read as they are asked for.
 class StoredParameters : public Parameters {
 public:
-    /// Throws unless the file has just the length that `graph` needs. `cfg` is for messages.
-    StoredParameters(const std::filesystem::path& file, const Graph& graph, const std::filesystem::path& cfg);
+    /// Throws unless the file has just the length that `graph` needs. `cfg` is for messages. If only the first
+    /// `layers` will be read, the file need only reach that far.
+    StoredParameters(const std::filesystem::path& file, const Graph& graph, const std::filesystem::path& cfg,
+                     std::optional<int> layers = {});
+
+    /// Whether the length is that of the whole network, which is the only sign that the file was made for it.
+    bool fits_whole_network() const { return fits_whole_network_; }
 
     void read(ParameterId id, int64_t first, std::span<float> values) const override;
 
@@ -35,6 +40,7 @@ private:
     WeightsFile file_;
     std::vector<Array> arrays_;
     std::vector<Layer> layers_;
+    bool fits_whole_network_ = false;
 
     mutable std::mutex mutex_;
     mutable std::vector<std::vector<float>> untransposed_;  // by id; filled on first use

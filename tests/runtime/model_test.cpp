@@ -116,7 +116,11 @@ TEST_F(ModelTest, TakesAListedAnchorPastNum) {
 TEST_F(ModelTest, RefusesNetworksPastTheLimits) {
     std::string many;
     for (int i = 0; i < 4097; ++i) many += "[avg] ";
+    std::string sources;
+    for (int i = 0; i < 40'000; ++i) sources += "0,";
     expect_errors({
+        {"[avg] [shortcut] from=" + sources, "over the limit of 32768 operations"},
+        {"[conv] filters=64 [conv] size=3 pad=1 dilation=4096", "pads its input to 8256x8256x64, over the limit"},
         {many, "4097 layers are over the limit of 4096"},
         {"[conv] filters=16000000", "over the limit of 2^31 values"},
         {"[connected] output=16000000", "parameters, over the limit"},
@@ -254,14 +258,37 @@ TEST_F(ModelTest, FindsWeightsAndNamesByTheNameOfTheCfg) {
     EXPECT_THAT(model.class_names(folder.write("given", "e\nf")), ElementsAre("e", "f"));
 }
 
-TEST_F(ModelTest, SavesItsFirstLayersAsTheyWereStored) {
-    const Model model(cfg("[conv] filters=2 flipped=1 [conv]", {40, 1, 1}), weights(weights_bytes(counting(82 + 3))));
-    OutputFile file(folder.path() / "net.conv.1");
-    EXPECT_THAT(error_from([&] { model.save_weights(file, 3); }), HasSubstr("from 1 to 2"));
-    model.save_weights(file, 1);
-    file.commit();
-    std::ifstream saved(file.path());
-    EXPECT_EQ(std::string(std::istreambuf_iterator(saved), {}), weights_bytes(counting(82)));
+TEST_F(ModelTest, CopiesItsFirstLayersAsTheyWereStoredFromAnyFileThatHoldsThem) {
+    const Model model(cfg("[conv] filters=2 flipped=1 [conv]", {40, 1, 1}));  // 82 + 3 floats
+    for (const int floats : {82, 84, 85, 100}) {
+        OutputFile file(folder.path() / "net.conv.1");
+        const auto warnings = model.copy_first_layers(weights(weights_bytes(counting(floats))), 1, file);
+        EXPECT_EQ(warnings.empty(), floats == 85);
+        file.commit();
+        std::ifstream saved(file.path());
+        EXPECT_EQ(std::string(std::istreambuf_iterator(saved), {}), weights_bytes(counting(82)));
+    }
+}
+
+TEST_F(ModelTest, CopiesNoLayersThatAFileMayLack) {
+    OutputFile file(folder.path() / "out");
+    const Model model(cfg("[conv] [batchnorm] [conv]", {1, 1, 1}));  // 2 + 3 or 4 + 2 floats
+    EXPECT_THAT(error_from([&] { model.copy_first_layers(zeros(8), 4, file); }), HasSubstr("from 1 to 3"));
+    EXPECT_THAT(error_from([&] { model.copy_first_layers(zeros(1), 1, file); }), HasSubstr("too short"));
+    EXPECT_THAT(error_from([&] { model.copy_first_layers(zeros(9), 2, file); }), HasSubstr("too long"));
+}
+
+TEST_F(ModelTest, ReadsAnyRunOfALargeArray) {
+    constexpr int count = 100'000;
+    const Model model(cfg("[implicit] filters=100000"), weights(weights_bytes(counting(count))));
+    Random random(1);
+    for (int round = 0; round < 200; ++round) {
+        std::vector<float> values(random.between(1, 3000));
+        const int last = count - static_cast<int>(values.size());
+        const int first = std::clamp(random.between(-5000, count + 5000), 0, last);
+        model.parameters().read(0, first, values);
+        ASSERT_TRUE(values == counting(std::ssize(values), static_cast<float>(first))) << first;
+    }
 }
 
 Graph graph_of(const fs::path& cfg) {

@@ -6,6 +6,18 @@
 #include "runtime/session.h"
 
 namespace dusknet::testing {
+namespace {
+
+std::vector<float> run_on(const char* backend, const Model& model, const std::vector<float>& input) {
+    Session session(std::make_shared<Plan>(model.lower(model.size()), model.parameters(),
+                                           PlanOptions{.backend = backend, .threads = 1}));
+    if (std::ssize(input) != session.input().shape.count()) throw Error("the input does not fit the network");
+    std::ranges::copy(input, session.input().data);
+    session.forward();
+    return Tensor(session.output(session.plan().graph().outputs.front())).values;
+}
+
+}  // namespace
 
 std::string cfg_text(Shape input, std::string_view layers) {
     std::string text = "[net] width=" + std::to_string(input.width) + " height=" + std::to_string(input.height) +
@@ -33,12 +45,9 @@ std::vector<float> counting(int64_t count, float first) {
 }
 
 std::vector<float> run_model(const Model& model, const std::vector<float>& input) {
-    Session session(std::make_shared<Plan>(model.lower(model.size()), model.parameters(),
-                                           PlanOptions{.backend = "blas", .threads = 1}));
-    if (std::ssize(input) != session.input().shape.count()) throw Error("the input does not fit the network");
-    std::ranges::copy(input, session.input().data);
-    session.forward();
-    return Tensor(session.output(session.plan().graph().outputs.front())).values;
+    std::vector<float> reference = run_on("blas", model, input);
+    EXPECT_THAT(run_on("cpu", model, input), near(reference)) << "on the cpu backend";
+    return reference;
 }
 
 std::vector<float> run_layers(Shape shape, std::string_view layers, const std::vector<float>& input,

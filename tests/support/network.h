@@ -1,5 +1,7 @@
 #pragma once
 
+#include <gmock/gmock.h>
+
 #include <string>
 #include <string_view>
 #include <vector>
@@ -20,7 +22,11 @@ std::string weights_bytes(const std::vector<float>& values);
 /// `count` values: `first`, `first` + 1 and so on.
 std::vector<float> counting(int64_t count, float first = 0);
 
-/// The first output of a pass on the reference backend, in planar order.
+inline auto near(const std::vector<float>& expected) {
+    return ::testing::Pointwise(::testing::FloatNear(1e-4F), expected);
+}
+
+/// The first output of a pass, in planar order. Fails the test unless both backends give it.
 std::vector<float> run_model(const Model& model, const std::vector<float>& input);
 
 /// The same for a network made from text and the floats of its .weights file.

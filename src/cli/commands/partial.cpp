@@ -1,18 +1,28 @@
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/network.h"
+#include "cli/inputs.h"
+#include "cli/operands.h"
 #include "formats/text.h"
+#include "runtime/model.h"
 
 namespace dusknet::cli {
 namespace {
 
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments.operands);
-    Network network(files, arguments);
+    if (!files.weights) throw UsageError("WEIGHTS is missing");
     expect_operands(files.rest, {"OUT", "N"});
-    const int layers = to_integer("N", files.rest[1], {1, network.model().layer_count()});
-    const std::unique_ptr<OutputFile> file = network.inputs().create(files.rest[0]);
-    network.model().save_weights(*file, layers);
+    const Model model(files.cfg);
+    warn(model.warnings());
+    const int layers = to_integer("N", files.rest[1], {1, model.layer_count()});
+    const std::filesystem::path weights = find_weights(files.cfg, *files.weights);
+
+    Inputs inputs;
+    inputs.add(files.cfg);
+    inputs.add(weights);
+    if (files.data) inputs.add(*files.data);
+    const std::unique_ptr<OutputFile> file = inputs.create(files.rest[0]);
+    warn(model.copy_first_layers(weights, layers, *file));
     file->commit();
     announce(counted(layers, "layer"), file->path());
     return true;
