@@ -3,6 +3,8 @@
 import os
 import re
 import shlex
+import shutil
+import subprocess
 
 import pytest
 
@@ -175,6 +177,10 @@ def test_classifier_spellings(run, work, paint):
     assert classes("classify") == ["red", "green", "blue"]
 
 
-def test_a_locale_with_decimal_commas_changes_nothing(run):
-    done = run(TEST, "-thresh 0.5", env={**os.environ, "LC_ALL": "de_DE.UTF-8"})
+def test_a_locale_with_decimal_commas_changes_nothing(run, work):
+    if not shutil.which("localedef") or subprocess.call(["localedef", "-i", "de_DE", "-f", "ISO-8859-1", work / "de"]):
+        pytest.skip("needs localedef and the source of a German locale")
+    german = {**os.environ, "LOCPATH": str(work), "LC_ALL": "de"}
+    assert subprocess.check_output(["locale", "decimal_point"], env=german) == b",\n"
+    done = run(TEST, "-thresh 0.5", env=german)
     assert re.fullmatch(r"two.png: Predicted in \d+\.\d{6} milli-seconds.\nblue: 88%\nred: 88%\n", done.stdout)

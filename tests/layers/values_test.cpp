@@ -13,8 +13,6 @@ using Floats = std::vector<float>;
 /// A variance whose root is 2, once the epsilon is added.
 constexpr float four = 4 - BatchNorm::epsilon;
 
-auto near(const Floats& expected) { return ::testing::Pointwise(::testing::FloatNear(1e-4F), expected); }
-
 TEST(Convolutional, AddsItsBiasAndPadsWithZeros) {
     EXPECT_THAT(run_layers({1, 2, 2}, "[convolutional] size=3 pad=1 activation=linear", {1, 2, 3, 4}, counting(10)),
                 near({77, 67, 47, 37}));
@@ -207,6 +205,12 @@ TEST(Reorg, HasTwoDifferentOrders) {
 TEST(Reorg, ReversedIsDepthToSpace) {
     EXPECT_THAT(run_layers({3, 2, 4}, "[reorg3d] stride=2 [reorg] stride=2 reverse=1", counting(24)),
                 near(counting(24)));
+}
+
+TEST(Reorg, ReversedReorg3dScattersWithTheShapeOfItsOutput) {
+    // The output's four channels of 2x2 count as one image of 4x4, whose pixels the input has as [dy][dx][y][x].
+    EXPECT_THAT(run_layers({16, 1, 1}, "[reorg3d] stride=2 reverse=1", counting(16)),
+                near({0, 4, 1, 5, 8, 12, 9, 13, 2, 6, 3, 7, 10, 14, 11, 15}));
 }
 
 TEST(Softmax, HasGroupsAndATemperature) {
