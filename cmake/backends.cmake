@@ -15,7 +15,7 @@ endif()
 # Gives a target what the sources under src/backends need: OpenBLAS, and the microkernels for each instruction set.
 function(dusknet_add_backends target)
   target_include_directories(${target} SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
-  target_link_libraries(${target} PRIVATE ${OpenBLAS_LIBRARIES})
+  target_link_libraries(${target} PRIVATE ${CMAKE_DL_LIBS})
 
   file(GLOB simd_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/backends/cpu/simd/*.cpp)
   foreach(isa IN LISTS dusknet_isas)

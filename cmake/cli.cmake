@@ -4,6 +4,8 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(detector ${cli_sources})
 target_link_libraries(detector PRIVATE dusknet CLI11::CLI11 nlohmann_json::nlohmann_json)
+# Binding the C++ runtime at each start would take a millisecond.
+target_link_options(detector PRIVATE -static-libstdc++ -static-libgcc)
 # The time goes into the library, so optimising its face any harder would only slow the build.
 target_compile_options(detector PRIVATE $<$<CONFIG:Release>:-O1>)
 set_property(SOURCE src/cli/help.cpp PROPERTY COMPILE_DEFINITIONS DUSKNET_VERSION="${PROJECT_VERSION}")

@@ -16,8 +16,10 @@ namespace dusknet {
 struct Step {
     std::vector<int> layers;  // ascending; empty for the conversion of the input to the backend's layout
     std::string kernel;
-    double flops = 0;  // those of a direct convolution, whatever the kernel really does
-    size_t bytes = 0;  // the inputs, outputs and weights that it must move, each counted once
+    double flops = 0;           // those of a direct convolution, whatever the kernel really does
+    size_t bytes = 0;           // the inputs, outputs and weights that it must move, each counted once
+    double executed_flops = 0;  // those of the matrix products that it really does
+    size_t weight_bytes = 0;    // the weights' part of `bytes`
 };
 
 /// What there is to tell about a compiled network.

@@ -115,7 +115,12 @@ ProgramSummary summarise(const Graph& graph, const Schedule& schedule, std::stri
     for (const auto& [node, kernel, weights_offset] : schedule.entries) {
         size_t floats = kernel.weights_size + graph.shape(node.output).count();
         for (const Shape& input : graph.input_shapes(node)) floats += input.count();
-        summary.steps.push_back({node.layers, kernel.name, graph.flops(node), floats * sizeof(float)});
+        summary.steps.push_back({.layers = node.layers,
+                                 .kernel = kernel.name,
+                                 .flops = graph.flops(node),
+                                 .bytes = floats * sizeof(float),
+                                 .executed_flops = graph.flops(node) * kernel.work_share,
+                                 .weight_bytes = kernel.weights_size * sizeof(float)});
     }
     return summary;
 }

@@ -44,6 +44,9 @@ struct Kernel {
     size_t worker_scratch_size = 0;
     size_t shared_scratch_size = 0;
 
+    /// The share of a direct convolution's multiplications that it does.
+    double work_share = 1;
+
     /// For a kernel that can be a link of a chain: does some rows of the output on the calling thread.
     std::function<void(const Call&, Range rows, float* scratch)> run_rows;
 };

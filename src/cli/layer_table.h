@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 
@@ -7,12 +8,8 @@
 
 namespace dusknet::cli {
 
-enum class Detail {
-    times,  // index, kind, output shape, ms and share
-    rates   // also the kernel, GFLOP/s and bytes moved
-};
-
-/// A line for each row, and their total.
-std::string layer_table(std::span<const LayerRow> rows, Detail detail);
+/// A line for each row, and their total: index, kind, output shape, ms and share. Given the machine's limits, also
+/// GFLOP/s, the bytes moved, how close the row comes to a limit, and the kernel.
+std::string layer_table(std::span<const LayerRow> rows, const std::optional<MachineLimits>& limits = std::nullopt);
 
 }  // namespace dusknet::cli

@@ -103,6 +103,8 @@ std::vector<LayerRow> layer_rows(const Graph& graph, std::span<const Step> steps
         row.ms += step_ms[index];
         row.flops += step.flops;
         row.bytes += step.bytes;
+        row.executed_flops += step.executed_flops;
+        row.weight_bytes += step.weight_bytes;
     }
     std::erase_if(rows, [](const LayerRow& row) { return row.layers.empty(); });
     return rows;
@@ -110,6 +112,17 @@ std::vector<LayerRow> layer_rows(const Graph& graph, std::span<const Step> steps
 
 std::vector<LayerRow> layer_rows(const Session& session) {
     return layer_rows(session.plan().graph(), session.plan().summary().steps, session.step_ms());
+}
+
+MachineLimits measure_limits(Session& session) {
+    return cpu::measure_limits(session.team(), session.plan().options().max_isa, session.plan().summary().weight_bytes);
+}
+
+Bound bound_of(const LayerRow& row, const MachineLimits& limits) {
+    const double compute_ms = row.executed_flops / limits.flops;
+    const double memory_ms = static_cast<double>(row.bytes - row.weight_bytes) / limits.activation_bytes +
+                             static_cast<double>(row.weight_bytes) / limits.weight_bytes;
+    return {compute_ms >= memory_ms ? "compute" : "memory", row.ms > 0 ? std::max(compute_ms, memory_ms) / row.ms : 0};
 }
 
 Profile profile(Session& session, const ProfileOptions& options) {

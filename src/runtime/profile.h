@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backends/cpu/limits.h"
 #include "runtime/session.h"
 
 namespace dusknet {
@@ -19,6 +20,8 @@ struct LayerRow {
     double ms = 0;
     double flops = 0;
     size_t bytes = 0;
+    double executed_flops = 0;
+    size_t weight_bytes = 0;
 };
 
 /// Every layer of `graph` in exactly one row, in cfg order. A step that works for no layer counts in the first row.
@@ -29,6 +32,19 @@ std::vector<LayerRow> layer_rows(const Session& session);
 
 /// As `PlanOptions::kept_layers`, this gives each layer a row of its own.
 std::vector<int> all_layers(const Graph& graph);
+
+using cpu::MachineLimits;
+
+/// What this machine could do with the session's threads, instruction set and amount of weights.
+MachineLimits measure_limits(Session& session);
+
+/// How close a row comes to the limit that binds it more tightly.
+struct Bound {
+    std::string_view limit;  // "compute" or "memory"
+    double share = 0;
+};
+
+Bound bound_of(const LayerRow& row, const MachineLimits& limits);
 
 struct ProfileOptions {
     std::optional<int> runs;    // by default as many as fit in about a second

@@ -14,7 +14,7 @@ QUICK = "-runs 3 -warmup 0"
 def test_profile_of_one_network(run):
     text = run("profile net.cfg -fps 1000", QUICK).stdout
     assert text.startswith("net.cfg at 32x32: cpu backend, ")
-    assert re.search(r"layer +kind +output +ms +share +GFLOP/s +moved +kernel", text)
+    assert re.search(r"layer +kind +output +ms +share +GFLOP/s +moved +of limit +kernel", text)
     assert re.search(r"total .* 100\.0%", text)
     assert "(the median of 3 runs)" in text
     assert "95th percentile" in text

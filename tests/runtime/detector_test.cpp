@@ -150,12 +150,20 @@ TEST(LayerRows, MergeStepsAndLayersAndListFreeLayers) {
     const std::vector<LayerRow> rows = layer_rows(graph, steps, std::array{1.0, 2.0, 4.0, 8.0});
     const auto is_row = [](const std::vector<int>& layers, const char* kind, const char* kernel, double ms,
                            double flops) {
-        return ::testing::FieldsAre(layers, kind, kernel, Shape{3, 8, 8}, ms, flops, static_cast<size_t>(ms));
+        return ::testing::FieldsAre(layers, kind, kernel, Shape{3, 8, 8}, ms, flops, static_cast<size_t>(ms), 0, 0);
     };
     EXPECT_THAT(
         rows,
         ElementsAre(is_row({0, 1}, "convolutional+maxpool", "pack+winograd", 3, 10), is_row({2}, "route", "", 0, 0),
                     is_row({3, 5}, "convolutional+shortcut", "gemm", 12, 60), is_row({4}, "dropout", "", 0, 0)));
+}
+
+TEST(LayerRows, AreBoundByTheTighterLimit) {
+    const MachineLimits limits{.flops = 100, .activation_bytes = 50, .weight_bytes = 10};
+    LayerRow row{.ms = 8, .flops = 2400, .bytes = 120, .executed_flops = 600, .weight_bytes = 20};
+    EXPECT_THAT(bound_of(row, limits), ::testing::FieldsAre("compute", 0.75));
+    row.executed_flops = 300;
+    EXPECT_THAT(bound_of(row, limits), ::testing::FieldsAre("memory", 0.5));
 }
 
 TEST(Profile, RunsAsOftenAsAskedAndCoversEveryLayer) {

@@ -1,9 +1,8 @@
 #include "backends/blas/blas.h"
 
-#include <cblas.h>
-
 #include <algorithm>
 
+#include "backends/blas/openblas.h"
 #include "backends/host_program.h"
 #include "backends/patch.h"
 #include "backends/plain_kernels.h"
@@ -22,7 +21,7 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
     const int pixels = static_cast<int>(operands.output.shape.pixels());
     const int bands = std::min(pixels, round_up(divide_up(pixels, longest_band), threads));
 
-    const auto run = [=](const Call& call) {
+    const auto run = [=, sgemm = OpenBlas::load().sgemm](const Call& call) {
         call.team.for_each(op.groups * bands, [&](int task, int worker) {
             const int group = task / bands;
             const int first_filter = group * group_filters;
@@ -35,8 +34,8 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
                 std::fill_n(output + filter * pixels, band.size(), call.weights[first_filter + filter]);
             }
             const float* weights = call.weights + op.filters + ptrdiff_t{first_filter} * depth;
-            cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, group_filters, band.size(), depth, 1, weights, depth,
-                        patches, band.size(), 1, output, pixels);
+            sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, group_filters, band.size(), depth, 1, weights, depth,
+                  patches, band.size(), 1, output, pixels);
         });
     };
     const size_t weight_count = static_cast<size_t>(op.filters) * depth;
@@ -53,13 +52,12 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
                                  Team& team) {
-    openblas_set_num_threads(1);  // the team does the threading
     const auto choose = [&](const Op& op, const Operands& operands) {
         const auto* convolution = std::get_if<Convolution>(&op);
         return convolution != nullptr ? convolution_kernel(*convolution, operands, options.threads)
                                       : plain_kernel(op, operands);
     };
-    return make_host_program(graph, choose, openblas_get_corename(), parameters, options.threads, team);
+    return make_host_program(graph, choose, OpenBlas::load().core_name, parameters, options.threads, team);
 }
 
 }  // namespace dusknet::blas

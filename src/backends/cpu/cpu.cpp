@@ -22,7 +22,8 @@ std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameter
 
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
                                       const CompileOptions& options, Team& team) {
-    const Machine machine = Machine::detect(options.max_isa, options.threads);
+    Machine machine = Machine::detect(options.max_isa, options.threads);
+    machine.caches_all_weights = static_cast<double>(graph.parameter_count()) < Machine::level3_floats / 2;
     const auto choose = [&](const Op& op, const Operands& operands) {
         if (const auto* convolution = std::get_if<Convolution>(&op)) {
             return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape}, machine)).make();
@@ -31,8 +32,8 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
         std::optional<Kernel> kernel = pixelwise_kernel(op, operands, machine);
         return kernel ? std::move(*kernel) : plain_kernel(op, operands);
     };
-    return make_host_program(interleave(getenv("NOCHAIN") ? fuse(graph) : chain_light_convolutions(fuse(graph))),
-                             choose, machine.units.front().kernels->isa, parameters, options.threads, team);
+    return make_host_program(interleave(chain_light_convolutions(fuse(graph))), choose,
+                             machine.units.front().kernels->isa, parameters, options.threads, team);
 }
 
 }  // namespace dusknet::cpu

@@ -41,10 +41,11 @@ std::vector<VectorUnit> available_units() {
 
 }  // namespace
 
-double VectorUnit::product_cycles(double rows, int vectors) const {
+double VectorUnit::product_cycles(double rows, int vectors, double extra_loads) const {
     constexpr double latency = 4;
     const double multiplies = rows * vectors * cycles;
-    const double loads = (rows + vectors) * cycles;
+    // AVX-512 folds a broadcast that has a single use into its multiplication.
+    const double loads = rows * (vectors == 1 && lanes() == 16 ? 0.5 : cycles) + (vectors + extra_loads) * cycles;
     return std::max({multiplies, loads, latency}) + 0.08 * loads;  // they never overlap perfectly
 }
 

@@ -18,7 +18,7 @@ struct VectorUnit {
     std::string describe(int vectors) const { return std::to_string(vectors) + "x" + std::to_string(lanes()); }
 
     /// One step of a matrix product on a block of sums, which waits for the multipliers, the loads or the latency.
-    double product_cycles(double rows, int vectors) const;
+    double product_cycles(double rows, int vectors, double extra_loads = 0) const;
 
     /// `depth` steps for `rows` rows in blocks of at most `most_rows`, and `block_overhead` cycles for each block.
     double panel_cycles(int rows, int most_rows, int vectors, double depth, double block_overhead) const;
@@ -29,13 +29,13 @@ struct Machine {
     static constexpr int level1_floats = 8 << 10;
     static constexpr double level3_floats = 3 << 20;  // the part that a pass can count on
     static constexpr double level2_cycles_per_float = 1.0 / 8;
-    static constexpr double level3_cycles_per_float = 1.0 / 4;
-    static constexpr double memory_cycles_per_float = 1.0;
+
     static constexpr double job_cycles = 1500;  // to hand out a job and learn that it is done
 
     std::vector<VectorUnit> units;  // the widest first
     int threads = 1;
     double level2_floats = 0;
+    bool caches_all_weights = false;  // whether the network's weights stay in the third-level cache between passes
 
     /// This processor, using no instruction set newer than `max_isa` unless that is empty.
     static Machine detect(std::string_view max_isa, int threads);

@@ -194,6 +194,7 @@ struct Microkernels {
     void (*transform_output)(const OutputTransformJob&);
 
     void (*activate)(const PixelwiseJob&, Activation);
+    void (*copy)(const PixelwiseJob&);
     void (*add)(const PixelwiseJob&);
     void (*multiply)(const PixelwiseJob&);
     void (*max_pool)(const MaxPoolJob&);

@@ -49,7 +49,7 @@ public:
                 const PixelwiseJob job{pixels_of(part, pixels.begin), pixels_of(call.output, pixels.begin, channel),
                                        pixels.size(), part.shape.channels};
                 const bool written_in_place = job.input.data == job.output.data;
-                if (!written_in_place) kernels->activate(job, Activation::linear);
+                if (!written_in_place) kernels->copy(job);
                 channel += part.shape.channels;
             }
         });
@@ -59,11 +59,10 @@ public:
         return over_rows("upsample", 1, [op, kernels = kernels_](const Call& call, int y) {
             const ConstView& input = call.inputs[0];
             for (int phase = 0; phase < op.factor; ++phase) {
-                kernels->activate({{input.pixel(y / op.factor, 0), input.pixel_stride},
-                                   {call.output.pixel(y, phase), op.factor * call.output.pixel_stride},
-                                   input.shape.width,
-                                   input.shape.channels},
-                                  Activation::linear);
+                kernels->copy({{input.pixel(y / op.factor, 0), input.pixel_stride},
+                               {call.output.pixel(y, phase), op.factor * call.output.pixel_stride},
+                               input.shape.width,
+                               input.shape.channels});
             }
         });
     }

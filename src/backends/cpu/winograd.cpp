@@ -307,8 +307,11 @@ private:
 
 void propose_winograd(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
     for (const WinogradLayout& layout : winograd_layouts(site, machine)) {
-        candidates.push_back(
-            {layout.cycles(machine), [layout] { return kernel_from(layout.describe(), WinogradConvolution(layout)); }});
+        candidates.push_back({estimate_cycles(layout, machine), [layout] {
+                                  Kernel kernel = kernel_from(layout.describe(), WinogradConvolution(layout));
+                                  kernel.work_share = layout.work_share();
+                                  return kernel;
+                              }});
     }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
@@ -20,8 +21,16 @@ struct TileAxis {
     int points(Range tile_outputs) const { return tile_outputs.size() + taps - 1; }
     int least_points() const { return windows / tiles * pool.taps + taps - 1; }
     int most_points() const { return divide_up(windows, tiles) * pool.taps + taps - 1; }
-    /// The share of the tiles that have the points past `least_points`.
-    double large_share() const { return static_cast<double>(windows % tiles) / tiles; }
+    int total_points() const { return windows * pool.taps + tiles * (taps - 1); }
+
+    struct PointGroup {
+        int points;
+        double share_of_tiles;
+    };
+    /// The points that all tiles have, and those that only the larger ones do.
+    std::array<PointGroup, 2> point_groups() const {
+        return {{{least_points(), 1}, {most_points() - least_points(), static_cast<double>(windows % tiles) / tiles}}};
+    }
 };
 
 /// What the cost model chooses for a convolution by Winograd's algorithm.
@@ -43,11 +52,15 @@ struct WinogradLayout {
     /// a chunk of channels at a time is evaluated down its columns, and the product does the rest in registers.
     bool keeps_raw_weights;
 
+    /// The floats of one tap in a chunk, so that a row of three taps fits in the first-level cache.
+    static constexpr int chunk_floats = 2048;
+
     int taps = x.taps;
     int stride = site.op.window.x.stride;
     int depth = stride * stride * site.input.shape.channels;
     int padded_depth = round_up(depth, unit.lanes());
-    int chunk_depth = keeps_raw_weights ? std::min(depth, raw_chunk_depth()) : depth;
+    int chunk_depth =
+        keeps_raw_weights ? std::min(depth, round_up(chunk_floats / (vectors * unit.lanes()), unit.lanes())) : depth;
     int tiles = y.tiles * x.tiles;
     int block_tiles = divide_up(tiles, blocks);
     int points = y.most_points() * x.most_points();
@@ -64,17 +77,17 @@ struct WinogradLayout {
         return point_row == at_infinity ? depth / stride * whole_phases : depth;
     }
 
+    double mean_depth() const { return depth - 1.0 * (depth - depth_at(at_infinity)) * y.tiles / y.total_points(); }
+
     ptrdiff_t input_point_stride() const { return staggered(block_tiles * padded_depth); }
     ptrdiff_t sum_point_stride() const { return staggered(block_tiles * panel_width); }
     ptrdiff_t panel_size() const { return ptrdiff_t{keeps_raw_weights ? taps * taps : points} * depth * panel_width; }
-    ptrdiff_t transformed_size() const { return ptrdiff_t{points} * depth * panels * panel_width; }
 
-    double cycles(const Machine& machine) const;
     std::string describe() const;
+    /// The share of a direct convolution's multiplications that the products do.
+    double work_share() const;
 
 private:
-    int raw_chunk_depth() const;
-
     /// An odd number of cache lines, so that the points of a tile fall into different cache sets.
     static ptrdiff_t staggered(ptrdiff_t floats) {
         return (divide_up<ptrdiff_t>(floats, cache_line_floats) | 1) * cache_line_floats;
@@ -83,5 +96,7 @@ private:
 
 /// The layouts worth costing, none if the algorithm does not apply.
 std::vector<WinogradLayout> winograd_layouts(const ConvolutionSite& site, const Machine& machine);
+
+double estimate_cycles(const WinogradLayout& layout, const Machine& machine);
 
 }  // namespace dusknet::cpu

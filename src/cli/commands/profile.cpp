@@ -35,6 +35,7 @@ struct Subject {
     bool kept_own_size = false;  // although other sizes were asked for
     ProgramSummary summary;
     Profile profile;
+    MachineLimits limits;
 
     std::string cfg() const { return model->cfg_path(); }
     Size size() const { return graph.shape(Graph::input).size(); }
@@ -69,12 +70,15 @@ void measure(Subject& subject, PlanOptions engine, const ProfileOptions& options
     Session session(std::make_shared<const Plan>(subject.graph, subject.model->parameters(), std::move(engine)));
     subject.summary = session.plan().summary();
     subject.profile = profile(session, options);
+    subject.limits = measure_limits(session);
 }
 
-std::string row_json(const LayerRow& row) {
-    return fmt::format(R"(  {{"indices": [{}], "kind": {}, "kernel": {}, "ms": {:.6f}, "flops": {:.0f}, "bytes": {}}})",
+std::string row_json(const LayerRow& row, const MachineLimits& limits) {
+    const auto [limit, share] = bound_of(row, limits);
+    return fmt::format(R"(  {{"indices": [{}], "kind": {}, "kernel": {}, "ms": {:.6f}, "flops": {:.0f},
+   "executed_flops": {:.0f}, "bytes": {}, "limit": "{}", "share_of_limit": {:.3f}}})",
                        joined(row.layers, ", ", [](int layer) { return std::to_string(layer); }), json_string(row.kind),
-                       json_string(row.kernel), row.ms, row.flops, row.bytes);
+                       json_string(row.kernel), row.ms, row.flops, row.executed_flops, row.bytes, limit, share);
 }
 
 std::string subject_json(const Subject& subject, const PlanOptions& engine) {
@@ -90,7 +94,8 @@ std::string subject_json(const Subject& subject, const PlanOptions& engine) {
         json_string(subject.cfg()), subject.size().width, subject.size().height, subject.model->has_fixed_size(),
         json_string(engine.backend), json_string(summary.isa), engine.threads, profile.runs, profile.forward_ms,
         profile.p95_ms, subject.graph.flops(), subject.graph.parameter_count(), summary.activation_bytes,
-        summary.weight_bytes, summary.scratch_bytes, joined(profile.rows, ",\n", row_json));
+        summary.weight_bytes, summary.scratch_bytes,
+        joined(profile.rows, ",\n", [&](const LayerRow& row) { return row_json(row, subject.limits); }));
 }
 
 std::string layers_text(const Subject& subject, bool paced) {
@@ -106,7 +111,11 @@ std::string layers_text(const Subject& subject, bool paced) {
                 fmt::format("{} (weights {}, activations {}, scratch {})", with_prefix(subject.peak_bytes(), "B"),
                             with_prefix(summary.weight_bytes, "B"), with_prefix(summary.activation_bytes, "B"),
                             with_prefix(summary.scratch_bytes, "B"))});
-    return layer_table(profile.rows, Detail::rates) + "\n" + totals.text();
+    const MachineLimits& limits = subject.limits;
+    totals.add(
+        {"limits here", fmt::format("{:.0f} GFLOP/s; reading activations {:.0f} GB/s, and these weights {:.0f} GB/s",
+                                    limits.flops / 1e6, limits.activation_bytes / 1e6, limits.weight_bytes / 1e6)});
+    return layer_table(profile.rows, limits) + "\n" + totals.text();
 }
 
 /// "12 (31%), 0-1 (9%), 4 (7%)"

@@ -79,7 +79,7 @@ public:
         const bool draws = outputs_.admit_default_picture(network_.inputs());
         Detector detector = make_detector();
         const ImageResult result = process(detector, image, 0, draws);
-        print_aside(layer_table(layer_rows(detector.session()), Detail::times) + "\n");
+        print_aside(layer_table(layer_rows(detector.session())) + "\n");
         deliver(image, result, draws, network_.inputs());
         outputs_.commit();
         if (draws) announce("the picture", TestOutputs::default_picture);

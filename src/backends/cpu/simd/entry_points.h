@@ -14,6 +14,7 @@ void multiply_points(const ProductJob& job);
 void transform_output(const OutputTransformJob& job);
 
 void activate(const PixelwiseJob& job, Activation activation);
+void copy(const PixelwiseJob& job);
 void add(const PixelwiseJob& job);
 void multiply(const PixelwiseJob& job);
 void max_pool(const MaxPoolJob& job);

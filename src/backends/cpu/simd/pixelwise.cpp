@@ -1,5 +1,5 @@
 #include "backends/cpu/simd/entry_points.h"
-#include "backends/cpu/simd/vector_math.h"
+#include "backends/cpu/simd/vector.h"
 
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
@@ -24,10 +24,8 @@ DUSKNET_INLINE void map_vectors(PixelwiseJob job, const Function& result) {
 
 }  // namespace
 
-void activate(const PixelwiseJob& job, Activation activation) {
-    with_constant<0, activation_count - 1>(static_cast<int>(activation), [&]<int Kind>() {
-        map_vectors(job, [](Vector x, ptrdiff_t) { return dusknet::activate<VectorMath>(Activation{Kind}, x); });
-    });
+void copy(const PixelwiseJob& job) {
+    map_vectors(job, [](Vector x, ptrdiff_t) { return x; });
 }
 
 void add(const PixelwiseJob& job) {

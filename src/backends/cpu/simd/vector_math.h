@@ -4,35 +4,81 @@
 
 namespace dusknet::cpu::DUSKNET_ISA {
 
-/// The vector counterpart of ScalarMath.
-struct VectorMath {
-    using Value = Vector;
+/// A few vectors that go through a formula side by side. One alone would spend most of a long formula waiting for its
+/// own last result.
+struct Bundle {
+    static constexpr int count = 4;
 
-    DUSKNET_INLINE static Vector constant(float value) { return broadcast(value); }
-    DUSKNET_INLINE static Vector max(Vector a, Vector b) { return DUSKNET_ISA::max(a, b); }
-    DUSKNET_INLINE static Vector min(Vector a, Vector b) { return DUSKNET_ISA::min(a, b); }
-    DUSKNET_INLINE static Vector logistic(Vector x) { return 1.0F / (1.0F + exp(-x)); }
+    Vector parts[count];
 
-    DUSKNET_INLINE static Vector floor(Vector x) {
-        const Vector truncated = __builtin_convertvector(__builtin_convertvector(x, IntegerVector), Vector);
-        const Vector floored = truncated > x ? truncated - 1.0F : truncated;
-        return max(x, -x) < 0x1p23F ? floored : x;  // larger floats are whole already
+    Bundle() = default;
+    // NOLINTNEXTLINE(google-explicit-constructor): so that formulas can use plain numbers
+    DUSKNET_INLINE Bundle(float value) {
+        Vector all = broadcast(value);
+        keep_in_register(all);  // g++ finds the instructions for max and min only if neither operand is a constant
+        DUSKNET_UNROLL
+        for (Vector& part : parts) part = all;
     }
 
-    /// e^x = 2^n e^r with |r| <= ln(2) / 2, where the series to r^6 is good to about one part in 10^7.
-    DUSKNET_INLINE static Vector exp(Vector x) {
-        constexpr float log2_e = 1.44269504F;
-        constexpr float ln2_high = 0.693359375F;  // so few bits that n times it is exact
-        constexpr float ln2_low = -2.12194440e-4F;
-        constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves n plus the exponent's bias in the low bits
+    template <class Function>
+    DUSKNET_INLINE static Bundle zip(const Bundle& a, const Bundle& b, const Function& combine) {
+        Bundle result;
+        DUSKNET_UNROLL
+        for (int i = 0; i < count; ++i) result.parts[i] = combine(a.parts[i], b.parts[i]);
+        return result;
+    }
+};
 
-        x = min(constant(88), max(constant(-87), x));
-        const Vector shifted = x * log2_e + rounder;
-        const Vector n = shifted - rounder;
-        const Vector r = x - n * ln2_high - n * ln2_low;
-        Vector series = r * (1.0F / 720) + 1.0F / 120;
-        series = ((((series * r + 1.0F / 24) * r + 1.0F / 6) * r + 0.5F) * r + 1.0F) * r + 1.0F;
-        return series * __builtin_bit_cast(Vector, __builtin_bit_cast(IntegerVector, shifted) << 23);
+DUSKNET_INLINE Bundle operator+(const Bundle& a, const Bundle& b) {
+    return Bundle::zip(a, b, [](Vector x, Vector y) { return x + y; });
+}
+DUSKNET_INLINE Bundle operator-(const Bundle& a, const Bundle& b) {
+    return Bundle::zip(a, b, [](Vector x, Vector y) { return x - y; });
+}
+DUSKNET_INLINE Bundle operator*(const Bundle& a, const Bundle& b) {
+    return Bundle::zip(a, b, [](Vector x, Vector y) { return x * y; });
+}
+DUSKNET_INLINE Bundle operator/(const Bundle& a, const Bundle& b) {
+    return Bundle::zip(a, b, [](Vector x, Vector y) { return x / y; });
+}
+
+/// The counterpart of ScalarMath.
+struct VectorMath {
+    using Value = Bundle;
+
+    DUSKNET_INLINE static Value constant(float value) { return value; }
+    DUSKNET_INLINE static Value max(const Value& a, const Value& b) {
+        return Value::zip(a, b, DUSKNET_ISA::max<Vector>);
+    }
+    DUSKNET_INLINE static Value min(const Value& a, const Value& b) {
+        return Value::zip(a, b, DUSKNET_ISA::min<Vector>);
+    }
+    DUSKNET_INLINE static Value logistic(const Value& x) { return 1.0F / (1.0F + power_of_two(x * -log2_e)); }
+    DUSKNET_INLINE static Value exp(const Value& x) { return power_of_two(x * log2_e); }
+
+    DUSKNET_INLINE static Value floor(const Value& values) {
+        return Value::zip(values, max(values, 0.0F - values), [](Vector x, Vector magnitude) {
+            const Vector truncated = __builtin_convertvector(__builtin_convertvector(x, IntegerVector), Vector);
+            const Vector floored = truncated > x ? truncated - 1.0F : truncated;
+            return magnitude < 0x1p23F ? floored : x;  // larger floats are whole already
+        });
+    }
+
+private:
+    static constexpr float log2_e = 1.44269504F;
+
+    /// 2^x = 2^n 2^r with |r| <= 1/2. The polynomial for 2^r is a minimax fit, good to one part in 10^7.
+    DUSKNET_INLINE static Value power_of_two(const Value& unbounded) {
+        constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves n plus the exponent's bias in the low bits
+        const Value x = min(126.0F, max(-125.0F, unbounded));
+        const Value shifted = x + rounder;
+        const Value r = x - (shifted - rounder);
+        const Value fraction =
+            ((((r * 0.00132647272F + 0.00967151281F) * r + 0.0555073374F) * r + 0.240222421F) * r + 0.693146978F) * r +
+            1.0F;
+        return Value::zip(fraction, shifted, [](Vector mantissa, Vector exponent) {
+            return mantissa * __builtin_bit_cast(Vector, __builtin_bit_cast(IntegerVector, exponent) << 23);
+        });
     }
 };
 

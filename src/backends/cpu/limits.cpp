@@ -1,0 +1,83 @@
+#include "backends/cpu/limits.h"
+
+#include <algorithm>
+#include <limits>
+
+#include "backends/cpu/machine.h"
+#include "core/buffer.h"
+#include "core/random.h"
+#include "core/stopwatch.h"
+
+namespace dusknet::cpu {
+namespace {
+
+/// The shortest time in which each thread does `work` once on `size` floats of its own. They are random, because
+/// zeros take less power and so let the processor run faster.
+template <class Work>
+double best_ms(Team& team, size_t size, const Work& work) {
+    constexpr double budget_ms = 15;
+    constexpr int fewest_tries = 3;
+    const Buffer memory(team.size() * size);
+    team.for_each(team.size(), [&](int task, int /*worker*/) {
+        Random random(task);
+        std::generate_n(memory.data() + task * size, size, [&] { return random.uniform(-1, 1); });
+    });
+    double best = std::numeric_limits<double>::infinity();
+    const Stopwatch all;
+    for (int tries = 0; tries < fewest_tries || all.elapsed_ms() < budget_ms; ++tries) {
+        const Stopwatch one;
+        team.for_each(team.size(), [&](int task, int /*worker*/) { work(memory.data() + task * size); });
+        best = std::min(best, one.elapsed_ms());
+    }
+    return best;
+}
+
+/// One block of the matrix product, over and over, on operands that stay in the first-level cache.
+double peak_flops(Team& team, const Microkernels& kernels) {
+    constexpr int repeats = 400;
+    constexpr int depth = 128;
+    constexpr int vectors = 2;
+    const int tiles = ProductJob::most_rows(kernels.registers, vectors);
+    const int width = vectors * kernels.lanes;
+    const double ms = best_ms(team, depth * (tiles + width) + tiles * width, [&](float* memory) {
+        Lookahead nothing;
+        const ProductJob job{.points = {0, 1},
+                             .tiles = {0, tiles},
+                             .depth = depth,
+                             .vectors = vectors,
+                             .inputs = memory,
+                             .input_vector_stride = tiles * kernels.lanes,
+                             .weights = memory + depth * tiles,
+                             .sums = memory + depth * (tiles + width),
+                             .lookahead = &nothing};
+        for (int repeat = 0; repeat < repeats; ++repeat) kernels.multiply_points(job);
+    });
+    return 2.0 * team.size() * repeats * depth * tiles * width / ms;
+}
+
+double read_bytes(Team& team, const Microkernels& kernels, size_t bytes_per_thread) {
+    constexpr size_t least_bytes_per_try = 8 << 20;
+    const int channels = 4 * kernels.lanes;
+    const int pixels = static_cast<int>(divide_up(bytes_per_thread, channels * sizeof(float)));
+    const size_t repeats = divide_up(least_bytes_per_try, bytes_per_thread);
+    const double ms = best_ms(team, size_t{1} * (pixels + 1) * channels, [&](float* memory) {
+        for (size_t repeat = 0; repeat < repeats; ++repeat) {
+            kernels.sum_pixels({{memory + channels, channels}, {memory}, pixels, channels}, 1);
+        }
+    });
+    return static_cast<double>(team.size() * repeats * bytes_per_thread) / ms;
+}
+
+}  // namespace
+
+MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t weight_bytes) {
+    constexpr size_t past_any_cache = 256 << 20;
+    const Machine machine = Machine::detect(max_isa, team.size());
+    const Microkernels& kernels = *machine.units.front().kernels;
+    const size_t cached_bytes = static_cast<size_t>(machine.level2_floats) * sizeof(float) / 2;
+    const size_t weight_share = std::max(cached_bytes, std::min(weight_bytes, past_any_cache) / team.size());
+    return {peak_flops(team, kernels), read_bytes(team, kernels, cached_bytes),
+            read_bytes(team, kernels, weight_share)};
+}
+
+}  // namespace dusknet::cpu
