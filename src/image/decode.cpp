@@ -13,6 +13,7 @@
 #include <system_error>
 #include <utility>
 
+#include "image/encode.h"
 #include "image/survey.h"
 
 namespace dusknet {
@@ -42,8 +43,8 @@ std::string read_image_file(const std::filesystem::path& file) {
 /// until the decoder asks whether the file has ended, which it does only after the last pixel.
 class Feed {
 public:
-    Feed(std::string_view bytes, std::optional<size_t> scan_end)
-        : ready_(bytes.substr(0, scan_end.value_or(bytes.size()))), held_back_(bytes.substr(ready_.size())) {}
+    Feed(std::string_view bytes, size_t held_back)
+        : ready_(bytes.substr(0, bytes.size() - held_back)), held_back_(bytes.substr(ready_.size())) {}
 
     Image::Pixels decode(int channels) {
         constexpr stbi_io_callbacks callbacks{
@@ -90,7 +91,7 @@ void drop_alpha(uint8_t* pixels, int64_t count) {
 }
 
 Image decode_with_stb(std::string_view bytes, const Survey& survey, int channels) {
-    Feed feed(bytes, survey.scan_end);
+    Feed feed(bytes, survey.bytes_after_scan);
     // stb_image converts a JPEG's colours with vector code only when it adds alpha. That saves a quarter of the time.
     const bool with_alpha = survey.format == ImageFormat::jpeg && channels == 3;
     Image::Pixels pixels = feed.decode(with_alpha ? 4 : channels);
@@ -106,7 +107,7 @@ Image decode_pnm(const Survey& survey) {
     const int64_t count = survey.width * survey.height * channels;
     const bool wide = survey.white > UINT8_MAX;
     if (std::ssize(survey.samples) < (wide ? 2 * count : count)) throw truncated_image(survey.format);
-    Image image({static_cast<int>(survey.width), static_cast<int>(survey.height)}, channels);
+    Image image(survey.size(), channels);
     uint8_t* out = image.pixel(0, 0);
     const auto byte = [&](int64_t index) { return static_cast<uint8_t>(survey.samples[index]); };
     const float scale = 255.0F / static_cast<float>(survey.white);
@@ -127,12 +128,21 @@ int orientation_in(std::string_view exif) {
     return exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
 }
 
+/// Both are JPEG streams, between a start and an end marker.
+std::string with_tables(std::string_view jpeg, std::string tables) {
+    constexpr size_t marker_bytes = 2;
+    return tables.replace(tables.size() - marker_bytes, marker_bytes, jpeg.substr(marker_bytes));
+}
+
 Image decode(std::string_view bytes, int channels) {
     const Survey survey = survey_image(bytes);
     if (survey.format == ImageFormat::pgm || survey.format == ImageFormat::ppm) {
         return with_channels(decode_pnm(survey), channels);
     }
-    return upright(decode_with_stb(bytes, survey, channels), orientation_in(survey.exif));
+    const bool lacks_tables = survey.format == ImageFormat::jpeg && !survey.has_huffman_tables;
+    Image image = lacks_tables ? decode_with_stb(with_tables(bytes, standard_jpeg_tables()), survey, channels)
+                               : decode_with_stb(bytes, survey, channels);
+    return upright(std::move(image), orientation_in(survey.exif));
 }
 
 }  // namespace

@@ -7,7 +7,9 @@
 #include <charconv>
 #include <cstdlib>
 
+#include "image/cursor.h"
 #include "image/decode.h"
+#include "image/survey_jpeg.h"
 
 namespace dusknet {
 namespace {
@@ -47,92 +49,6 @@ constexpr auto unreadable = std::to_array<Signature>({{"a WebP image", "WEBP", 8
 
 std::string_view name_of(ImageFormat format) { return readable[static_cast<size_t>(format)].name; }
 
-/// Reads a file from front to back, and throws if it ends too soon.
-class Cursor {
-public:
-    Cursor(std::string_view bytes, ImageFormat format) : rest_(bytes), format_(format) {}
-
-    ImageFormat format() const { return format_; }
-    std::string_view rest() const { return rest_; }
-
-    std::string_view take(size_t count) {
-        if (count > rest_.size()) throw truncated_image(format_);
-        const std::string_view taken = rest_.substr(0, count);
-        rest_.remove_prefix(count);
-        return taken;
-    }
-
-    uint32_t big_endian(size_t count) {
-        uint32_t value = 0;
-        for (const char byte : take(count)) value = value << 8 | static_cast<uint8_t>(byte);
-        return value;
-    }
-
-    uint32_t little_endian(size_t count) { return __builtin_bswap32(big_endian(count)) >> (32 - 8 * count); }
-
-private:
-    std::string_view rest_;
-    ImageFormat format_;
-};
-
-/// Called as soon as the size is known, so that a wild claim is refused as such even if the file ends there.
-void check_size(const Survey& survey) {
-    if (survey.width < 1 || survey.height < 1) throw damaged_image(survey.format, "it has no pixels");
-    if (survey.width > max_image_pixels / survey.height) {
-        throw Error(fmt::format("the image claims {}x{} pixels, and the limit is {} megapixels", survey.width,
-                                survey.height, max_image_pixels / 1'000'000),
-                    "scale it down or cut it into tiles");
-    }
-}
-
-namespace marker {
-constexpr uint32_t first_frame = 0xC0;
-constexpr uint32_t progressive_frame = 0xC2;
-constexpr uint32_t huffman_tables = 0xC4;
-constexpr uint32_t last_frame = 0xCF;
-constexpr uint32_t first_restart = 0xD0;
-constexpr uint32_t end_of_image = 0xD9;
-constexpr uint32_t start_of_scan = 0xDA;
-constexpr uint32_t exif = 0xE1;
-}  // namespace marker
-
-void read_jpeg_segment(uint32_t code, std::string_view segment, Survey& survey) {
-    constexpr std::string_view exif_prefix = "Exif\0\0"sv;
-    if (code == marker::exif && segment.starts_with(exif_prefix) && survey.exif.empty()) {
-        survey.exif = segment.substr(exif_prefix.size());
-    } else if (code <= marker::last_frame && code != marker::huffman_tables) {
-        Cursor frame(segment, ImageFormat::jpeg);
-        if (code > marker::progressive_frame || frame.big_endian(1) != 8) {
-            throw Error("this JPEG is lossless, 12-bit or arithmetic-coded, which cannot be read",
-                        "convert it to an ordinary JPEG or to PNG");
-        }
-        survey.height = frame.big_endian(2);
-        survey.width = frame.big_endian(2);
-        check_size(survey);
-    }
-}
-
-// Segments are skipped whole, so a thumbnail's end marker is never taken for the image's. Whatever follows the
-// image's, such as a phone's motion clip, is left alone.
-void survey_jpeg(Cursor file, Survey& survey) {
-    const size_t size = file.rest().size();
-    for (bool in_scan = false;;) {
-        file.take(file.rest().find('\xFF'));
-        const size_t offset = size - file.rest().size();
-        file.take(file.rest().find_first_not_of('\xFF'));
-        const uint32_t code = file.big_endian(1);
-        if (code == marker::end_of_image) {
-            if (in_scan) survey.scan_end = offset;
-            return;
-        }
-        const bool has_segment =
-            code >= marker::first_frame && (code < marker::first_restart || code > marker::end_of_image);
-        if (!has_segment) continue;
-        read_jpeg_segment(code, file.take(std::max(file.big_endian(2), 2U) - 2), survey);
-        in_scan = code == marker::start_of_scan;
-    }
-}
-
 void survey_png(Cursor file, Survey& survey) {
     file.take(8);
     for (std::string_view kind; kind != "IEND"; file.take(4)) {
@@ -143,7 +59,7 @@ void survey_png(Cursor file, Survey& survey) {
         if (kind != "IHDR") continue;
         survey.width = chunk.big_endian(4);
         survey.height = chunk.big_endian(4);
-        check_size(survey);
+        survey.check_size();
     }
 }
 
@@ -183,6 +99,15 @@ void survey_pnm(Cursor file, Survey& survey) {
 
 }  // namespace
 
+void Survey::check_size() const {
+    if (width < 1 || height < 1) throw damaged_image(format, "it has no pixels");
+    if (width > max_image_pixels / height) {
+        throw Error(fmt::format("the image claims {}x{} pixels, and the limit is {} megapixels", width, height,
+                                max_image_pixels / 1'000'000),
+                    "scale it down or cut it into tiles");
+    }
+}
+
 ImageFormat identify_image(std::string_view start) {
     if (start.empty()) throw Error("the file is empty", "copy or download it again");
     for (size_t index = 0; index < readable.size(); ++index) {
@@ -203,12 +128,12 @@ Survey survey_image(std::string_view bytes) {
     constexpr std::array surveyors{survey_jpeg, survey_png, survey_bmp, survey_gif, survey_pnm, survey_pnm};
     Survey survey{.format = identify_image(bytes)};
     surveyors[static_cast<size_t>(survey.format)]({bytes, survey.format}, survey);
-    check_size(survey);
+    survey.check_size();
     return survey;
 }
 
 Error truncated_image(ImageFormat format) {
-    return Error(fmt::format("this {} is truncated: it ends before its last pixel", name_of(format)),
+    return Error(fmt::format("this {} is truncated: part of it is missing", name_of(format)),
                  "copy or download it again");
 }
 

@@ -2,10 +2,10 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "core/error.h"
+#include "core/shape.h"
 
 namespace dusknet {
 
@@ -16,10 +16,17 @@ struct Survey {
     ImageFormat format = ImageFormat::jpeg;
     int64_t width = 0;
     int64_t height = 0;
-    std::string_view exif;           // from its TIFF header on
-    std::optional<size_t> scan_end;  // JPEG: where the coded pixels stop, if the end marker follows them directly
-    std::string_view samples;        // PGM, PPM: all that follows the header
-    int64_t white = 0;               // PGM, PPM: the largest sample
+    std::string_view exif;            // from its TIFF header on
+    size_t bytes_after_scan = 0;      // JPEG: those from the end marker on, if it directly follows the coded pixels
+    bool has_huffman_tables = false;  // JPEG: a webcam's frames leave them out
+    std::string_view samples;         // PGM, PPM: all that follows the header
+    int64_t white = 0;                // PGM, PPM: the largest sample
+
+    /// Called as soon as the size is known, so that a wild claim is refused as such even if the file ends there.
+    void check_size() const;
+
+    /// Once it has been checked.
+    Size size() const { return {static_cast<int>(width), static_cast<int>(height)}; }
 };
 
 /// Goes by a file's first bytes. Throws an Error with no location that says what the file is, if it is none of ours.

@@ -63,6 +63,11 @@ std::string with_app1(const std::string& jpeg, const std::string& data) {
 using JpegSetting = void (*)(j_compress_ptr);
 constexpr JpegSetting baseline = [](j_compress_ptr) {};
 constexpr JpegSetting with_restarts = [](j_compress_ptr state) { state->restart_interval = 3; };
+constexpr JpegSetting progressive_with_restarts = [](j_compress_ptr state) {
+    jpeg_simple_progression(state);
+    with_restarts(state);
+};
+constexpr std::array codings{baseline, with_restarts, &jpeg_simple_progression, progressive_with_restarts};
 
 /// Four channels are CMYK.
 std::string jpeg(const Image& image, JpegSetting setting) {
@@ -140,8 +145,9 @@ TEST_F(Decode, TheCodingOfAJpegDoesNotChangeItsPixels) {
         Random random(seed);
         const Image image = noise_image({random.between(1, 70), random.between(1, 70)}, 3, seed);
         const Image expected = load(jpeg(image, baseline));
-        EXPECT_EQ(largest_difference(load(jpeg(image, jpeg_simple_progression)), expected), 0);
-        EXPECT_EQ(largest_difference(load(jpeg(image, with_restarts)), expected), 0);
+        for (const JpegSetting setting : codings) {
+            EXPECT_EQ(largest_difference(load(jpeg(image, setting)), expected), 0);
+        }
     }
 }
 
@@ -192,7 +198,7 @@ TEST_F(Decode, BytesAroundAJpegAreHarmless) {
 }
 
 TEST_F(Decode, ATruncatedJpegIsRefused) {
-    for (const JpegSetting setting : {baseline, with_restarts, jpeg_simple_progression}) {
+    for (const JpegSetting setting : codings) {
         const std::string photo = with_app1(jpeg(noise_image({64, 64}, 3), setting), "a thumbnail's end: \xFF\xD9");
         for (size_t length = 2; length < photo.size(); length += 37) {
             EXPECT_THAT(refusal(photo.substr(0, length)), AllOf(HasSubstr("a é.JPG"), HasSubstr("JPEG is truncated")));
@@ -200,11 +206,40 @@ TEST_F(Decode, ATruncatedJpegIsRefused) {
     }
 }
 
-TEST_F(Decode, AnEndMarkerDoesNotMendATruncatedJpeg) {
-    const std::string photo = jpeg(noise_image({64, 64}, 3), baseline);
-    for (size_t length = photo.size() / 3; length < photo.size() - 100; length += 37) {
-        EXPECT_THAT(refusal(photo.substr(0, length) + "\xFF\xD9"), HasSubstr("JPEG is truncated")) << length;
+/// Where each marker with a code from `first` to `last` starts.
+std::vector<size_t> markers_in(const std::string& photo, uint8_t first, uint8_t last) {
+    std::vector<size_t> places;
+    for (size_t place = 0; place + 1 < photo.size(); ++place) {
+        const uint8_t code = photo[place + 1];
+        if (photo[place] == '\xFF' && code >= first && code <= last) places.push_back(place);
     }
+    return places;
+}
+
+TEST_F(Decode, AnEndMarkerDoesNotMendATruncatedJpeg) {
+    for (const JpegSetting setting : codings) {
+        const std::string photo = jpeg(noise_image({70, 50}, 3), setting);
+        std::vector<size_t> lengths = markers_in(photo, 0xD0, 0xDA);  // restarts and scans
+        std::erase_if(lengths, [&](size_t length) { return length == 0 || length == photo.size() - 2; });
+        for (size_t length = photo.size() / 3; length < photo.size() - 100; length += 37) lengths.push_back(length);
+        for (const size_t length : lengths) {
+            EXPECT_THAT(refusal(photo.substr(0, length) + "\xFF\xD9"), HasSubstr("JPEG is truncated")) << length;
+        }
+    }
+}
+
+TEST_F(Decode, AJpegThatHasLostARestartIntervalIsRefused) {
+    for (const JpegSetting setting : {with_restarts, progressive_with_restarts}) {
+        std::string photo = jpeg(noise_image({70, 50}, 3), setting);
+        const std::vector<size_t> restarts = markers_in(photo, 0xD0, 0xD7);
+        EXPECT_THAT(refusal(photo.erase(restarts[1], restarts[2] - restarts[1])), HasSubstr("JPEG is truncated"));
+    }
+}
+
+TEST_F(Decode, AWebcamsFrameGetsTheStandardHuffmanTables) {
+    const std::string photo = jpeg(noise_image({40, 30}, 3), baseline);
+    const std::string frame = photo.substr(0, photo.find("\xFF\xC4")) + photo.substr(photo.find("\xFF\xDA"));
+    EXPECT_EQ(largest_difference(load(frame), load(photo)), 0);
 }
 
 TEST_F(Decode, OtherTruncatedFilesAreRefused) {
