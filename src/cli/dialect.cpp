@@ -22,8 +22,9 @@ Command test_command() { return test_command({}); }
 std::vector<Command> test_spellings() {
     using Lines = Dialect::Lines;
     return {
-        spelling("detect", "This is 'test' with -thresh 0.24, and the names of cfg/coco.data if they fit.",
-                 {.threshold = 0.24F, .data = "cfg/coco.data"}),
+        spelling("detector test", "This is 'test' with Darknet's line for each head.", {.lines = Lines::detector}),
+        spelling("detect", "This is 'detector test' with -thresh 0.24, and the names of cfg/coco.data if they fit.",
+                 {.threshold = 0.24F, .lines = Lines::detector, .data = "cfg/coco.data"}),
         spelling("yolo test", "This is 'test' with -thresh 0.2, -nms 0.4, VOC's class names and YOLOv1's output lines.",
                  {.threshold = 0.2F, .max_overlap = 0.4F, .lines = Lines::yolo, .names = voc_names}),
         spelling("classifier predict", "This is 'test' with -t 1, unless DATA sets top.",

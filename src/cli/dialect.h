@@ -10,7 +10,8 @@ namespace dusknet::cli {
 /// What differs between the names under which Darknet offers `test`.
 struct Dialect {
     enum class Lines {
-        detector,
+        plain,
+        detector,   // a line for each head comes first
         yolo,       // the time in seconds, and each box's best class in the order of the cells
         classifier  // the input size comes first
     };
@@ -18,7 +19,7 @@ struct Dialect {
     float threshold = 0.25F;
     float max_overlap = 0.45F;
     int top = 5;
-    Lines lines = Lines::detector;
+    Lines lines = Lines::plain;
     std::string_view data;                    // gives the names in place of DATA, if it exists and they fit
     std::span<const std::string_view> names;  // stand in for numbers, if there is one for each class
 };

@@ -117,7 +117,8 @@ bool run(const Command& command, const Arguments& arguments) {
 bool dispatch(std::span<const std::string> words) {
     const std::vector<Command> commands = all_commands();
     Arguments arguments = parse_arguments(words, all_flags(commands));
-    take_name(arguments.operands, "detector");
+    // Darknet's leading word changes nothing, except in the spelling "detector test".
+    if (arguments.operands.size() < 2 || arguments.operands[1] != "test") take_name(arguments.operands, "detector");
     const bool wants_help =
         take_name(arguments.operands, "help") || arguments.has(help_flag) || arguments.has(short_help_flag);
 

@@ -8,7 +8,7 @@
 namespace dusknet::cli {
 
 Network network_to_evaluate(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
     if (!files.data) throw UsageError("DATA is missing");
     expect_operands(files.rest, {});
     Network network(files, arguments);
@@ -30,16 +30,11 @@ Dataset validation_set(const Network& network) {
     return dataset;
 }
 
-std::vector<std::string> images_of(const Dataset& dataset) {
-    std::vector<std::string> images;
-    for (const LabelledImage& each : dataset.images) images.push_back(each.image);
-    return images;
-}
-
-std::vector<Truth> truths_of(const LabelledImage& image) {
+std::vector<Truth> truths_of(const Dataset& dataset, size_t image) {
     std::vector<Truth> truths;
-    for (const Label& label : image.labels)
+    for (const Label& label : dataset.labels(image)) {
         truths.push_back({{label.x, label.y, label.width, label.height}, label.class_id});
+    }
     return truths;
 }
 

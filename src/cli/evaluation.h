@@ -1,7 +1,6 @@
 #pragma once
 
-#include <span>
-#include <string>
+#include <string_view>
 #include <vector>
 
 #include "cli/network.h"
@@ -19,10 +18,9 @@ Network network_to_evaluate(const Arguments& arguments);
 /// `flags`, followed by those that every evaluation takes.
 std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags);
 
-/// The images of DATA's `valid` list, with their labels. Prints its warnings.
+/// The images of DATA's `valid` list. Prints its warnings.
 Dataset validation_set(const Network& network);
 
-std::vector<std::string> images_of(const Dataset& dataset);
-std::vector<Truth> truths_of(const LabelledImage& image);
+std::vector<Truth> truths_of(const Dataset& dataset, size_t image);
 
 }  // namespace dusknet::cli

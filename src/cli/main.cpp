@@ -4,7 +4,9 @@
 #include <csignal>
 #include <cstdlib>
 #include <new>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "cli/console.h"
@@ -19,6 +21,16 @@ void fill_closed_streams() {
     }
 }
 
+/// A script with Windows line endings leaves a CR in each line's last word and in each variable. Darknet drops them
+/// too.
+std::vector<std::string> without_carriage_returns(std::span<char*> arguments) {
+    std::vector<std::string> words;
+    for (std::string word : arguments) {
+        if (std::erase(word, '\r') == 0 || !word.empty()) words.push_back(std::move(word));
+    }
+    return words;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -27,7 +39,7 @@ int main(int argc, char** argv) {
     // A closed pipe then fails a write, so that unfinished outputs are cleared away on the way out.
     std::signal(SIGPIPE, SIG_IGN);
     try {
-        return cli::dispatch(std::vector<std::string>(argv + 1, argv + argc)) ? EXIT_SUCCESS : EXIT_FAILURE;
+        return cli::dispatch(without_carriage_returns({argv + 1, argv + argc})) ? EXIT_SUCCESS : EXIT_FAILURE;
     } catch (const cli::ClosedPipe&) {
         return 128 + SIGPIPE;  // what a shell reports for other programs
     } catch (const std::bad_alloc&) {

@@ -22,7 +22,7 @@ const fs::path& weights_of(const ModelFiles& files) {
 }  // namespace
 
 Network::Network(const ModelFiles& files, const Arguments& arguments)
-    : arguments_(arguments), data_(files.data), model_(files.cfg, weights_of(files)) {
+    : arguments_(arguments), names_file_(files.names), data_(files.data), model_(files.cfg, weights_of(files)) {
     warn(model_.warnings());
     inputs_.add(model_.cfg_path());
     inputs_.add(model_.weights_path());
@@ -32,16 +32,17 @@ Network::Network(const ModelFiles& files, const Arguments& arguments)
 }
 
 std::optional<fs::path> Network::names_file() const {
-    const std::optional<fs::path> from_flag = arguments_.text(names_flag);
     try {
         if (auto from_data = data_ ? data_->names_file() : std::nullopt) {
-            if (from_flag) note(fmt::format("-names is ignored: {} names the classes", data_->path().string()));
+            if (names_file_) {
+                note(fmt::format("{} is ignored: {} names the classes", names_file_->string(), data_->path().string()));
+            }
             return from_data;
         }
     } catch (const Error&) {
-        if (!from_flag) throw;
+        if (!names_file_) throw;
     }
-    return from_flag;
+    return names_file_;
 }
 
 std::vector<std::string> Network::class_names() {

@@ -26,6 +26,9 @@ public:
     /// Holds the model's files. A command adds the others that it reads.
     Inputs& inputs() { return inputs_; }
 
+    /// Whether the command line says where the names are.
+    bool has_given_names() const { return data_ || names_file_; }
+
     /// From DATA, else -names, else beside the cfg or the weights, else numbers.
     std::vector<std::string> class_names();
 
@@ -47,6 +50,7 @@ private:
     std::optional<std::filesystem::path> names_file() const;
 
     const Arguments& arguments_;
+    std::optional<std::filesystem::path> names_file_;
     std::optional<DataFile> data_;
     Model model_;
     Inputs inputs_;

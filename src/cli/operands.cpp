@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "cli/arguments.h"
+#include "cli/flags.h"
 #include "formats/image_list.h"
 #include "formats/text.h"
 #include "image/decode.h"
@@ -12,9 +12,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-enum class Role { data, cfg, weights, unknown };
+enum class Role { names, data, cfg, weights, unknown };
 
 Role role_of(const fs::path& file) {
+    if (has_extension(file, ".names")) return Role::names;
     if (has_extension(file, ".data")) return Role::data;
     if (has_extension(file, ".cfg")) return Role::cfg;
     return has_extension(file, ".weights") ? Role::weights : Role::unknown;
@@ -25,9 +26,17 @@ bool has_sections(const fs::path& file) {
     return std::any_of(lines.begin(), lines.end(), [](const std::string& line) { return line.starts_with('['); });
 }
 
-bool starts_with_data(const std::vector<std::string>& operands) {
-    const Role role = role_of(operands.front());
-    return role == Role::data || (role == Role::unknown && !has_sections(operands.front()));
+/// The neighbours settle most cases. The rest go by what the file holds, unless it is a pipe, which can be read once.
+bool starts_with_data(std::span<const std::string> operands) {
+    const auto is = [&](size_t place, Role role) {
+        return place < operands.size() && role_of(operands[place]) == role;
+    };
+    if (is(1, Role::cfg)) return true;
+    if (operands.empty() || is(0, Role::cfg) || is(0, Role::weights)) return false;
+    if (is(1, Role::weights) && !is(0, Role::data)) return false;
+    std::error_code failure;
+    if (fs::is_regular_file(operands.front(), failure)) return !has_sections(operands.front());
+    return is(0, Role::data) || is(2, Role::weights);
 }
 
 /// A role that comes again ends the run, because what follows the model may be an output such as `out.weights`.
@@ -61,11 +70,14 @@ bool has_extension(const fs::path& file, std::string_view extension) {
     return lower_case(file.extension().native()) == extension;
 }
 
-ModelFiles model_files(std::vector<std::string> operands) {
+ModelFiles model_files(const Arguments& arguments) {
+    std::vector<std::string> operands = arguments.operands;
     sort_by_role(operands);
     ModelFiles files;
     auto next = operands.begin();
-    if (next != operands.end() && starts_with_data(operands)) files.data = *next++;
+    if (next != operands.end() && role_of(*next) == Role::names) files.names = *next++;
+    if (arguments.has(names_flag)) files.names = arguments.text(names_flag);
+    if (starts_with_data({next, operands.end()})) files.data = *next++;
     if (next == operands.end() || role_of(*next) == Role::weights) throw UsageError("CFG is missing");
     files.cfg = *next++;
     if (next != operands.end() && !has_image_extension(*next)) files.weights = *next++;
@@ -78,19 +90,14 @@ fs::path find_image(const fs::path& given) {
     return !fs::exists(given, failure) && fs::exists("data" / given, failure) ? "data" / given : given;
 }
 
-std::vector<std::string> listed_images(const fs::path& list) {
-    const std::vector<fs::path> images = read_image_list(list);
-    return {images.begin(), images.end()};
-}
-
 std::vector<std::string> expand_images(const std::vector<std::string>& operands) {
     std::vector<std::string> images;
     for (const std::string& operand : operands) {
         std::error_code failure;
         if (fs::is_directory(operand, failure)) {
             add_folder(operand, images);
-        } else if (has_extension(operand, ".txt")) {
-            for (std::string& image : listed_images(operand)) images.push_back(std::move(image));
+        } else if (has_extension(operand, ".txt") || has_extension(operand, ".list")) {
+            for (std::string& image : read_image_list(operand)) images.push_back(std::move(image));
         } else {
             images.push_back(operand);
         }

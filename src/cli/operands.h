@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "cli/arguments.h"
+
 namespace dusknet::cli {
 
 /// What class ids must stay below when neither a cfg nor a data file says.
@@ -19,19 +21,17 @@ struct ModelFiles {
     std::optional<std::filesystem::path> data;
     std::filesystem::path cfg;
     std::optional<std::filesystem::path> weights;
+    std::optional<std::filesystem::path> names;  // from -names, or a .names file among the others
     std::vector<std::string> rest;
 };
 
 /// The leading files are known by their extensions, in any order, and otherwise by their places.
-ModelFiles model_files(std::vector<std::string> operands);
+ModelFiles model_files(const Arguments& arguments);
 
 /// The file that an image operand stands for: itself, or else its namesake in data/.
 std::filesystem::path find_image(const std::filesystem::path& given);
 
-/// The paths in a list file, as strings, which take a fraction of the memory.
-std::vector<std::string> listed_images(const std::filesystem::path& list);
-
-/// Each folder gives way to the images directly in it, sorted by name, and each .txt list to those that it names.
+/// Each folder gives way to the images directly in it, sorted by name, and each .txt or .list to those that it names.
 std::vector<std::string> expand_images(const std::vector<std::string>& operands);
 
 }  // namespace dusknet::cli

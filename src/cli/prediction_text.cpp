@@ -37,7 +37,24 @@ std::string json_place(const Box& box) {
                        box.x, box.y, box.width, box.height);
 }
 
+/// The number of a head's type in Darknet, which does not list a [detection].
+std::optional<int> layer_type(HeadKind kind) {
+    if (kind == HeadKind::region) return 27;
+    if (kind == HeadKind::yolo) return 28;
+    return kind == HeadKind::gaussian_yolo ? std::optional(29) : std::nullopt;
+}
+
 }  // namespace
+
+std::string head_lines(std::span<const Head> heads) {
+    std::string text;
+    for (const Head& head : heads) {
+        if (const std::optional<int> type = layer_type(head.kind)) {
+            text += fmt::format(" Detection layer: {} - type = {} \n", head.layer, *type);
+        }
+    }
+    return text;
+}
 
 std::string detector_lines(std::string_view image, const Prediction& prediction, Names names, bool coordinates) {
     std::string text = fmt::format("{}: Predicted in {:f} milli-seconds.\n", image, prediction.timings.forward_ms);

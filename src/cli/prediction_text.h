@@ -12,6 +12,9 @@ namespace dusknet::cli {
 
 using Names = std::span<const std::string>;
 
+/// What `detector test` prints before each image's time. After a prompt, it leaves the image's path a line of its own.
+std::string head_lines(std::span<const Head> heads);
+
 /// The time, then a line for each class of each box, or for each of a classifier's best classes.
 std::string detector_lines(std::string_view image, const Prediction& prediction, Names names, bool coordinates);
 

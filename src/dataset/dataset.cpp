@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <optional>
-#include <utility>
 
 #include "core/team.h"
 #include "formats/image_list.h"
@@ -11,6 +10,8 @@
 
 namespace dusknet {
 namespace {
+
+namespace fs = std::filesystem;
 
 template <class Action>
 void collect_error(std::vector<Diagnostic>& errors, const Action& action) {
@@ -21,61 +22,60 @@ void collect_error(std::vector<Diagnostic>& errors, const Action& action) {
     }
 }
 
-/// The data set with its good labels. What is wrong with image `i` or its labels goes to `errors[i]`.
-Dataset gather(const std::filesystem::path& list, int classes, std::vector<std::vector<Diagnostic>>& errors) {
-    Dataset dataset;
+/// Counts the labels that `read` finds in each label file.
+template <class Read>
+void count_labels(Dataset& dataset, const fs::path& list, const Read& read) {
     size_t unlabelled = 0;
-    std::string first_unlabelled;
-    for (std::filesystem::path& image : read_image_list(list)) {
-        std::vector<Diagnostic>& problems = errors.emplace_back();
-        std::vector<Label> labels;
-        if (const std::optional<std::filesystem::path> file = find_label_file(image)) {
-            collect_error(problems, [&] { labels = read_labels(*file, classes, problems); });
+    std::string_view first_unlabelled;
+    for (const std::string& image : dataset.images) {
+        if (const std::optional<fs::path> file = find_label_file(image)) {
+            for (const Label& label : read(*file)) ++dataset.labels_per_class[label.class_id];
         } else if (unlabelled++ == 0) {
-            first_unlabelled = image.string();
+            first_unlabelled = image;
         }
-        dataset.images.push_back({std::move(image), std::move(labels)});
     }
     const std::string problem = fmt::format("no label file for {} of {} images, starting with {}", unlabelled,
                                             dataset.images.size(), first_unlabelled);
     const std::string remedy = "put NAME.txt beside each image or in a matching labels folder";
     const Location where{list.string()};
     if (unlabelled == dataset.images.size()) {
-        errors.front().push_back({where, problem, remedy});
-    } else if (unlabelled > 0) {
-        dataset.warnings.push_back({where, problem + ", so they count as showing nothing", remedy});
+        std::error_code ignored;
+        if (fs::exists(first_unlabelled, ignored)) throw Error(where, problem, remedy);
+        throw Error(where, fmt::format("lists images that are not there, starting with {}", first_unlabelled),
+                    "give their paths from the working directory or from this file's folder");
     }
-    return dataset;
+    if (unlabelled > 0) dataset.warnings.push_back({where, problem + ", so they count as showing nothing", remedy});
 }
 
 }  // namespace
 
-std::vector<int64_t> Dataset::labels_per_class(int classes) const {
-    std::vector<int64_t> counts(classes);
-    for (const LabelledImage& image : images) {
-        for (const Label& label : image.labels) ++counts.at(label.class_id);
-    }
-    return counts;
+std::vector<Label> Dataset::labels(size_t image) const {
+    const std::optional<fs::path> file = find_label_file(images[image]);
+    return file ? read_labels(*file, static_cast<int>(labels_per_class.size())) : std::vector<Label>();
 }
 
-Dataset read_dataset(const std::filesystem::path& list, int classes) {
-    std::vector<std::vector<Diagnostic>> errors;
-    Dataset dataset = gather(list, classes, errors);
-    for (const std::vector<Diagnostic>& of_image : errors) {
-        if (!of_image.empty()) throw Error(of_image.front());
-    }
+Dataset read_dataset(const fs::path& list, int classes) {
+    Dataset dataset{read_image_list(list), std::vector<int64_t>(classes)};
+    count_labels(dataset, list, [&](const fs::path& file) { return read_labels(file, classes); });
     return dataset;
 }
 
-DatasetCheck check_dataset(const std::filesystem::path& list, int classes, int threads) {
-    DatasetCheck check;
-    std::vector<std::vector<Diagnostic>> errors;
-    collect_error(check.errors, [&] { check.dataset = gather(list, classes, errors); });
-    Team(threads).for_each(static_cast<int>(errors.size()), [&](int index, int /*worker*/) {
-        // Grey finds the same faults as colour, sooner.
-        collect_error(errors[index], [&] { load_image(check.dataset.images[index].image, 1); });
+DatasetCheck check_dataset(const fs::path& list, int classes, int threads) {
+    DatasetCheck check{{.labels_per_class = std::vector<int64_t>(classes)}};
+    collect_error(check.errors, [&] {
+        check.dataset.images = read_image_list(list);
+        count_labels(check.dataset, list, [&](const fs::path& file) {
+            std::vector<Label> labels;
+            collect_error(check.errors, [&] { labels = read_labels(file, classes, check.errors); });
+            return labels;
+        });
     });
-    for (const std::vector<Diagnostic>& of_image : errors) {
+    std::vector<std::vector<Diagnostic>> faults(check.dataset.images.size());
+    Team(threads).for_each(static_cast<int>(faults.size()), [&](int index, int /*worker*/) {
+        // Grey finds the same faults as colour, sooner.
+        collect_error(faults[index], [&] { load_image(check.dataset.images[index], 1); });
+    });
+    for (const std::vector<Diagnostic>& of_image : faults) {
         check.errors.insert(check.errors.end(), of_image.begin(), of_image.end());
     }
     return check;

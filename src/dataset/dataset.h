@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <string>
 #include <vector>
 
 #include "core/error.h"
@@ -9,28 +11,26 @@
 
 namespace dusknet {
 
-struct LabelledImage {
-    std::filesystem::path image;
-    std::vector<Label> labels;
-};
-
+/// The images of a list. Their labels are read on demand, so that a large set takes little memory.
 struct Dataset {
-    std::vector<LabelledImage> images;  // in the order of the list
+    std::vector<std::string> images;  // in the order of the list
+    std::vector<int64_t> labels_per_class;
     std::vector<Diagnostic> warnings;
 
-    std::vector<int64_t> labels_per_class(int classes) const;
+    /// None for an image without a label file.
+    std::vector<Label> labels(size_t image) const;
 };
 
-/// The images of a list with their labels; no image is opened. One without a label file is taken to show nothing, with
-/// a warning. Throws at the first bad label, or if no image has a label file.
+/// Checks the labels, and opens no image. One without a label file is taken to show nothing, with a warning. Throws at
+/// the first bad label, or if no image has a label file.
 Dataset read_dataset(const std::filesystem::path& list, int classes);
 
 struct DatasetCheck {
-    Dataset dataset;  // with the labels that are good
+    Dataset dataset;  // it counts the labels that are good
     std::vector<Diagnostic> errors;
 };
 
-/// Decodes every image and reads every label, and reports all that is wrong, in the order of the list.
+/// Reads every label and then decodes every image, and reports all that is wrong, in the order of the list.
 DatasetCheck check_dataset(const std::filesystem::path& list, int classes, int threads);
 
 }  // namespace dusknet

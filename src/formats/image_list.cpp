@@ -34,11 +34,10 @@ fs::path locate(std::string_view written, const fs::path& referrer) {
     return written;
 }
 
-std::vector<fs::path> read_image_list(const fs::path& file) {
-    std::vector<fs::path> images;
-    for (const std::string& line : read_lines(file, "a list of images", max_list_bytes)) {
-        if (!line.empty()) images.push_back(locate(line, file));
-    }
+std::vector<std::string> read_image_list(const fs::path& file) {
+    std::vector<std::string> images = read_lines(file, "a list of images", max_list_bytes);
+    std::erase(images, "");
+    for (std::string& image : images) image = locate(image, file).native();
     if (images.empty()) throw Error({file.string()}, "lists no images", "write one path on each line");
     return images;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -12,6 +13,7 @@ namespace dusknet {
 std::filesystem::path locate(std::string_view written, const std::filesystem::path& referrer);
 
 /// One path per line, each through `locate`. Blank lines are skipped; a list with no paths is an error.
-std::vector<std::filesystem::path> read_image_list(const std::filesystem::path& file);
+/// They are strings because a path takes several times the memory.
+std::vector<std::string> read_image_list(const std::filesystem::path& file);
 
 }  // namespace dusknet

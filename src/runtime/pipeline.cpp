@@ -57,22 +57,23 @@ private:
     std::condition_variable progress_;
 };
 
-ImageResult process(Detector& detector, size_t index, const std::filesystem::path& file,
-                    const PipelineOptions& options) {
+}  // namespace
+
+ImageResult process_image(Detector& detector, size_t index, const std::filesystem::path& file,
+                          const PipelineOptions& options) {
     ImageResult result{.index = index};
     try {
         Image image = detector.load(file);
         result.prediction = detector.predict(image);
-        if (options.draws)
+        if (options.draws) {
             result.jpeg = encode_jpeg(draw_prediction(std::move(image), result.prediction, options.names));
+        }
     } catch (const Error& error) {
         result.failure = error.diagnostic();
         result.failure->where.file = file.string();
     }
     return result;
 }
-
-}  // namespace
 
 void run_pipeline(const std::shared_ptr<const Plan>& plan, const PipelineOptions& options, size_t count,
                   const std::function<std::filesystem::path(size_t)>& file_at,
@@ -86,7 +87,7 @@ void run_pipeline(const std::shared_ptr<const Plan>& plan, const PipelineOptions
             std::optional<Detector> detector;  // a worker that comes too late for any image needs no session
             while (const std::optional<size_t> index = sequencer.claim()) {
                 if (!detector) detector.emplace(plan, options.detector);
-                sequencer.finish(process(*detector, *index, file_at(*index), options));
+                sequencer.finish(process_image(*detector, *index, file_at(*index), options));
             }
         } catch (...) {
             sequencer.stop();

@@ -15,7 +15,7 @@ namespace dusknet {
 
 struct PipelineOptions {
     DetectorOptions detector;
-    int workers = usable_cores();  // each has a session, so the plan is best compiled for one thread
+    int workers = 1;  // each has a session, so the plan is best compiled for one thread
     bool draws = false;
     std::vector<std::string> names;  // one for each class, if it draws
 };
@@ -27,7 +27,11 @@ struct ImageResult {
     std::string jpeg;  // the drawn picture, if asked for
 };
 
-/// Decodes, runs and draws the images `file_at(0)` to `file_at(count - 1)`, one on each worker at a time.
+/// Decodes, runs and draws one image. What is wrong with it is returned, not thrown.
+ImageResult process_image(Detector& detector, size_t index, const std::filesystem::path& file,
+                          const PipelineOptions& options);
+
+/// Processes the images `file_at(0)` to `file_at(count - 1)`, one on each worker at a time.
 ///
 /// `file_at` is called from several threads at once. `deliver` gets each result in order, on one thread at a time. If
 /// it throws, the work stops and the exception is rethrown. Only a few results for each worker are ever held.

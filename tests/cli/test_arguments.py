@@ -10,11 +10,11 @@ import pytest
 
 TEST = "test net.cfg net.weights two.png"
 COMMANDS = ["test", "profile", "dump", "check", "map", "valid", "recall", "calc_anchors", "partial", "export"]
-SPELLINGS = ["detect", "yolo test", "classifier predict", "classify"]
+SPELLINGS = ["detector test", "detect", "yolo test", "classifier predict", "classify"]
 
 
 def objects(done):
-    return done.stdout.splitlines()[1:]
+    return done.stdout.split("seconds.\n")[1].splitlines()
 
 
 def test_help_lists_every_command(run):
@@ -54,6 +54,7 @@ def test_the_reference_has_every_flag(run, root, command):
         f"-thresh .1 {TEST}",
         "detector -thresh 0.1 test net.cfg -dont_show net.weights -i -1 two.png",
         "test -thresh 0.1 net.weights net.cfg -- two.png",
+        "test -thresh 0.1 net.weights net.names net.cfg two.png",
     ],
 )
 def test_flags_stand_anywhere(run, line):
@@ -93,6 +94,11 @@ def test_flags_stand_anywhere(run, line):
 )
 def test_a_slip_gets_one_clear_message(refused, line, message):
     assert message in refused(line)
+
+
+@pytest.mark.parametrize("last_words", [[b"0.5\r"], [b"0.5", b"-dont_show\r"], [b"0.5", b"\r"]])
+def test_a_script_with_windows_line_endings(run, last_words):
+    assert objects(run("test net.cfg", b"net\r.weights", "two.png -thresh", *last_words)) == ["blue: 88%", "red: 88%"]
 
 
 def test_an_empty_argument_is_named_as_such(refused):
@@ -140,6 +146,14 @@ def test_no_flag_of_darknet_is_left_out(shared):
     table = (shared / "darknet/commands.md").read_text().split("## 2.")[0]
     flags = set(re.findall(r"`(-[a-zA-Z_]+)", table))
     assert flags == {flag.split()[0] for flag in TAKEN_BY_TEST + IGNORED_BY_TEST}
+
+
+@pytest.mark.parametrize("spelling", ["detector test", "detect"])
+def test_darknets_spellings_list_the_heads(run, spelling):
+    lines = run(spelling, "net.cfg net.weights", input="two.png\n").stdout.splitlines()
+    assert lines[0] == "Enter Image Path:  Detection layer: 2 - type = 28 "
+    assert lines[1].startswith("two.png: Predicted in ")
+    assert run(spelling, "v1.cfg v1.weights two.png").stdout.startswith("two.png: Predicted in ")
 
 
 def test_detect_has_its_own_threshold_and_data(run, work):

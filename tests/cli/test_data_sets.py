@@ -99,6 +99,15 @@ def test_refusals(refused, work, line, keys, message):
     assert message in refused(line)
 
 
+def test_a_data_set_that_has_moved(run, refused, work):
+    run("valid", MODEL)
+    results = (work / "results/comp4_det_test_red.txt").read_text()
+    (work / "set").rename(work / "moved")
+    assert "list.txt: lists images that are not there, starting with set/1.png" in refused("map", MODEL)
+    assert "set.data:4: no image of this list could be read" in run("valid", MODEL, status=1).stderr
+    assert (work / "results/comp4_det_test_red.txt").read_text() == results
+
+
 def test_valid_writes_voc_files(run, work):
     (work / "net.names").write_text("red/orange\nblue\n")
     run("valid", MODEL)

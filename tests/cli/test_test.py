@@ -76,6 +76,8 @@ def test_where_names_come_from(run, work):
     (work / "flag.txt").write_text("f0\nf1\n")
     (work / "data.txt").write_text("d0\nd1\n")
     (work / "a.data").write_text("names=data.txt\ntrain=/gone/train.txt\nvalid=C:\\gone.txt\nbackup=/gone\n")
+    (work / "other.names").write_text("o0\no1\n")
+    assert names(f"{TEST} other.names") == ["o1", "o0"]
     (work / "stale.data").write_text("names=/gone/obj.names\n")
     assert names("test a.data net.cfg net.weights -names flag.txt") == ["d1", "d0"]
     assert names("test stale.data net.cfg net.weights -names flag.txt") == ["f1", "f0"]
@@ -91,10 +93,28 @@ def test_files_are_found_under_other_names(run, work, paint):
     (work / "net.weights").rename(work / "weights/net.weights")
     paint("data/stop.jpg", "r...")
     assert untimed(run("test net.cfg weights stop.jpg").stdout) == "stop.jpg: ...\nred: 88%\n"
-    (work / "net.cfg").rename(work / "model.txt")
-    (work / "obj.txt").write_text("names=net.names\n")
-    assert "red: 88%" in run("test obj.txt model.txt weights/net.weights stop.jpg").stdout
-    assert "0: 88%" in run("test model.txt weights/net.weights stop.jpg").stdout
+
+
+@pytest.mark.parametrize("weights", ["net.weights", "net.backup"])
+@pytest.mark.parametrize(
+    ("data", "cfg"), [("obj.txt", "yolo.cfg.txt"), ("obj", "yolo"), ("data.cfg", "yolo.cfg"), ("obj.data", "yolo.data")]
+)
+def test_model_files_may_have_any_names(run, work, data, cfg, weights):
+    (work / data).write_text("names=net.names\n")
+    (work / "net.cfg").rename(work / cfg)
+    (work / "net.weights").rename(work / weights)
+    assert "red: 88%" in run("test", data, cfg, weights, "two.png").stdout
+    assert "0: 88%" in run("test", cfg, weights, "two.png").stdout
+
+
+def test_model_files_may_be_pipes(run, work):
+    assert "0: 88%" in run("test /dev/stdin net.weights two.png", input=(work / "net.cfg").read_text()).stdout
+    assert "red: 88%" in run("test /dev/stdin net.cfg net.weights two.png", input="names=net.names").stdout
+
+
+def test_a_cfg_under_another_name_is_blamed_for_its_own_fault(refused, work):
+    (work / "yolo").write_text("")
+    assert "yolo: is empty" in refused("test yolo net.weights two.png")
 
 
 def test_a_folder_runs_in_order_past_a_bad_image(run, work, paint):
@@ -174,7 +194,9 @@ def test_a_redirected_list_gives_what_a_pipe_gives(run, work, paint):
     assert piped[0] == f"{PROMPT}two.png: ...\nblue: 88%\nred: 88%\n{PROMPT * 2}o ne.png: ...\nred: 88%\n{PROMPT}"
     with (work / "list.txt").open() as listing:
         assert outputs(stdin=listing) == piped
-    assert untimed(run(TEST, "list.txt", status=1).stdout) == piped[0].replace(PROMPT, "")
+    (work / "train.list").symlink_to("list.txt")
+    for name in ["list.txt", "train.list"]:
+        assert untimed(run(TEST, name, status=1).stdout) == piped[0].replace(PROMPT, "")
 
 
 def test_no_paths_give_an_empty_array(run, work):
@@ -228,6 +250,11 @@ def test_nothing_is_lost(refused, work, paint, rest, message):
     (work / "empty").mkdir()
     (work / "list.txt").write_text("in/a.png\nin/b.png\n")
     assert message in refused(TEST, rest)
+
+
+def test_an_image_too_wide_for_a_jpeg_is_named(refused, work):
+    Image.new("L", (70000, 1)).save(work / "strip.png")
+    assert re.match(r"error: strip.png: .*65500.*; scale the image down", refused(TEST, "strip.png"))
 
 
 def test_json_never_replaces_an_image_named_at_the_prompt(run, work):

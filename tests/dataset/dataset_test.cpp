@@ -33,7 +33,9 @@ TEST_F(Datasets, AnImageWithoutALabelFileShowsNothing) {
     folder.write("b.txt", "");
     const Dataset dataset = read_dataset(list, 2);
     EXPECT_EQ(dataset.images.size(), 3);
-    EXPECT_THAT(dataset.labels_per_class(2), ElementsAre(0, 2));
+    EXPECT_THAT(dataset.labels_per_class, ElementsAre(0, 2));
+    EXPECT_EQ(dataset.labels(0).back(), (Label{1, .4F, .4F, .1F, .1F}));
+    EXPECT_TRUE(dataset.labels(2).empty());
     EXPECT_THAT(texts_of(dataset.warnings), ElementsAre(AllOf(HasSubstr("1 of 3 images"), HasSubstr("c.ppm"))));
     EXPECT_TRUE(check_dataset(list, 2, 2).errors.empty());
 }
@@ -51,7 +53,7 @@ TEST_F(Datasets, ACheckReportsEverythingAtOnce) {
         texts_of(check.errors),
         ElementsAre(HasSubstr("a.txt:1:"), AllOf(HasSubstr("a.txt:3:"), HasSubstr("pixel")), HasSubstr("a.txt:4:"),
                     HasSubstr("b.ppm: this is a WebP"), HasSubstr("c.ppm: cannot open")));
-    EXPECT_THAT(check.dataset.labels_per_class(2), ElementsAre(1, 0));
+    EXPECT_THAT(check.dataset.labels_per_class, ElementsAre(1, 0));
     EXPECT_THAT(error_from([&] { read_dataset(list, 2); }), HasSubstr("a.txt:1:"));
 }
 

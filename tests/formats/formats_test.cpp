@@ -114,7 +114,7 @@ TEST_F(Formats, ListsAreRelativeToTheWorkingDirectoryOrToTheList) {
     const fs::path image = folder.write("data/my images/a.JPG", "");
     const std::string list =
         fs::relative(image).string() + "\n\nmy images/a.JPG\ndata/my images/a.JPG\n\"my images\\a.JPG\"\nabsent.jpg";
-    const std::vector<fs::path> paths = read_image_list(folder.write("data/list.txt", list));
+    const std::vector<std::string> paths = read_image_list(folder.write("data/list.txt", list));
     ASSERT_EQ(paths.size(), 5);
     for (int i = 0; i < 4; ++i) EXPECT_TRUE(fs::equivalent(paths[i], image)) << i;
     EXPECT_EQ(paths[4], "absent.jpg");

@@ -27,8 +27,8 @@ int extent(const Arguments& arguments, const Flag& flag) {
 
 std::vector<Anchor> box_sizes(const Dataset& dataset) {
     std::vector<Anchor> sizes;
-    for (const LabelledImage& image : dataset.images) {
-        for (const Label& label : image.labels) sizes.push_back({label.width, label.height});
+    for (size_t image = 0; image < dataset.images.size(); ++image) {
+        for (const Label& label : dataset.labels(image)) sizes.push_back({label.width, label.height});
     }
     return sizes;
 }
@@ -42,7 +42,7 @@ std::string anchor_list(const AnchorFit& fit, Size size) {
 }
 
 std::string counters_line(const Dataset& dataset, std::optional<int> classes) {
-    std::vector<int64_t> counts = dataset.labels_per_class(classes.value_or(max_unstated_classes));
+    std::vector<int64_t> counts = dataset.labels_per_class;
     while (!classes && counts.back() == 0) counts.pop_back();
     return "counters_per_class = " + joined(counts, ", ", [](int64_t count) { return std::to_string(count); });
 }
@@ -60,7 +60,7 @@ bool run(const Arguments& arguments) {
     Inputs inputs;
     inputs.add(data.path());
     inputs.add(data.file("train"));
-    for (const LabelledImage& each : dataset.images) inputs.add_with_labels(each.image);
+    for (const std::string& image : dataset.images) inputs.add_with_labels(image);
     inputs.check(anchors_file);
     inputs.check(counters_file);
 

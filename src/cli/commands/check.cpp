@@ -104,9 +104,9 @@ private:
             add_warning({{data.path()}, "names no train or valid list", "add one to have its images checked"});
         }
         Inputs training_images;
-        for (const LabelledImage& each : check_list(data, "train").images) training_images.add(each.image);
-        const std::vector<LabelledImage> valid = check_list(data, "valid").images;
-        const auto is_trained_on = [&](const LabelledImage& each) { return training_images.contains(each.image); };
+        for (const std::string& image : check_list(data, "train").images) training_images.add(image);
+        const std::vector<std::string> valid = check_list(data, "valid").images;
+        const auto is_trained_on = [&](const std::string& image) { return training_images.contains(image); };
         if (const auto shared = std::count_if(valid.begin(), valid.end(), is_trained_on); shared > 0) {
             add_warning({data.location_of("valid"), fmt::format("valid shares {} with train", counted(shared, "image")),
                          "keep them apart, or mAP will flatter the model"});
@@ -117,10 +117,9 @@ private:
         DatasetCheck result;
         if (!data.has(key)) return {};
         attempt([&] {
-            const int classes = classes_.value_or(max_unstated_classes);
-            result = check_dataset(data.file(key), classes, threads_);
+            result = check_dataset(data.file(key), classes_.value_or(max_unstated_classes), threads_);
             add(result.errors, result.dataset.warnings);
-            const std::vector<int64_t> counts = result.dataset.labels_per_class(classes);
+            const std::vector<int64_t>& counts = result.dataset.labels_per_class;
             const int64_t labels = std::accumulate(counts.begin(), counts.end(), int64_t{0});
             summary_.add({key, fmt::format("{} with {}", counted(result.dataset.images.size(), "image"),
                                            counted(labels, "label"))});
@@ -150,14 +149,14 @@ private:
 };
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
     expect_operands(files.rest, {});
     Checker checker(plan_options(arguments).threads);
     checker.check_network(files, arguments.size(size_flag));
     if (files.data) {
-        checker.check_data(*files.data, arguments.text(names_flag));
+        checker.check_data(*files.data, files.names);
     } else {
-        checker.check_names(arguments.text(names_flag));
+        checker.check_names(files.names);
     }
     return checker.conclude();
 }

@@ -43,7 +43,7 @@ Tensor read_input(const fs::path& file, Shape wanted) {
 }
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
     Network network(files, arguments);
     expect_operands(files.rest, {"INPUT"});
     const fs::path input = find_image(files.rest.front());

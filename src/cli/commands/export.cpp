@@ -12,7 +12,7 @@ constexpr Flag out_flag{"out", "FILE", "The ONNX file to write"};
 constexpr Flag raw_flag{"raw", "", "Stop at the tensors that feed the heads"};
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
     expect_operands(files.rest, {});
     Network network(files, arguments);
     const OnnxOptions options{.raw = arguments.has(raw_flag),

@@ -26,10 +26,10 @@ PrecisionOptions precision_options(const Arguments& arguments) {
     return options;
 }
 
-/// The "don't care" boxes of each image.
-Dataset difficult_set(const Network& network, size_t images) {
+/// The "don't care" boxes of each image, if DATA has any.
+std::optional<Dataset> difficult_set(const Network& network, size_t images) {
     const DataFile& data = *network.data();
-    if (!data.has("difficult")) return {.images = std::vector<LabelledImage>(images)};
+    if (!data.has("difficult")) return std::nullopt;
     Dataset difficult = read_dataset(data.file("difficult"), network.model().classes());
     if (difficult.images.size() == images) return difficult;
     throw Error(
@@ -77,15 +77,15 @@ bool run(const Arguments& arguments) {
     Network network = network_to_evaluate(arguments);
     const std::vector<std::string> names = network.class_names();
     const Dataset dataset = validation_set(network);
-    const Dataset difficult = difficult_set(network, dataset.images.size());
+    const std::optional<Dataset> difficult = difficult_set(network, dataset.images.size());
 
     const Stopwatch stopwatch;
     PrecisionMeter meter(network.model().classes(), options);
     const PipelineOptions pipeline{.detector = network.detector_options(DetectorOptions::for_map())};
-    const bool all_read = network.run(images_of(dataset), pipeline, [&](const ImageResult& result) {
+    const bool all_read = network.run(dataset.images, pipeline, [&](const ImageResult& result) {
         if (result.failure) return;
-        meter.add(result.prediction.detections, truths_of(dataset.images[result.index]),
-                  truths_of(difficult.images[result.index]));
+        meter.add(result.prediction.detections, truths_of(dataset, result.index),
+                  difficult ? truths_of(*difficult, result.index) : std::vector<Truth>());
     });
     const PrecisionReport report = meter.report();
     if (report.tally.labels == 0) {

@@ -9,7 +9,7 @@ namespace dusknet::cli {
 namespace {
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
     if (!files.weights) throw UsageError("WEIGHTS is missing");
     expect_operands(files.rest, {"OUT", "N"});
     const Model model(files.cfg);

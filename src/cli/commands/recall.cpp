@@ -15,9 +15,9 @@ bool run(const Arguments& arguments) {
     const Dataset dataset = validation_set(network);
     RecallMeter meter;
     const PipelineOptions pipeline{.detector = network.detector_options(DetectorOptions::for_recall())};
-    const bool all_read = network.run(images_of(dataset), pipeline, [&](const ImageResult& result) {
+    const bool all_read = network.run(dataset.images, pipeline, [&](const ImageResult& result) {
         if (result.failure) return;
-        meter.add(result.prediction.detections, truths_of(dataset.images[result.index]));
+        meter.add(result.prediction.detections, truths_of(dataset, result.index));
         print_aside(fmt::format("{:5} {:5} {:5}\tRPs/Img: {:.2f}\tIOU: {:.2f}%\tRecall:{:.2f}%\n", result.index,
                                 meter.found, meter.labels, meter.proposals_per_image(), 100 * meter.average_iou(),
                                 100 * meter.recall()));

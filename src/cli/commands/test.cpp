@@ -2,7 +2,6 @@
 #include <unistd.h>
 
 #include <iostream>
-#include <utility>
 
 #include "cli/console.h"
 #include "cli/dialect.h"
@@ -31,8 +30,8 @@ constexpr Flag top_flag{"t", "N", "How many classes a classifier reports (defaul
 constexpr std::string_view prompt = "Enter Image Path: ";
 constexpr std::string_view standard_input = "/dev/stdin";
 
-std::vector<std::string> class_names(Network& network, const Arguments& arguments, const Dialect& dialect) {
-    if (!network.data() && !arguments.has(names_flag) && fs::is_regular_file(dialect.data)) {
+std::vector<std::string> class_names(Network& network, const Dialect& dialect) {
+    if (!network.has_given_names() && fs::is_regular_file(dialect.data)) {
         try {
             return network.model().class_names(DataFile(dialect.data).names_file());
         } catch (const Error& error) {
@@ -62,6 +61,13 @@ DetectorOptions options_for(const Network& network, Names names, const Arguments
     return options;
 }
 
+/// What Darknet prints before the lines of each image.
+std::string preamble(const Network& network, const Dialect& dialect) {
+    if (dialect.lines == Dialect::Lines::detector) return head_lines(network.lower().heads);
+    if (dialect.lines != Dialect::Lines::classifier) return "";
+    return fmt::format("{} {}\n", network.size().width, network.size().height);
+}
+
 /// One run of the command, in any of its three ways. Each returns whether every image could be read.
 class Tester {
 public:
@@ -69,7 +75,8 @@ public:
         : network_(network),
           arguments_(arguments),
           dialect_(dialect),
-          names_(class_names(network, arguments, dialect)),
+          names_(class_names(network, dialect)),
+          preamble_(preamble(network, dialect)),
           options_(options_for(network, names_, arguments, dialect)),
           outputs_({arguments.text(out_flag), arguments.text(draw_flag), arguments.has(save_labels_flag)},
                    network.inputs()) {}
@@ -91,16 +98,16 @@ public:
         admit(images);
         const bool draws_last = prompts && outputs_.admit_default_picture(network_.inputs());
         std::optional<ImageResult> last;
-        const PipelineOptions options{.detector = options_, .draws = outputs_.keeps_each_picture(), .names = names_};
-        const bool all_read = network_.run(images, options, [&](const ImageResult& result) {
+        const bool all_read = network_.run(images, pipeline_options(false), [&](const ImageResult& result) {
             if (prompts) print(prompt);
             if (result.failure) return;
             deliver(images[result.index], result, false, network_.inputs());
             if (draws_last) last = result;
         });
         if (last) {
-            const std::string jpeg = picture(load_image(find_image(images[last->index])), last->prediction);
-            network_.inputs().write(TestOutputs::default_picture, jpeg);
+            const Image picture =
+                draw_prediction(load_image(find_image(images[last->index])), last->prediction, names_);
+            network_.inputs().write(TestOutputs::default_picture, encode_jpeg(picture));
         }
         outputs_.commit();
         if (prompts) print(prompt);
@@ -129,14 +136,14 @@ private:
 
     Detector make_detector() const { return {network_.plan(network_.lower(), plan_options(arguments_)), options_}; }
 
-    std::string picture(Image image, const Prediction& prediction) const {
-        return encode_jpeg(draw_prediction(std::move(image), prediction, names_));
+    PipelineOptions pipeline_options(bool draws_default) const {
+        return {.detector = options_, .draws = draws_default || outputs_.keeps_each_picture(), .names = names_};
     }
 
+    /// Throws if the image cannot be read.
     ImageResult process(Detector& detector, const std::string& image, size_t index, bool draws) const {
-        Image pixels = detector.load(find_image(image));
-        ImageResult result{.index = index, .prediction = detector.predict(pixels)};
-        if (draws || outputs_.keeps_each_picture()) result.jpeg = picture(std::move(pixels), result.prediction);
+        ImageResult result = process_image(detector, index, find_image(image), pipeline_options(draws));
+        if (result.failure) throw Error(*result.failure);
         return result;
     }
 
@@ -161,19 +168,14 @@ private:
     void deliver(const std::string& image, const ImageResult& result, bool draws, const Inputs& inputs) {
         outputs_.add(image, result, names_, inputs);
         if (draws) inputs.write(TestOutputs::default_picture, result.jpeg);
-        print(lines(image, result.prediction));
+        print(preamble_ + lines(image, result.prediction));
         if (network_.model().is_detector() && result.prediction.detections.empty())
             explain_silence(image, result.prediction);
     }
 
     std::string lines(const std::string& image, const Prediction& prediction) const {
-        const bool coordinates = arguments_.has(ext_output_flag);
-        if (dialect_.lines == Dialect::Lines::yolo && network_.model().is_detector()) {
-            return yolo_lines(image, prediction, names_, coordinates);
-        }
-        std::string text = detector_lines(image, prediction, names_, coordinates);
-        if (dialect_.lines != Dialect::Lines::classifier) return text;
-        return fmt::format("{} {}\n{}", network_.size().width, network_.size().height, text);
+        const bool as_yolo = dialect_.lines == Dialect::Lines::yolo && network_.model().is_detector();
+        return (as_yolo ? yolo_lines : detector_lines)(image, prediction, names_, arguments_.has(ext_output_flag));
     }
 
     void explain_silence(const std::string& image, const Prediction& prediction) const {
@@ -186,6 +188,7 @@ private:
     const Arguments& arguments_;
     const Dialect& dialect_;
     std::vector<std::string> names_;
+    std::string preamble_;
     DetectorOptions options_;
     TestOutputs outputs_;
 };
@@ -199,7 +202,7 @@ std::optional<fs::path> list_on_stdin() {
 }
 
 bool run(const Arguments& arguments, const Dialect& dialect) {
-    const ModelFiles files = model_files(arguments.operands);
+    const ModelFiles files = model_files(arguments);
 
     Network network(files, arguments);
     for (const std::string& operand : files.rest) network.inputs().add(find_image(operand));
@@ -210,7 +213,7 @@ bool run(const Arguments& arguments, const Dialect& dialect) {
     if (images.size() == 1) return tester.run_one(images.front());
     if (images.size() > 1) return tester.run_many(images, false);
     const std::optional<fs::path> list = list_on_stdin();
-    return list ? tester.run_many(listed_images(*list), true) : tester.run_prompted();
+    return list ? tester.run_many(read_image_list(*list), true) : tester.run_prompted();
 }
 
 }  // namespace

@@ -9,6 +9,7 @@
 #include "cli/json_array.h"
 #include "cli/result_ids.h"
 #include "cli/wording.h"
+#include "formats/image_list.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {
@@ -39,12 +40,20 @@ struct Job {
     std::vector<std::string> names;
     std::string prefix;  // of the files' paths
 
+    /// Throws if no image can be read, so that empty files do not replace earlier results.
     bool for_each_detection(const std::function<void(size_t image, Size size, const Detection&)>& visit) const {
         const PipelineOptions options{.detector = network.detector_options(DetectorOptions::for_valid())};
-        return network.run(images, options, [&](const ImageResult& result) {
-            for (const Detection& each : result.prediction.detections)
+        bool any_read = false;
+        const bool all_read = network.run(images, options, [&](const ImageResult& result) {
+            any_read |= !result.failure;
+            for (const Detection& each : result.prediction.detections) {
                 visit(result.index, result.prediction.image_size, each);
+            }
         });
+        if (!any_read)
+            throw Error(network.data()->location_of("valid"), "no image of this list could be read",
+                        "'detector check' shows what is wrong with a data set");
+        return all_read;
     }
 };
 
@@ -97,7 +106,7 @@ bool run(const Arguments& arguments) {
     const bool coco = wants_coco(data);
     const fs::path list = data.file("valid");
     const fs::path folder = data.text("results").value_or("results");
-    const Job job{network, listed_images(list), network.class_names(),
+    const Job job{network, read_image_list(list), network.class_names(),
                   folder / arguments.text(out_flag).value_or(coco ? "coco_results" : "comp4_det_test_")};
     network.inputs().add(list);
     for (const std::string& image : job.images) network.inputs().add_with_labels(image);
