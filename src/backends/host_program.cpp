@@ -11,8 +11,6 @@
 namespace dusknet {
 namespace {
 
-size_t whole_cache_lines(size_t floats) { return round_up<size_t>(floats, 16); }
-
 /// All that a pass needs to know, apart from the memory that it writes.
 struct Schedule {
     struct Entry {
@@ -46,7 +44,10 @@ struct Schedule {
 class HostRunner : public Runner {
 public:
     explicit HostRunner(const Schedule& schedule)
-        : schedule_(schedule), arena_(schedule.memory.arena_size), scratch_(schedule.scratch_size()) {
+        : schedule_(schedule), arena_(schedule.memory.arena_size), shared_scratch_(schedule.shared_scratch_size) {
+        // Far apart, or each core's prefetcher would keep pulling in lines that the next core is writing.
+        for (int worker = 0; worker < schedule.threads; ++worker)
+            worker_scratch_.emplace_back(schedule.worker_scratch_size);
         for (const Schedule::Entry& entry : schedule.entries) {
             operands_.push_back(schedule.operands(entry.node, arena_.data()));
         }
@@ -63,9 +64,8 @@ public:
                               .output = operands_[step].output,
                               .weights = schedule_.weights.data() + entry.weights_offset,
                               .team = team,
-                              .shared_scratch = scratch_.data(),
-                              .first_worker_scratch = scratch_.data() + schedule_.shared_scratch_size,
-                              .worker_scratch_size = schedule_.worker_scratch_size});
+                              .shared_scratch = shared_scratch_.data(),
+                              .worker_scratch = worker_scratch_});
             step_ms[step] = stopwatch.lap_ms();
         }
     }
@@ -73,7 +73,8 @@ public:
 private:
     const Schedule& schedule_;
     Buffer arena_;
-    Buffer scratch_;
+    Buffer shared_scratch_;
+    std::vector<Buffer> worker_scratch_;
     std::vector<Operands> operands_;
 };
 
@@ -97,11 +98,9 @@ Schedule make_schedule(const Graph& graph, const KernelChooser& choose, int thre
         if (schedule.memory.has_nothing_to_do(graph, node)) continue;
         const Kernel kernel = choose(node.op, schedule.operands(node, nullptr));
         schedule.entries.push_back({node, kernel, weights_size});
-        weights_size += whole_cache_lines(kernel.weights_size);
-        schedule.worker_scratch_size =
-            std::max(schedule.worker_scratch_size, whole_cache_lines(kernel.worker_scratch_size));
-        schedule.shared_scratch_size =
-            std::max(schedule.shared_scratch_size, whole_cache_lines(kernel.shared_scratch_size));
+        weights_size += round_up<size_t>(kernel.weights_size, cache_line_floats);
+        schedule.worker_scratch_size = std::max(schedule.worker_scratch_size, kernel.worker_scratch_size);
+        schedule.shared_scratch_size = std::max(schedule.shared_scratch_size, kernel.shared_scratch_size);
     }
     schedule.weights = Buffer(weights_size);
     return schedule;

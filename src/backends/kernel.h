@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
+#include "core/buffer.h"
 #include "core/team.h"
 #include "core/tensor.h"
 #include "graph/parameters.h"
@@ -26,10 +27,9 @@ struct Call {
     const float* weights;
     Team& team;
     float* shared_scratch;
-    float* first_worker_scratch;
-    size_t worker_scratch_size;
+    std::span<const Buffer> worker_scratch;
 
-    float* scratch(int worker) const { return first_worker_scratch + worker * worker_scratch_size; }
+    float* scratch(int worker) const { return worker_scratch[worker].data(); }
 };
 
 /// How one node runs on the host's processors. Sizes count floats, and each area starts on a cache line.

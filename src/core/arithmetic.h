@@ -5,6 +5,8 @@
 
 namespace dusknet {
 
+constexpr int cache_line_floats = 16;
+
 template <class Integer>
 constexpr Integer divide_up(Integer value, Integer divisor) {
     return (value + divisor - 1) / divisor;

@@ -94,11 +94,13 @@ private:
     }
 
     // libgomp's barriers wait for every thread and spin for milliseconds meanwhile, which is ruinous on a busy
-    // machine. So one region lasts as long as the team. Its thread 0 only keeps the caller's place in OMP_PLACES.
+    // machine. So one region lasts as long as the team, and the caller stays outside it.
     void hold_region() {
-#pragma omp parallel num_threads(size())
+        // OMP_PROC_BIND puts a region's first thread on the caller's core, where it had better stay idle.
+        const int first_worker = omp_get_proc_bind() == omp_proc_bind_false ? 1 : 0;
+#pragma omp parallel num_threads(size() - first_worker)
         {
-            const int worker = omp_get_thread_num();
+            const int worker = first_worker + omp_get_thread_num();
             if (worker > 0) serve(worker);
             dismissed_.wait(false);
         }

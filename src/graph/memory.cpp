@@ -9,8 +9,6 @@
 namespace dusknet {
 namespace {
 
-constexpr size_t cache_line_floats = 16;
-
 /// Says that a value is a run of another's channels.
 struct Part {
     ValueId whole;

@@ -35,7 +35,7 @@ std::vector<int> all_layers(const Graph& graph);
 
 using cpu::MachineLimits;
 
-/// What this machine could do with the session's threads, instruction set and amount of weights.
+/// What this machine could do with the session's threads, instruction set and amount of memory.
 MachineLimits measure_limits(Session& session);
 
 /// How close a row comes to the limit that binds it more tightly.

@@ -70,12 +70,12 @@ double read_bytes(Team& team, const Microkernels& kernels, size_t bytes_per_thre
 
 }  // namespace
 
-MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t weight_bytes) {
+MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t network_bytes) {
     constexpr size_t past_any_cache = 256 << 20;
     const Machine machine = Machine::detect(max_isa, team.size());
     const Microkernels& kernels = *machine.units.front().kernels;
     const size_t cached_bytes = static_cast<size_t>(machine.level2_floats) * sizeof(float) / 2;
-    const size_t weight_share = std::max(cached_bytes, std::min(weight_bytes, past_any_cache) / team.size());
+    const size_t weight_share = std::max(cached_bytes, std::min(network_bytes, past_any_cache) / team.size());
     return {peak_flops(team, kernels), read_bytes(team, kernels, cached_bytes),
             read_bytes(team, kernels, weight_share)};
 }

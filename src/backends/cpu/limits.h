@@ -11,10 +11,10 @@ namespace dusknet::cpu {
 struct MachineLimits {
     double flops = 0;
     double activation_bytes = 0;  // read from the cores' own caches
-    double weight_bytes = 0;      // read from wherever a network's weights end up, given their size
+    double weight_bytes = 0;      // read from the nearest level that holds a whole network
 };
 
-/// Takes some tens of milliseconds, and as much memory as the weights, up to 256 MB.
-MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t weight_bytes);
+/// Takes some tens of milliseconds, and as much memory as the network, up to 256 MB.
+MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t network_bytes);
 
 }  // namespace dusknet::cpu

@@ -13,8 +13,6 @@
 
 namespace dusknet::cpu {
 
-constexpr int cache_line_floats = 16;
-
 /// The most rows that a block of `vectors` vectors a row can have, with a register to spare for each operand.
 constexpr int rows_that_fit(int registers, int vectors) { return (registers - vectors - 1) / vectors; }
 
