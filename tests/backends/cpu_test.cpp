@@ -234,6 +234,17 @@ TEST_P(CpuKernels, ConcatsThatMustCopy) {
                 Contains("copy"));
 }
 
+TEST_P(CpuKernels, PadsAndSlices) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    const auto lattice = [&] { return Lattice{random.between(0, 2), random.between(1, 2)}; };
+                    const Shape part = graph.shape(input);
+                    const Shape whole{2 * part.channels + 2, 2 * part.height + 2, 2 * part.width + 2};
+                    const ValueId padded = graph.add(Pad{whole, lattice(), lattice(), lattice()}, {input}, 0);
+                    return graph.add(Slice{part, lattice(), lattice(), lattice()}, {padded}, 0);
+                }),
+                Contains("copy"));
+}
+
 TEST_P(CpuKernels, RareOpsInTheInterleavedLayout) {
     EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& /*random*/) {
                     const auto [channels, height, width] = graph.shape(input);

@@ -9,6 +9,12 @@
 namespace dusknet::cpu {
 namespace {
 
+/// Row `row` of the part of `whole` that lies on the op's lattice.
+template <class SliceOrPad, class Float>
+Pixels<Float> on_lattice(const SliceOrPad& op, const BasicView<Float>& whole, int row) {
+    return {whole.pixel(op.y.first + row * op.y.step, op.x.first) + op.channel.first, op.x.step * whole.pixel_stride};
+}
+
 /// Makes the kernel of one node; `std::visit` picks the overload.
 class Maker {
 public:
@@ -64,6 +70,24 @@ public:
                                input.shape.width,
                                input.shape.channels});
             }
+        });
+    }
+
+    std::optional<Kernel> operator()(const Slice& op) const {
+        if (op.channel.step != 1) return std::nullopt;
+        return over_rows("copy", 1, [op, kernels = kernels_](const Call& call, int y) {
+            kernels->copy({on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width), op.shape.width, op.shape.channels});
+        });
+    }
+
+    std::optional<Kernel> operator()(const Pad& op) const {
+        if (op.channel.step != 1) return std::nullopt;
+        return over_rows("copy", 1, [op, kernels = kernels_](const Call& call, int y) {
+            for (int x = 0; x < op.shape.width; ++x) std::fill_n(call.output.pixel(y, x), op.shape.channels, 0.0F);
+            const ConstView& input = call.inputs[0];
+            const int row = (y - op.y.first) / op.y.step;
+            if (y < op.y.first || op.y.first + row * op.y.step != y || row >= input.shape.height) return;
+            kernels->copy({pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row), input.shape.width, input.shape.channels});
         });
     }
 

@@ -22,8 +22,7 @@ double point_cycles(const WinogradLayout& layout, double rows) {
         const double blocks = std::ceil((rows - 0.25) / ProductJob::most_rows(unit.kernels->registers, vectors));
         const double evaluating = 0.75 * extra_taps * vectors;
         return blocks < 1 ? 0
-                          : blocks * (0.85 * unit.product_cycles(rows / blocks, vectors, evaluating) +
-                                      evaluating * unit.cycles);
+                          : blocks * (0.85 * unit.product_cycles(rows / blocks, vectors, evaluating) + evaluating * unit.cycles + 12.0 / layout.chunk_depth);
     };
     const int last_vectors = unit.vectors_for(layout.site.op.filters) - (layout.panels - 1) * layout.vectors;
     return (layout.panels - 1) * panel_cycles(layout.vectors) + panel_cycles(last_vectors);
@@ -55,18 +54,20 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
                                        : std::min(weights / layout.panels, machine.level2_floats / 4);
     const double spilt = spilt_share(inputs + sums + passing_weights, machine);
 
-    const double transforming =
-        inputs * ((13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes() + 0.4 * spilt);
+    const double tiles = static_cast<double>(layout.tiles) / layout.blocks;
+const double transforming = 100 * tiles + inputs * ((13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes() + 0.4 * spilt);
     const int chunks = divide_up(layout.depth, layout.chunk_depth);
-    const double calling = 130.0 * layout.panels * chunks * layout.y.most_points();
+    const double calling = layout.panels * (100.0 * chunks * layout.y.most_points() + 100 * tiles);
     const double storing_and_interpolating =
         block_points * unit.vectors_for(layout.site.op.filters) * (2 + 4 * chunks) * unit.cycles;
     const double refetching =
         0.11 * layout.panels * inputs * spilt + 0.04 * weights * spilt_share(weights + inputs + sums, machine);
-    const double block = product_cycles(layout) + calling + storing_and_interpolating + refetching;
+    // With few tiles, the products wait for the weights.
+    const double streaming = 0.2 * weights;
+    const double block = std::max(product_cycles(layout), streaming) + calling + storing_and_interpolating + refetching;
 
     const int weight_readers = layout.blocks >= machine.threads ? 1 : std::min(machine.threads, layout.tasks);
-    const double first_fetch = (machine.caches_all_weights ? 0.02 : 0.18) * weights / weight_readers;
+    const double first_fetch = (machine.caches_all_weights ? 0.06 : 0.18) * weights / weight_readers;
     return divide_up(layout.blocks, machine.threads) * transforming +
            machine.wall_cycles(layout.blocks * block, layout.tasks) + first_fetch;
 }

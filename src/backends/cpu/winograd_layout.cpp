@@ -24,7 +24,7 @@ std::span<const VectorUnit> useful_units(const ConvolutionSite& site, const Mach
 
 /// The tilings with the largest tiles. Smaller ones only pay where they let the weights stay in the cache.
 std::vector<std::array<TileAxis, 2>> useful_tilings(const ConvolutionSite& site) {
-    constexpr size_t most_tilings = 3;
+    constexpr size_t most_tilings = 4;
     const int taps = divide_up(site.op.window.x.taps, site.op.window.x.stride);
     const Window pool = site.pool();
     std::vector<std::array<TileAxis, 2>> tilings;
@@ -41,7 +41,7 @@ std::vector<std::array<TileAxis, 2>> useful_tilings(const ConvolutionSite& site)
 /// Counts that give blocks of a few useful sizes, and that divide the threads or are a multiple of them.
 std::set<int> block_counts(int tiles, int threads) {
     std::set<int> counts;
-    for (const int block_tiles : {6, 12, 18, 28, 42, 84}) {
+    for (const int block_tiles : {4, 8, 12, 18, 28, 42, 84}) {
         int count = divide_up(tiles, block_tiles);
         while (count % threads != 0 && threads % count != 0) ++count;
         counts.insert(std::min(tiles, count));
