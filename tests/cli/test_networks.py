@@ -107,6 +107,12 @@ def test_partial(run, work):
     assert (work / "all.weights").read_bytes() == header + (work / "net.weights").read_bytes()[20:]
 
 
+def test_partial_takes_any_weights_that_hold_the_first_layers(run, work):
+    (work / "more.cfg").write_text((work / "net.cfg").read_text() + "[route]\nlayers=0\n[convolutional]\n")
+    assert "does not have the length" in run("partial more.cfg net.weights out 2").stderr
+    assert (work / "out").read_bytes()[20:] == (work / "net.weights").read_bytes()[20:]
+
+
 def test_export(run, work):
     def load(flags):
         run("export net.cfg net.weights -out net.onnx", flags)
