@@ -63,18 +63,42 @@ bool absorb_any(Node& producer, const Node& consumer) {
            absorb_residual(producer, consumer) || absorb_max_pool(producer, consumer);
 }
 
-bool absorb_link(Node& producer, const Node& consumer, const std::function<bool(const Convolution&)>& is_light) {
-    const auto* link = std::get_if<Convolution>(&consumer.op);
-    if (link == nullptr || consumer.inputs[0] != producer.output || link->groups > 1 || !is_light(*link)) return false;
-    Chain chain;
-    if (const auto* so_far = std::get_if<Chain>(&producer.op)) chain = *so_far;
-    if (const auto* first = std::get_if<Convolution>(&producer.op); first && is_light(*first)) chain.links = {*first};
-    if (chain.links.empty() || chain.links.back().fused.adds_residual || link->window != Window{}) return false;
-    chain.links.push_back(*link);
-    producer.op = chain;
-    producer.inputs.insert(producer.inputs.end(), consumer.inputs.begin() + 1, consumer.inputs.end());
-    return true;
-}
+/// Makes chains of the form: 1x1 convolutions, a grouped one, one more 1x1; or any part of that. So a chain ends where
+/// an inverted residual block does, at its thinnest tensor.
+struct ChainRule {
+    const Graph& graph;
+    int threads;
+
+    bool is_light(const Convolution& op) const {
+        constexpr int64_t most_weights = 1 << 16;  // any second-level cache holds them
+        return (op.groups > 1 || op.window == Window{}) && !op.fused.max_pool &&
+               graph.parameters[op.weights].count() <= most_weights;
+    }
+
+    bool may_follow(const std::vector<Convolution>& links, const Convolution& next, Shape output) const {
+        if (links.empty() || links.size() == Chain::most_links || links.back().fused.adds_residual) return false;
+        const bool has_grouped = std::ranges::any_of(links, [](const Convolution& link) { return link.groups > 1; });
+        if (next.groups == 1) return !has_grouped || links.back().groups > 1;
+        // Each thread computes the rows beside its own again, which pays only if it has several.
+        const Slide& rows = next.window.y;
+        return !has_grouped && rows.dilation == 1 && std::max(rows.before, rows.after) < rows.taps &&
+               output.height >= (rows.taps + 1) * threads;
+    }
+
+    bool operator()(Node& producer, const Node& consumer) const {
+        const auto* next = std::get_if<Convolution>(&consumer.op);
+        if (next == nullptr || consumer.inputs[0] != producer.output || !is_light(*next)) return false;
+        Chain chain;
+        if (const auto* so_far = std::get_if<Chain>(&producer.op)) chain = *so_far;
+        if (const auto* first = std::get_if<Convolution>(&producer.op); first && is_light(*first))
+            chain.links = {*first};
+        if (!may_follow(chain.links, *next, graph.shape(consumer.output))) return false;
+        chain.links.push_back(*next);
+        producer.op = chain;
+        producer.inputs.insert(producer.inputs.end(), consumer.inputs.begin() + 1, consumer.inputs.end());
+        return true;
+    }
+};
 
 std::vector<int> count_readers(const Graph& graph) {
     std::vector<int> readers(graph.values.size());
@@ -110,15 +134,7 @@ Graph fuse_batch_norms(Graph graph) { return apply(absorb_batch_norm, std::move(
 
 Graph fuse(Graph graph) { return apply(absorb_any, std::move(graph)); }
 
-Graph chain_light_convolutions(const Graph& graph) {
-    constexpr int64_t most_weights = 1 << 16;  // any second-level cache holds them
-    const auto is_light = [&](const Convolution& op) {
-        return (op.groups > 1 || op.window.taps() == 1) && !op.fused.max_pool &&
-               graph.parameters[op.weights].count() <= most_weights;
-    };
-    return apply([&](Node& producer, const Node& consumer) { return absorb_link(producer, consumer, is_light); },
-                 graph);
-}
+Graph chain_light_convolutions(const Graph& graph, int threads) { return apply(ChainRule{graph, threads}, graph); }
 
 Graph prune(Graph graph) {
     std::vector<bool> needed(graph.values.size());

@@ -14,7 +14,7 @@ Graph fuse_batch_norms(Graph graph);
 Graph fuse(Graph graph);
 
 /// Makes a `Chain` of each run of small grouped and 1x1 convolutions, which move more memory than they compute.
-Graph chain_light_convolutions(const Graph& graph);
+Graph chain_light_convolutions(const Graph& graph, int threads);
 
 /// Drops the nodes that no output depends on.
 Graph prune(Graph graph);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <optional>
+#include <utility>
 
 #include "core/arithmetic.h"
 
@@ -98,22 +99,30 @@ Parts overwrite_inputs(const Graph& graph, Parts parts) {
     return parts;
 }
 
-/// Places the blocks from the largest down, each in the lowest gap that is free for all its life.
+/// Gives each block, from the largest down, the first slot that is free for all its life.
+///
+/// Threads take the rows of a tensor in order. So a block lies in the middle of its slot, where the upper threads
+/// write memory that they wrote before, and take no cache lines from the lower ones.
 size_t assign_offsets(std::vector<Block>& blocks) {
     std::vector<Block*> waiting;
     for (Block& block : blocks) {
         if (block.size > 0) waiting.push_back(&block);
     }
     std::ranges::stable_sort(waiting, std::greater(), &Block::size);
-    std::vector<const Block*> placed;  // by offset
+    std::vector<std::vector<const Block*>> slots;  // the first block of each fills it
     size_t arena_size = 0;
     for (Block* block : waiting) {
-        for (const Block* other : placed) {
-            if (other->offset >= block->offset + block->size) break;
-            if (other->lives_during(*block)) block->offset = std::max(block->offset, other->offset + other->size);
+        const auto is_free = [&](const std::vector<const Block*>& slot) {
+            return std::ranges::none_of(slot, [&](const Block* other) { return other->lives_during(*block); });
+        };
+        if (const auto slot = std::ranges::find_if(slots, is_free); slot != slots.end()) {
+            const Block& largest = *slot->front();
+            block->offset = largest.offset + round_up<size_t>((largest.size - block->size) / 2, cache_line_floats);
+            slot->push_back(block);
+        } else {
+            block->offset = std::exchange(arena_size, arena_size + block->size);
+            slots.push_back({block});
         }
-        placed.insert(std::ranges::upper_bound(placed, block->offset, {}, &Block::offset), block);
-        arena_size = std::max(arena_size, block->offset + block->size);
     }
     return arena_size;
 }

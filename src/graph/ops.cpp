@@ -40,7 +40,9 @@ Shape shape_of(const Convolution& op, Inputs in) {
 }
 
 Shape shape_of(const Chain& op, Inputs in) {
-    return slide_over(op.links.front().window, in[0], op.links.back().filters);
+    Shape shape = in[0];
+    for (const Convolution& link : op.links) shape = slide_over(link.window, shape, link.filters);
+    return shape;
 }
 
 Shape shape_of(const LocalConvolution& op, Inputs in) { return slide_over(op.window, in[0], op.filters); }

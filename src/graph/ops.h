@@ -75,9 +75,11 @@ struct Convolution {
     Fused fused;
 };
 
-/// Convolutions that each feed the next alone. All but the first are 1x1, none pools, and only the last may add a
-/// residual. Made by a pass, never by a layer.
+/// Convolutions that each feed the next alone. None pools, and only the last may add a residual. Made by a pass, never
+/// by a layer.
 struct Chain {
+    static constexpr size_t most_links = 4;
+
     std::vector<Convolution> links;
 };
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "layers/parts.h"
 #include "layers/registry.h"
 
@@ -14,10 +16,13 @@ Window read_window(LayerContext& layer) {
     const int padding = keys.flag("pad") ? size / 2 : written_padding;
 
     Slide slide{.taps = size, .dilation = size == 1 ? 1 : dilation};
-    slide.before = slide.after = padding * slide.dilation;
     if (slide.dilation > 1 && 2 * padding != size - 1) {  // where Darknet's output size and its arithmetic disagree
         layer.fail("dilation", "can be dilated only if its padding keeps the size", "use an odd size and pad=1");
     }
+    // The centre tap is always inside the image, so any tap farther from it than the image is large reads only zeros.
+    const Shape input = layer.shape(layer.input());
+    slide.dilation = std::min(slide.dilation, std::max(input.height, input.width));
+    slide.before = slide.after = padding * slide.dilation;
     return with_strides(keys, slide);
 }
 

@@ -149,21 +149,21 @@ TEST_P(CpuKernels, DepthwiseConvolutions) {
 }
 
 TEST_P(CpuKernels, ChainsOfLightConvolutions) {
-    const auto kernels = check(60, 1, [](Random& random) {
-        Graph graph(some_shape(random));
+    const auto kernels = check(80, 1, [](Random& random) {
+        Graph graph({some_channels(random), random.between(1, 70), random.between(1, 70)});
         ValueId value = some_view_of_input(graph, random);
-        const int channels = graph.shape(value).channels;
-        value = add_convolution(graph, value, channels * one_of(random, {1, 1, 2}),
-                                padded(one_of(random, {1, 3, 5, 7}), random.between(1, 2)), channels);
         for (int links = random.between(0, 2); links > 0; --links) {
-            value = graph.add(Activate{some_activation(random)}, {value}, 0);
             value = add_convolution(graph, value, some_channels(random), padded(1));
+            value = graph.add(Activate{some_activation(random)}, {value}, 0);
         }
+        const int channels = graph.shape(value).channels;
+        const Window window = padded(one_of(random, {1, 3, 3, 5, 7}), random.between(1, 3));
+        value = add_convolution(graph, value, channels * one_of(random, {1, 1, 1, 2}), window, channels);
         add_fused_convolution(graph, value, some_channels(random), padded(1), 1, random);
         return graph;
     });
-    EXPECT_THAT(kernels, Contains(ContainsRegex("depthwise.* > direct.* > direct")));
-    EXPECT_THAT(kernels, Contains(ContainsRegex("^direct.* > direct")));
+    EXPECT_THAT(kernels, Contains(ContainsRegex("direct.* > depthwise.* > direct")));
+    EXPECT_THAT(kernels, Contains(ContainsRegex("direct.* > direct.* > direct")));
 }
 
 TEST_P(CpuKernels, ConvolutionsThatCoverTheirInput) {

@@ -18,6 +18,12 @@ TEST(Convolutional, AddsItsBiasAndPadsWithZeros) {
                 near({77, 67, 47, 37}));
 }
 
+TEST(Convolutional, DilatedPastTheImageUsesOnlyItsCentre) {
+    EXPECT_THAT(
+        run_layers({1, 2, 2}, "[conv] size=3 pad=1 dilation=4000 activation=linear", {1, 2, 3, 4}, counting(10)),
+        near({5, 10, 15, 20}));
+}
+
 TEST(Convolutional, IsLogisticByDefault) { EXPECT_THAT(run_layers({1, 1, 1}, "[conv]", {2}, {-6, 3}), near({0.5F})); }
 
 TEST(Convolutional, NormalisesWithBiasScaleMeanAndVarianceBeforeTheWeights) {

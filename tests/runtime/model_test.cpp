@@ -120,7 +120,7 @@ TEST_F(ModelTest, RefusesNetworksPastTheLimits) {
     for (int i = 0; i < 40'000; ++i) sources += "0,";
     expect_errors({
         {"[avg] [shortcut] from=" + sources, "over the limit of 32768 operations"},
-        {"[conv] filters=64 [conv] size=3 pad=1 dilation=4096", "pads its input to 8256x8256x64, over the limit"},
+        {"[conv] filters=64 [conv] size=1 stride=4096 padding=4096", "pads its input to 8256x8256x64, over the limit"},
         {many, "4097 layers are over the limit of 4096"},
         {"[conv] filters=16000000", "over the limit of 2^31 values"},
         {"[connected] output=16000000", "parameters, over the limit"},

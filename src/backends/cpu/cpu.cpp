@@ -32,7 +32,7 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
         std::optional<Kernel> kernel = pixelwise_kernel(op, operands, machine);
         return kernel ? std::move(*kernel) : plain_kernel(op, operands);
     };
-    return make_host_program(interleave(chain_light_convolutions(fuse(graph))), choose,
+    return make_host_program(interleave(chain_light_convolutions(fuse(graph), options.threads)), choose,
                              machine.units.front().kernels->isa, parameters, options.threads, team);
 }
 

@@ -29,7 +29,7 @@ public:
 
     void pack(const Parameters& parameters, float* packed, Team& /*team*/) const {
         const FoldedWeights weights(op_, op_.filters, parameters);
-        std::vector<int32_t> positions;
+        std::vector<ptrdiff_t> positions;
         for (int tap = 0; tap < op_.window.taps(); ++tap) positions.push_back((1 + tap) * unit_.lanes());
         for (int first = 0; first < op_.filters; first += unit_.lanes(), packed += vector_size()) {
             const Range filters{first, std::min(first + unit_.lanes(), op_.filters)};

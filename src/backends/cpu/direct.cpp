@@ -52,14 +52,19 @@ struct DirectLayout {
                ((group_panels - 1) * panel_cycles(panel_width) + panel_cycles(filters_of(group_panels - 1).size()));
     }
 
+    /// Prefers bands of pixels, which keep each core on its own rows, and splits the panels if that gives too few.
     void cut_into_tasks(const Machine& machine) {
         const int wanted = machine.tasks_for(band_cycles(pixels));
-        // A band's input stays in the cache for all panels, and the band is long enough to repay fetching a panel.
-        const int shortest_band = static_cast<double>(panels * panel_size) > machine.level2_floats / 4 ? 72 : 24;
+
+        // A band's input should stay in the cache for all panels, but the band must repay the fetching of a panel.
         const auto input_floats = static_cast<double>(site.input.shape.count());
-        bands = std::max(wanted, 1 + static_cast<int>(input_floats / (machine.level2_floats / 8)));
-        bands = std::clamp(round_up(bands, std::min(wanted, machine.threads)), 1, std::max(1, pixels / shortest_band));
+        const int fewest_bands = 1 + static_cast<int>(input_floats / (machine.level2_floats / 8));
+        const bool weights_stay_cached = static_cast<double>(panels * panel_size) <= machine.level2_floats / 4;
+        const int most_bands = std::max(1, pixels / (weights_stay_cached ? 24 : 72));
+        bands = std::min(std::max(wanted, fewest_bands), most_bands);
         if (bands > machine.threads) bands -= bands % machine.threads;
+
+        // Runs of only a few panels must be equally long, or one core would wait for another.
         panel_runs = std::min(panels, divide_up(wanted, bands));
         while (panels % panel_runs != 0 && panels < 4 * panel_runs) ++panel_runs;
     }
@@ -76,13 +81,11 @@ public:
         const auto& [y, x] = site.op.window;
         const bool contiguous = x.dilation == 1 && pixel_stride_ == group_channels;
         const int run_taps = contiguous ? x.taps : 1;
-        const int run_length = run_taps * group_channels;
+
         for (int row = 0; row < y.taps; ++row) {
             for (int column = 0; column < x.taps; column += run_taps) {
                 const int start = row * y.dilation * row_stride_ + column * x.dilation * pixel_stride_;
-                for (int i = 0; i < run_length; i += DirectJob::step_depth) {
-                    steps_.push_back({start + i, start + std::min(i + DirectJob::step_depth, run_length)});
-                }
+                runs_.push_back({start, start + run_taps * group_channels});
             }
         }
         for (int tap = 0; tap < pool_.x.taps; ++tap) {
@@ -106,8 +109,8 @@ public:
         const int taps = site.op.window.taps();
         team.for_each(panels, [&](int panel, int /*worker*/) {
             const Range filters = filters_of(panel);
-            const int width = round_up(filters.size(), unit.lanes());
-            std::vector<int32_t> positions;
+            const ptrdiff_t width = round_up(filters.size(), unit.lanes());
+            std::vector<ptrdiff_t> positions;
             positions.reserve(depth);
             for (int channel = 0; channel < group_channels; ++channel) {
                 for (int tap = 0; tap < taps; ++tap) positions.push_back((1 + tap * group_channels + channel) * width);
@@ -151,15 +154,6 @@ private:
         }
     }
 
-    /// Fetches the panel after this one, or the next layer's first, spread over this one's steps.
-    Lookahead lookahead(const float* panel_weights, int band_pixels) const {
-        const int blocks = divide_up(band_pixels, most_rows(vectors)) * pool_.taps();
-        const size_t steps = blocks * steps_.size();
-        const size_t lines = panel_size / cache_line_floats;
-        const bool worthwhile = blocks > 2 && 2 * lines > steps;
-        return {panel_weights + panel_size, worthwhile ? static_cast<int>(divide_up(lines, steps)) : 0};
-    }
-
     void run_band(const Call& call, Range band, Range panel_run, float* scratch) const {
         const Range rows = input_rows(band);
         const float* input = scratch + offsets_size();
@@ -173,15 +167,15 @@ private:
 
         for (int panel = panel_run.begin; panel < panel_run.end; ++panel) {
             const Range filters = filters_of(panel);
-            const float* weights = call.weights + panel * panel_size;
+
             unit.kernels->direct({.input = input + ptrdiff_t{panel / group_panels} * group_channels,
                                   .patch_offsets = patch_offsets,
                                   .pixels = band.size(),
                                   .pool_taps = pool_.taps(),
-                                  .steps = steps_.data(),
-                                  .steps_end = steps_.data() + steps_.size(),
-                                  .weights = weights,
-                                  .lookahead = lookahead(weights, band.size()),
+                                  .runs = runs_.data(),
+                                  .runs_end = runs_.data() + runs_.size(),
+                                  .weights = call.weights + panel * panel_size,
+
                                   .to = epilogue_.destination(call, band.begin, filters)});
             epilogue_.complete(call, band, filters);
         }
@@ -197,7 +191,7 @@ private:
                    columns_.begin<0 || columns_.end> site.input.shape.width;
     int pixel_stride_ = copies_ ? site.input.shape.channels : static_cast<int>(site.input.pixel_stride);
     int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;
-    std::vector<Range> steps_;
+    std::vector<Range> runs_;
     std::vector<int32_t> column_offsets_;  // [pool tap x][output column]
 };
 

@@ -37,8 +37,6 @@ struct Destination {
 
 /// One panel of filters over a run of output pixels.
 struct DirectJob {
-    static constexpr int step_depth = 32;
-
     /// Each row also takes a general register, for the address of its patch.
     static constexpr int most_rows(int registers, int vectors) {
         return std::min(8, rows_that_fit(registers, vectors));
@@ -47,11 +45,10 @@ struct DirectJob {
     const float* input;
     const int32_t* patch_offsets;  // [pool_taps][pixels], from `input`
     int pixels;
-    int pool_taps;       // the output is the maximum over this many patches
-    const Range* steps;  // the runs of floats that make a patch, from its start, none longer than `step_depth`
-    const Range* steps_end;
+    int pool_taps;      // the output is the maximum over this many patches
+    const Range* runs;  // of floats that make a patch, from its start
+    const Range* runs_end;
     const float* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
-    Lookahead lookahead;   // moves on at each step of each block of rows
     Destination to;
 };
 

@@ -7,7 +7,7 @@
 
 namespace dusknet::cpu {
 
-void pack_filters(const FoldedWeights& weights, Range filters, std::span<const int32_t> positions, float* target) {
+void pack_filters(const FoldedWeights& weights, Range filters, std::span<const ptrdiff_t> positions, float* target) {
     // Square blocks of one cache line a side, so that each line is read once and written once.
     constexpr int side = cache_line_floats;
     const size_t size = positions.size();

@@ -76,7 +76,8 @@ public:
     std::optional<Kernel> operator()(const Slice& op) const {
         if (op.channel.step != 1) return std::nullopt;
         return over_rows("copy", 1, [op, kernels = kernels_](const Call& call, int y) {
-            kernels->copy({on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width), op.shape.width, op.shape.channels});
+            kernels->copy({on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width),
+                           op.shape.width, op.shape.channels});
         });
     }
 
@@ -87,7 +88,8 @@ public:
             const ConstView& input = call.inputs[0];
             const int row = (y - op.y.first) / op.y.step;
             if (y < op.y.first || op.y.first + row * op.y.step != y || row >= input.shape.height) return;
-            kernels->copy({pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row), input.shape.width, input.shape.channels});
+            kernels->copy({pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row),
+                           input.shape.width, input.shape.channels});
         });
     }
 

@@ -22,7 +22,8 @@ double point_cycles(const WinogradLayout& layout, double rows) {
         const double blocks = std::ceil((rows - 0.25) / ProductJob::most_rows(unit.kernels->registers, vectors));
         const double evaluating = 0.75 * extra_taps * vectors;
         return blocks < 1 ? 0
-                          : blocks * (0.85 * unit.product_cycles(rows / blocks, vectors, evaluating) + evaluating * unit.cycles + 12.0 / layout.chunk_depth);
+                          : blocks * (0.85 * unit.product_cycles(rows / blocks, vectors, evaluating) +
+                                      evaluating * unit.cycles + 12.0 / layout.chunk_depth);
     };
     const int last_vectors = unit.vectors_for(layout.site.op.filters) - (layout.panels - 1) * layout.vectors;
     return (layout.panels - 1) * panel_cycles(layout.vectors) + panel_cycles(last_vectors);
@@ -38,7 +39,9 @@ double product_cycles(const WinogradLayout& layout) {
                       point_cycles(layout, tiles * rows.share_of_tiles * columns.share_of_tiles);
         }
     }
-    return cycles * layout.mean_depth();
+    // Each block of rows reads a point's weights again, which is a little slower from the second-level cache.
+    const double crowding = std::min(1.0, 1.0 * layout.chunk_depth * layout.panel_width / Machine::level1_floats);
+    return cycles * layout.mean_depth() * (1 + 0.12 * crowding);
 }
 
 }  // namespace
@@ -55,7 +58,8 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const double spilt = spilt_share(inputs + sums + passing_weights, machine);
 
     const double tiles = static_cast<double>(layout.tiles) / layout.blocks;
-const double transforming = 100 * tiles + inputs * ((13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes() + 0.4 * spilt);
+    const double transforming =
+        100 * tiles + inputs * ((13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes() + 0.4 * spilt);
     const int chunks = divide_up(layout.depth, layout.chunk_depth);
     const double calling = layout.panels * (100.0 * chunks * layout.y.most_points() + 100 * tiles);
     const double storing_and_interpolating =

@@ -68,6 +68,12 @@ struct WinogradLayout {
     int panels = divide_up(site.op.filters, panel_width);
     int tasks = splits_blocks ? blocks * panels : blocks;
 
+    Range filters_of(int panel) const {
+        return {panel * panel_width, std::min((panel + 1) * panel_width, site.op.filters)};
+    }
+    int width_of(Range filters) const { return round_up(filters.size(), unit.lanes()); }
+    Range chunk_from(int first) const { return {first, std::min(first + chunk_depth, depth)}; }
+
     /// Whether phases are gathered into a patch first, because they would each fill only part of a vector.
     bool gathers_phases() const { return stride > 1 && site.input.shape.channels % unit.lanes() != 0; }
 

@@ -82,10 +82,4 @@ struct Block {
     }
 };
 
-/// Takes one step of a lookahead, into the second-level cache.
-DUSKNET_INLINE void prefetch(Lookahead& ahead) {
-    for (int line = 0; line < ahead.lines; ++line, ahead.next += cache_line_floats)
-        __builtin_prefetch(ahead.next, 0, 2);
-}
-
 }  // namespace dusknet::cpu::DUSKNET_ISA

@@ -4,20 +4,8 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
-/// Adds the products of elements [begin, end) of each patch with the weights after `weights`, and moves that on.
 template <int Rows, int Vectors>
-DUSKNET_INLINE void add_run(Block<Rows, Vectors>& block, const float* const (&patches)[Rows], ptrdiff_t begin,
-                            ptrdiff_t end, const float*& weights) {
-    do {
-        weights += Vectors * lanes;
-        block.add_products([&](int row) { return patches[row][begin]; },
-                           [&](int lane) { return load(weights + lane); });
-    } while (++begin < end);
-}
-
-template <int Rows, int Vectors>
-DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets, Lookahead& ahead,
-                             Block<Rows, Vectors>& block) {
+DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets, Block<Rows, Vectors>& block) {
     const float* weights = job.weights;
     block.update([&](Vector, int, int lane) { return load(weights + lane); });
     const float* patches[Rows];
@@ -26,21 +14,26 @@ DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets,
         patches[row] = job.input;
         advance(patches[row], patch_offsets[row]);
     }
-    const Range* step = job.steps;
+    const Range* run = job.runs;
     do {
-        prefetch(ahead);
-        add_run(block, patches, step->begin, step->end, weights);
-    } while (++step < job.steps_end);
+        ptrdiff_t i = run->begin;
+        const ptrdiff_t end = run->end;
+        do {
+            weights += Vectors * lanes;
+            block.add_products([&](int row) { return patches[row][i]; },
+                               [&](int lane) { return load(weights + lane); });
+        } while (++i < end);
+    } while (++run < job.runs_end);
 }
 
 template <int Rows, int Vectors>
-[[gnu::noinline]] void run_blocks(const DirectJob& job, int first, int blocks, Lookahead& ahead) {
+[[gnu::noinline]] void run_blocks(const DirectJob& job, int first, int blocks) {
     for (ptrdiff_t pixel = first; blocks > 0; --blocks, pixel += Rows) {
         // Pooling keeps its running maximum in the output. The rectifier can wait for the last tap.
         const Destination& to = job.to;
         Block<Rows, Vectors> block{};
         for (ptrdiff_t tap = 0;;) {
-            convolve(job, job.patch_offsets + tap * job.pixels + pixel, ahead, block);
+            convolve(job, job.patch_offsets + tap * job.pixels + pixel, block);
             if (job.pool_taps == 1) [[likely]]
                 break;
             float* const output = to.data + pixel * to.pixel_stride;
@@ -56,10 +49,9 @@ template <int Rows, int Vectors>
 }  // namespace
 
 void direct(const DirectJob& job) {
-    Lookahead ahead = job.lookahead;
     with_constant<1, widest_panel(registers)>(divide_up(job.to.channels, lanes), [&]<int Vectors>() {
         in_even_blocks<DirectJob::most_rows(registers, Vectors)>(
-            job.pixels, [&]<int Rows>(int first, int blocks) { run_blocks<Rows, Vectors>(job, first, blocks, ahead); });
+            job.pixels, [&]<int Rows>(int first, int blocks) { run_blocks<Rows, Vectors>(job, first, blocks); });
     });
 }
 

@@ -57,10 +57,10 @@ DUSKNET_INLINE void store_part(float* to, Vector value, int count) {
 #else
     // AVX2's masked store takes dozens of cycles on AMD.
     using Quad [[gnu::vector_size(16), gnu::aligned(4)]] = float;
-    Quad rest = __builtin_shufflevector(value, value, 0, 1, 2, 3);
+    Quad rest = {value[0], value[1], value[2], value[3]};
     if (lanes == 8 && count >= 4) {
         *reinterpret_cast<Quad*>(to) = rest;
-        rest = __builtin_shufflevector(value, value, lanes - 4, lanes - 3, lanes - 2, lanes - 1);
+        rest = Quad{value[lanes - 4], value[lanes - 3], value[lanes - 2], value[lanes - 1]};
         to += 4;
         count -= 4;
     }

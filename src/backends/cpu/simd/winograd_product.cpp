@@ -5,6 +5,12 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
+/// Takes one step of a lookahead, into the second-level cache.
+DUSKNET_INLINE void prefetch(Lookahead& ahead) {
+    for (int line = 0; line < ahead.lines; ++line, ahead.next += cache_line_floats)
+        __builtin_prefetch(ahead.next, 0, 2);
+}
+
 /// `filters_at(address)` makes a vector of weights from what is stored.
 template <int Rows, int Vectors, class Function>
 DUSKNET_INLINE void add_all_depths(Block<Rows, Vectors>& block, const ProductJob& job, const float* inputs,
