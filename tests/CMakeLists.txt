@@ -15,7 +15,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST)
 
 # The kernels' tests again, under AddressSanitizer. It compiles the backends a second time, so it is built on request.
 set(kernel_sources ${library_sources} ${test_sources})
-list(FILTER kernel_sources INCLUDE REGEX "/(src/(core|graph|backends)|tests/backends)/")
+list(FILTER kernel_sources INCLUDE REGEX "/(src/(core|graph|backends)|tests/(core|graph|backends))/")
 add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} support/files.cpp)
 target_include_directories(sanitized_tests PRIVATE ../src)
 target_link_libraries(sanitized_tests PRIVATE test_settings fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)

@@ -47,7 +47,7 @@ public:
         : schedule_(schedule), arena_(schedule.memory.arena_size), shared_scratch_(schedule.shared_scratch_size) {
         // Far apart, or each core's prefetcher would keep pulling in lines that the next core is writing.
         for (int worker = 0; worker < schedule.threads; ++worker)
-            worker_scratch_.emplace_back(schedule.worker_scratch_size);
+            workers_.push_back({Buffer(schedule.worker_scratch_size)});
         for (const Schedule::Entry& entry : schedule.entries) {
             operands_.push_back(schedule.operands(entry.node, arena_.data()));
         }
@@ -65,7 +65,8 @@ public:
                               .weights = schedule_.weights.data() + entry.weights_offset,
                               .team = team,
                               .shared_scratch = shared_scratch_.data(),
-                              .worker_scratch = worker_scratch_});
+                              .workers = workers_,
+                              .serial = ++calls_});
             step_ms[step] = stopwatch.lap_ms();
         }
     }
@@ -74,7 +75,8 @@ private:
     const Schedule& schedule_;
     Buffer arena_;
     Buffer shared_scratch_;
-    std::vector<Buffer> worker_scratch_;
+    std::vector<WorkerMemory> workers_;
+    uint64_t calls_ = 0;
     std::vector<Operands> operands_;
 };
 

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <functional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/arithmetic.h"
@@ -20,6 +22,15 @@ struct Operands {
     View output;
 };
 
+/// A few ranges that say what a worker's scratch holds, so that its next task need not compute that again.
+using Held = std::array<Range, 4>;
+
+struct alignas(64) WorkerMemory {
+    Buffer scratch;
+    Held held;
+    uint64_t held_in_call = 0;
+};
+
 /// What a kernel is given in a pass.
 struct Call {
     std::span<const ConstView> inputs;
@@ -27,9 +38,17 @@ struct Call {
     const float* weights;
     Team& team;
     float* shared_scratch;
-    std::span<const Buffer> worker_scratch;
+    std::span<WorkerMemory> workers;
+    uint64_t serial;  // differs from that of every earlier call
 
-    float* scratch(int worker) const { return worker_scratch[worker].data(); }
+    float* scratch(int worker) const { return workers[worker].scratch.data(); }
+
+    /// Empty at a worker's first task of each call.
+    Held& held(int worker) const {
+        WorkerMemory& memory = workers[worker];
+        if (std::exchange(memory.held_in_call, serial) != serial) memory.held = {};
+        return memory.held;
+    }
 };
 
 /// How one node runs on the host's processors. Sizes count floats, and each area starts on a cache line.

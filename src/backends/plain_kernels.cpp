@@ -169,6 +169,7 @@ Kernel kernel_for(const Other& op, const Operands& operands) {
     if constexpr (requires { gather_kernel(op, operands); }) {
         return gather_kernel(op, operands);
     } else {
+        static_assert(is_one_of<Other, Convolution, Chain>, "an op needs a plain kernel");
         throw Error("each backend brings its own convolutions");
     }
 }

@@ -13,7 +13,7 @@ namespace dusknet {
 Buffer::Buffer(size_t floats) : size_(floats) {
     constexpr size_t huge_page = size_t{2} << 20;
     const size_t bytes = (floats + slack) * sizeof(float);
-    const size_t mapped = bytes + 2 * huge_page;  // room to align, and an untouched margin on both sides
+    const size_t mapped = bytes + 2 * huge_page;  // room to align, and an untouched margin behind
     void* start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {
         throw Error("out of memory: " + std::to_string(bytes >> 20) + " MB more are needed",

@@ -39,6 +39,7 @@ int usable_cores() {
     for (std::string id, controllers, group;
          std::getline(groups, id, ':') && std::getline(groups, controllers, ':') && std::getline(groups, group);) {
         // cgroup v2 has one hierarchy with no name; v1 mounts each under the names of its controllers.
+        if (!controllers.empty() && controllers.find("cpu") == std::string::npos) continue;
         cores = std::min(cores, quota_cores("/sys/fs/cgroup/" + controllers, group).value_or(cores));
     }
     return cores;

@@ -2,6 +2,7 @@
 
 #include <omp.h>
 
+#include <algorithm>
 #include <atomic>
 #include <exception>
 #include <mutex>
@@ -77,7 +78,8 @@ public:
     void run(int tasks, Job job) {
         job_ = job;
         unfinished_.store(tasks, std::memory_order_relaxed);
-        const int workers = tasks > 1 ? size() : 1;
+        const int workers = std::min(tasks, size());
+        busy_workers_.store(workers, std::memory_order_relaxed);
         for (int worker = 0; worker < workers; ++worker) queues_[worker].fill(share_of(tasks, workers, worker));
         if (workers > 1) announce();
         work(0);
@@ -115,15 +117,13 @@ private:
 
     void work(int worker) {
         const FlushDenormals flushing;
-        int finished = 0;
-        for (int distance = 0; distance < size(); ++distance) {
-            TaskQueue& queue = queues_[(worker + distance) % size()];
-            while (const std::optional<int> task = queue.take(distance == 0)) {
-                attempt(*task, worker);
-                ++finished;
-            }
+        const int workers = busy_workers_.load(std::memory_order_relaxed);
+        for (int distance = 0; worker < workers && distance < workers; ++distance) {
+            TaskQueue& queue = queues_[(worker + distance) % workers];
+            int finished = 0;
+            for (; const std::optional<int> task = queue.take(distance == 0); ++finished) attempt(*task, worker);
+            if (finished > 0 && (unfinished_ -= finished) == 0 && worker > 0) unfinished_.notify_one();
         }
-        if (finished > 0 && (unfinished_ -= finished) == 0 && worker > 0) unfinished_.notify_one();
     }
 
     // A claimed task keeps its job open, so job_ cannot change under a worker that arrives late.
@@ -141,6 +141,7 @@ private:
     std::vector<TaskQueue> queues_;
     alignas(64) std::atomic<int> announcements_ = 0;
     Job job_{};
+    std::atomic<int> busy_workers_ = 0;
     std::atomic<bool> dismissed_ = false;
     alignas(64) std::atomic<int> unfinished_ = 0;
     std::mutex failure_mutex_;

@@ -72,15 +72,21 @@ private:
     std::vector<Label> labels_;
 };
 
+/// A hit in the ranking of its class, and the misses between it and the hit before.
+struct Rank {
+    uint16_t verdict = 0;
+    int64_t darknet_misses = 0;
+    int64_t coco_misses = 0;
+};
+
 /// Precision against recall for one class and one rule.
 class Curve {
 public:
-    /// `verdicts` go from the best score down. Those with a bit of `skip` do not count.
-    Curve(std::span<const uint16_t> verdicts, uint16_t rule, uint16_t skip, int64_t labels) : labels_(labels) {
+    Curve(std::span<const Rank> ranking, uint16_t rule, int64_t labels) : labels_(labels) {
         int64_t seen = 0;
-        for (const uint16_t verdict : verdicts) {
-            if ((verdict & skip) != 0) continue;
-            ++seen;
+        for (const auto& [verdict, darknet_misses, coco_misses] : ranking) {
+            seen +=
+                rule == darknet_hit ? darknet_misses + 1 : coco_misses + ((verdict & beyond_coco_limit) == 0 ? 1 : 0);
             if ((verdict & rule) != 0) precision_.push_back(ratio(precision_.size() + 1, seen));
         }
         for (size_t i = precision_.size(); i-- > 1;) precision_[i - 1] = std::max(precision_[i - 1], precision_[i]);
@@ -105,29 +111,16 @@ private:
     std::vector<double> precision_;  // the highest at or after each true positive
 };
 
-/// Equal scores stay in the order of their images, as they do in pycocotools.
-std::vector<uint16_t> by_score(const std::deque<float>& scores, const std::deque<uint16_t>& verdicts) {
-    std::vector<uint32_t> order(scores.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order,
-                      [&](uint32_t a, uint32_t b) { return scores[a] != scores[b] ? scores[a] > scores[b] : a < b; });
-    std::vector<uint16_t> sorted(order.size());
-    std::ranges::transform(order, sorted.begin(), [&](uint32_t index) { return verdicts[index]; });
-    return sorted;
-}
-
-double darknet_ap(std::span<const uint16_t> verdicts, int64_t labels, int points) {
-    const Curve curve(verdicts, darknet_hit, 0, labels);
+double darknet_ap(std::span<const Rank> ranking, int64_t labels, int points) {
+    const Curve curve(ranking, darknet_hit, labels);
     return points == 0 ? curve.area() : curve.sample(points, [&](int point) { return ratio(point, points - 1); });
 }
 
-double coco_ap(std::span<const uint16_t> verdicts, int64_t labels) {
+double coco_ap(std::span<const Rank> ranking, int64_t labels) {
     double sum = 0;
     for (int step = 0; step < coco_thresholds; ++step) {
         // A product, as in pycocotools: 70 * 0.01 is just above a recall of 7 / 10, and 70 / 100 is not.
-        sum += Curve(verdicts, 1 << step, beyond_coco_limit, labels).sample(coco_recall_points, [](int point) {
-            return point * 0.01;
-        });
+        sum += Curve(ranking, 1 << step, labels).sample(coco_recall_points, [](int point) { return point * 0.01; });
     }
     return sum / coco_thresholds;
 }
@@ -169,8 +162,14 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
         const double best_iou = labels.compare(detection.box);
         if (best_iou <= needed && excused.compare(detection.box) > needed) continue;
         const uint16_t hit = best_iou > needed ? labels.claim_nearest() : 0;
-        record.scores.push_back(detection.score);
-        record.verdicts.push_back(hit | (++counted <= coco_limit ? labels.claim_nearest_free() : beyond_coco_limit));
+        const bool counts_for_coco = ++counted <= coco_limit;
+        const uint16_t verdict = hit | (counts_for_coco ? labels.claim_nearest_free() : beyond_coco_limit);
+        const auto earlier_hits = static_cast<int32_t>(record.hits.size());
+        if ((verdict & ~beyond_coco_limit) != 0) {
+            record.hits.push_back({detection.score, earlier_hits, verdict});
+        } else {
+            misses_.push_back({detection.score, earlier_hits, class_id, counts_for_coco});
+        }
         if (detection.score > options_.score_threshold) {
             record.tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
         }
@@ -178,17 +177,36 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
 }
 
 PrecisionReport PrecisionMeter::report() const {
+    // Equal scores stay in the order of their images, as they do in pycocotools.
+    const auto place = [](const Hit& hit) { return std::pair(-hit.score, hit.arrival); };
     PrecisionReport report;
+    std::vector<Record> sorted = records_;
+    std::vector<std::vector<Rank>> rankings;
+    for (Record& record : sorted) {
+        std::ranges::sort(record.hits, {}, place);
+        std::vector<Rank>& ranking = rankings.emplace_back();
+        for (const Hit& hit : record.hits) ranking.push_back({hit.verdict});
+        report.detections += std::ssize(ranking);
+    }
+    misses_.for_each([&](const Miss& miss) {
+        ++report.detections;
+        const std::vector<Hit>& hits = sorted[miss.class_id].hits;
+        const auto next = std::ranges::lower_bound(hits, std::pair(-miss.score, miss.earlier_hits), {}, place);
+        if (next == hits.end()) return;
+        Rank& rank = rankings[miss.class_id][next - hits.begin()];
+        ++rank.darknet_misses;
+        if (miss.counts_for_coco) ++rank.coco_misses;
+    });
+
     double darknet_sum = 0;
     double coco_sum = 0;
-    for (const Record& record : records_) {
-        const std::vector<uint16_t> verdicts = by_score(record.scores, record.verdicts);
-        if (record.tally.labels == 0) report.unlabelled_classes.push_back(static_cast<int>(report.classes.size()));
-        report.classes.push_back({record.tally, darknet_ap(verdicts, record.tally.labels, options_.recall_points)});
-        report.tally += record.tally;
-        report.detections += std::ssize(verdicts);
+    for (int class_id = 0; class_id < std::ssize(records_); ++class_id) {
+        const Tally& tally = records_[class_id].tally;
+        if (tally.labels == 0) report.unlabelled_classes.push_back(class_id);
+        report.classes.push_back({tally, darknet_ap(rankings[class_id], tally.labels, options_.recall_points)});
+        report.tally += tally;
         darknet_sum += report.classes.back().average_precision;
-        coco_sum += coco_ap(verdicts, record.tally.labels);
+        coco_sum += coco_ap(rankings[class_id], tally.labels);
     }
     const int64_t labelled = std::ssize(records_) - std::ssize(report.unlabelled_classes);
     report.map = ratio(darknet_sum, std::ssize(records_));

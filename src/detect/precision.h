@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
 #include <span>
 #include <vector>
 
+#include "core/spool.h"
 #include "detect/detection.h"
 
 namespace dusknet {
@@ -46,7 +46,8 @@ struct PrecisionReport {
     double coco_ap = 0;       // AP[.50:.95], also over the classes that have labels
 };
 
-/// Darknet's mAP and COCO's AP, gathered image by image. It keeps six bytes for each detection.
+/// Darknet's mAP and COCO's AP, gathered image by image. Both are exact, and yet the false positives, which
+/// are nearly all of the detections, do not stay in memory.
 class PrecisionMeter {
 public:
     PrecisionMeter(int classes, PrecisionOptions options);
@@ -58,15 +59,29 @@ public:
     PrecisionReport report() const;
 
 private:
+    /// A detection that at least one rule calls a true positive.
+    struct Hit {
+        float score;
+        int32_t arrival;   // among the hits of its class
+        uint16_t verdict;  // a bit for each such rule
+    };
+
+    struct Miss {
+        float score;
+        int32_t earlier_hits;  // of its class
+        int32_t class_id : 31;
+        bool counts_for_coco : 1;
+    };
+
     struct Record {
         Tally tally;
-        std::deque<float> scores;       // unlike a vector, never held twice while it grows
-        std::deque<uint16_t> verdicts;  // for each score, a bit for each rule that calls it a true positive
+        std::vector<Hit> hits;
     };
 
     void add_class(std::span<const Detection> ranked, std::span<const Truth> truths, std::span<const Truth> difficult);
 
     PrecisionOptions options_;
+    Spool<Miss> misses_;
     std::vector<Record> records_;
 };
 

@@ -55,7 +55,9 @@ Label parse_label(const std::vector<std::string_view>& words, int classes, const
 std::vector<fs::path> label_folders(const fs::path& folder) {
     std::vector<fs::path> folders{folder};
     fs::path below;
-    for (fs::path above = folder; above.has_filename(); above = above.parent_path()) {
+    // From the root, since the working directory may itself be inside images/.
+    for (fs::path above = fs::absolute(folder / "image").lexically_normal().parent_path(); above.has_filename();
+         above = above.parent_path()) {
         const std::string name = lower_case(above.filename().string());
         if (name == "images" || name == "jpegimages" || name == "raw") {
             folders.push_back(above.parent_path() / "labels" / below);

@@ -48,9 +48,11 @@ bool absorb_max_pool(Node& producer, const Node& consumer) {
     auto* convolution = std::get_if<Convolution>(&producer.op);
     const auto* pool = std::get_if<Pool>(&consumer.op);
     if (convolution == nullptr || pool == nullptr || pool->kind != Pool::Kind::max) return false;
-    // Overlapping windows would have the convolution compute some pixels twice.
+    // The convolution would compute some pixels twice for windows that overlap, and many times for a huge one that
+    // hangs over the edge.
+    constexpr int largest_window = 4;
     const auto& [y, x] = pool->window;
-    if (y.taps != y.stride || x.taps != x.stride) return false;
+    if (y.taps != y.stride || x.taps != x.stride || std::max(y.taps, x.taps) > largest_window) return false;
     Fused& fused = convolution->fused;
     if (convolution->groups > 1 || fused.adds_residual || fused.max_pool || !as_rectifier(fused.activation))
         return false;
@@ -70,7 +72,7 @@ struct ChainRule {
     int threads;
 
     bool is_light(const Convolution& op) const {
-        constexpr int64_t most_weights = 1 << 16;  // any second-level cache holds them
+        constexpr int64_t most_weights = 1 << 16;  // beyond this, fetching them for each band costs more than it saves
         return (op.groups > 1 || op.window == Window{}) && !op.fused.max_pool &&
                graph.parameters[op.weights].count() <= most_weights;
     }
@@ -78,7 +80,9 @@ struct ChainRule {
     bool may_follow(const std::vector<Convolution>& links, const Convolution& next, Shape output) const {
         if (links.empty() || links.size() == Chain::most_links || links.back().fused.adds_residual) return false;
         const bool has_grouped = std::ranges::any_of(links, [](const Convolution& link) { return link.groups > 1; });
-        if (next.groups == 1) return !has_grouped || links.back().groups > 1;
+        // A chain is shared out by rows.
+        if (output.height < threads && output.pixels() > 1) return false;
+        if (next.groups == 1) return !has_grouped || links.back().groups > 1;  // at most one 1x1 after the grouped link
         // Each thread computes the rows beside its own again, which pays only if it has several.
         const Slide& rows = next.window.y;
         return !has_grouped && rows.dilation == 1 && std::max(rows.before, rows.after) < rows.taps &&
@@ -139,9 +143,10 @@ Graph chain_light_convolutions(const Graph& graph, int threads) { return apply(C
 Graph prune(Graph graph) {
     std::vector<bool> needed(graph.values.size());
     for (const ValueId output : graph.outputs) needed[output] = true;
-    for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-        if (!needed[node->output]) continue;
-        for (const ValueId input : node->inputs) needed[input] = true;
+    for (size_t index = graph.nodes.size(); index-- > 0;) {
+        const Node& node = graph.nodes[index];
+        if (!needed[node.output]) continue;
+        for (const ValueId input : node.inputs) needed[input] = true;
     }
     std::erase_if(graph.nodes, [&](const Node& node) { return !needed[node.output]; });
     return graph;

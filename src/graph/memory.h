@@ -24,7 +24,7 @@ struct MemoryPlan {
     bool has_nothing_to_do(const Graph& graph, const Node& node) const;
 };
 
-/// Lets values share memory when their lives do not overlap. The input and the outputs live throughout. Among
+/// Lets values share memory when their lives do not overlap. The input and the outputs outlive the pass. Among
 /// interleaved values, a run of channels is a view of the whole, so most slices and concats copy nothing.
 MemoryPlan plan_memory(const Graph& graph);
 

@@ -114,7 +114,8 @@ Shape shape_of(const Softmax& op, Inputs in) {
 Shape shape_of(const Constant& op, Inputs /*in*/) { return op.shape; }
 
 template <class ElementWise>
-Shape shape_of(const ElementWise& /*op*/, Inputs in) {
+requires is_one_of<ElementWise, BatchNorm, Activate, Affine, NormalizeChannels> Shape
+shape_of(const ElementWise& /*op*/, Inputs in) {
     return in[0];
 }
 

@@ -181,6 +181,9 @@ struct Constant {
 using Op = std::variant<Convolution, Chain, LocalConvolution, BatchNorm, Activate, Affine, NormalizeChannels, Pool, Add,
                         Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant>;
 
+template <class Kind, class... Kinds>
+constexpr bool is_one_of = (std::is_same_v<Kind, Kinds> || ...);
+
 /// Lets `std::visit` take one lambda per op.
 template <class... Cases>
 struct Overloaded : Cases... {

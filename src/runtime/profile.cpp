@@ -116,7 +116,8 @@ std::vector<LayerRow> layer_rows(const Session& session) {
 
 MachineLimits measure_limits(Session& session) {
     const ProgramSummary& summary = session.plan().summary();
-return cpu::measure_limits(session.team(), session.plan().options().max_isa, summary.weight_bytes + summary.activation_bytes);
+    return cpu::measure_limits(session.team(), session.plan().options().max_isa,
+                               summary.weight_bytes + summary.activation_bytes);
 }
 
 Bound bound_of(const LayerRow& row, const MachineLimits& limits) {

@@ -201,6 +201,13 @@ TEST_P(CpuKernels, GlobalMeans) {
                 Contains("mean"));
 }
 
+TEST_P(CpuKernels, TheMeanOfALargeFlatImage) {
+    Graph graph({4, 416, 416});
+    const ValueId flat = graph.add(Affine{0, 0.3F}, {Graph::input}, 0);
+    graph.outputs = {graph.add(Pool{Pool::Kind::mean, Window::covering(graph.shape(flat))}, {flat}, 0)};
+    EXPECT_THAT(Comparison(graph, 0).expect_same({1, GetParam()}), Contains("mean"));
+}
+
 TEST_P(CpuKernels, Sums) {
     EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
                     const ValueId sum = graph.add(Add{}, {input, add_constant(graph, graph.shape(input))}, 0);

@@ -77,6 +77,10 @@ std::vector<std::string> Comparison::check(const Program& program, Team& team) c
     std::vector<std::string> kernels;
     for (const Step& step : program.summary().steps) kernels.push_back(step.kernel);
     const std::unique_ptr<Runner> runner = program.make_runner();
+    // Whatever a kernel keeps from an earlier pass, or reads without having written, is then not a number.
+    std::fill_n(runner->input().data, input_.shape.count(), NAN);
+    std::vector<double> step_ms(kernels.size());
+    runner->run(team, step_ms);
     const std::vector<Tensor> first = run(program, *runner, team);
     const std::vector<Tensor> second = run(program, *runner, team);
     for (size_t i = 0; i < expected_.size(); ++i) {

@@ -69,6 +69,15 @@ def test_dump_of_an_array(run, work):
     assert head.dtype == np.float32
 
 
+def test_dump_of_an_array_that_is_no_image(run, refused, work):
+    (work / "four.cfg").write_text("[net]\nwidth=2\nheight=2\nchannels=4\n[avgpool]\n")
+    (work / "four.weights").write_bytes((work / "net.weights").read_bytes()[:20])
+    np.save(work / "in.npy", np.arange(16, dtype=np.float32).reshape(4, 2, 2))
+    run("dump four.cfg four.weights in.npy -out d")
+    assert np.load(work / "d/0.npy").ravel().tolist() == [1.5, 5.5, 9.5, 13.5]
+    assert "takes 4 channels" in refused("dump four.cfg four.weights two.png -out d")
+
+
 def test_dump_of_an_image_defaults_to_the_heads(run, work):
     run("dump net.cfg net.weights two.png -out d")
     assert [path.name for path in (work / "d").iterdir()] == ["2.npy"]

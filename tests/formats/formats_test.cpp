@@ -132,6 +132,15 @@ TEST_F(Formats, LabelsAreBesideTheImageOrUnderLabels) {
     }
 }
 
+TEST_F(Formats, LabelsAreFoundFromInsideTheImagesFolder) {
+    const fs::path expected = folder.write("set/labels/val/x.txt", "");
+    const fs::path started_in = fs::current_path();
+    fs::current_path(folder.write("set/images/val/x.jpg", "").parent_path());
+    const std::optional<fs::path> found = find_label_file("x.jpg");
+    fs::current_path(started_in);
+    EXPECT_TRUE(found && fs::equivalent(*found, expected));
+}
+
 TEST_F(Formats, LabelsTakeAnySpellingOfANumber) {
     const Label label{1, 0.5F, 0.25F, 0.1F, 1};
     EXPECT_THAT(read_labels(file("1.0\t.5  0.25 1e-1 1\n\n1 0,5 0,25 0,1 1,0"), 2), ElementsAre(label, label));

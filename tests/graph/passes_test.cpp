@@ -17,6 +17,12 @@ ValueId add_unit(Graph& graph, ValueId input, int filters, Activation activation
     return graph.add(Activate{activation}, {add_convolution(graph, input, filters, padded(3), 1, true)}, layer);
 }
 
+ValueId add_inverted_residual(Graph& graph, ValueId input, int inner) {
+    const ValueId expanded = add_convolution(graph, input, inner, padded(1));
+    const ValueId filtered = add_convolution(graph, expanded, inner, padded(3), inner);
+    return graph.add(Add{}, {add_convolution(graph, filtered, graph.shape(input).channels, padded(1)), input}, 0);
+}
+
 const Fused& fused_in(const Node& node) { return std::get<Convolution>(node.op).fused; }
 
 TEST(Fuse, MergesALayerAndItsPoolAndRemembersBothLayers) {
@@ -54,6 +60,22 @@ TEST(Fuse, RunsAConvolutionAfterTheResidualThatItAdds) {
     ASSERT_EQ(fused.nodes.size(), 2);
     EXPECT_THAT(fused.nodes[1].inputs, ElementsAre(Graph::input, late));
     EXPECT_TRUE(fused_in(fused.nodes[1]).adds_residual);
+}
+
+TEST(Chain, TakesAWholeBlockUnlessThreadsHaveTooFewRows) {
+    Graph graph({4, 16, 16});
+    graph.outputs = {add_inverted_residual(graph, add_inverted_residual(graph, Graph::input, 24), 24)};
+    const auto nodes_for = [&](int threads) { return chain_light_convolutions(fuse(graph), threads).nodes.size(); };
+    EXPECT_EQ(nodes_for(2), 2);
+    EXPECT_EQ(nodes_for(8), 4);
+    EXPECT_EQ(nodes_for(32), 6);
+    EXPECT_EQ(chain_light_convolutions(fuse(graph), 2).flops(), graph.flops());
+}
+
+TEST(Fuse, LeavesAHugePoolAlone) {
+    Graph graph({3, 8, 8});
+    graph.outputs = {graph.add(max_pool(1024, 1024), {add_unit(graph, Graph::input, 4)}, 1)};
+    EXPECT_EQ(fuse(graph).nodes.size(), 2);
 }
 
 TEST(Fold, ScalesEachFilterByItsBatchNorm) {
@@ -94,17 +116,19 @@ TEST(Memory, InterleavedRoutesCopyNothing) {
 
 /// Branches that fork and join at random, to try fusion, aliasing and the reuse of memory together.
 Graph random_network(Random& random) {
-    Graph graph({random.between(1, 9), random.between(1, 12), random.between(1, 12)});
+    Graph graph({random.between(1, 9), random.between(1, 20), random.between(1, 12)});
     std::vector<ValueId> pool{Graph::input};
     const auto recent = [&] { return pool.end()[-random.between(1, std::min(4, static_cast<int>(pool.size())))]; };
     for (int layer = 0; layer < 16; ++layer) {
         const ValueId input = recent();
         Shape shape = graph.shape(input);
-        const int kind = shape.channels > 60 ? 0 : random.between(0, 5);
+        const int kind = shape.channels > 60 ? 0 : random.between(0, 7);
         if (kind == 0) pool.push_back(add_unit(graph, input, random.between(1, 24)));
         if (kind == 1) pool.push_back(graph.add(Add{}, {add_unit(graph, recent(), shape.channels), input}, layer));
         if (kind == 2) pool.push_back(graph.add(Concat{}, {input, recent()}, layer));
         if (kind == 3) pool.push_back(graph.add(max_pool(2, 1), {input}, layer));
+        if (kind == 6) pool.push_back(add_convolution(graph, input, random.between(1, 24), padded(1)));
+        if (kind == 7) pool.push_back(add_inverted_residual(graph, input, random.between(2, 40)));
         if (kind == 5) {
             const ValueId mean = graph.add(Pool{Pool::Kind::mean, Window::covering(shape)}, {input}, layer);
             pool.push_back(

@@ -20,7 +20,7 @@ from bench.networks import DETECTOR, SEED_WEIGHTS, SUITE, EngineError, Network, 
 from bench.report import OURS, Measurement, Row, table
 from bench.worker import PEERS
 
-TURN_MS = 400  # what one engine runs for in one round
+TURN_MS = 200  # what one engine runs for in one round
 MIN_RUNS = 3
 # Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
 FP32_TOLERANCE = 1e-3
@@ -105,7 +105,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--threads", type=positive, default=len(os.sched_getaffinity(0)), help="default: all cores")
     parser.add_argument("--isa", choices=ONEDNN_ISA, help="caps Dusknet and OpenVINO; the others cannot be capped")
     parser.add_argument("--peers", type=peer_names, default=list(PEERS), help=f"default: {','.join(PEERS)}")
-    parser.add_argument("--rounds", type=positive, default=3, help="default: 3")
+    parser.add_argument("--rounds", type=positive, default=6, help="default: 6")
     options = parser.parse_args()
     if options.size and not options.cfgs:
         parser.error("--size needs a CFG: the suite has its own sizes")

@@ -14,7 +14,7 @@ struct Link {
     Slide rows;  // how it reads its input
     Shape output;
     int band_rows = 0;    // the most that it is asked for at once
-    int window_rows = 0;  // the most that its window holds
+    int window_rows = 0;  // the most that its window holds; the last link writes to the arena instead
     size_t window_offset = 0;
     size_t weights_offset = 0;
     Kernel kernel;
@@ -22,9 +22,7 @@ struct Link {
     ptrdiff_t row_size() const { return ptrdiff_t{output.width} * output.channels; }
 };
 
-/// What one worker's windows hold. They last from task to task, so a worker on its own rows makes none twice.
-using HeldRows = std::array<Range, Chain::most_links>;
-static_assert(sizeof(HeldRows) <= cache_line_floats * sizeof(float));
+static_assert(Chain::most_links <= std::tuple_size_v<Held>);
 
 /// The links, with bands that keep a window in the first-level cache, or failing that are just long enough to repay
 /// the calls.
@@ -36,19 +34,19 @@ std::vector<Link> size_links(const Chain& op, Shape input, const Machine& machin
         links.push_back({link.window.y, input});
     }
     const Link& feeder = links[links.size() - 2];
-    int band_rows = std::max(static_cast<int>(Machine::level1_floats / 2 / feeder.row_size()),
-                             divide_up(shortest_band, input.width));
-    int reread_rows = 0;
-    for (auto link = links.rbegin(); link != links.rend(); ++link) {
-        link->band_rows = std::min(band_rows, link->output.height);
-        // A window whose last rows are read again must move them to its top when it is full, so it gets more room.
-        const int roomy =
-            std::max(2 * band_rows, static_cast<int>(machine.level2_floats / 8) / static_cast<int>(link->row_size()));
-        link->window_rows = std::min(reread_rows > 0 ? roomy : band_rows, link->output.height);
-        reread_rows = link->rows.span() - link->rows.stride;
-        band_rows = link->rows.covered_by({0, link->band_rows}).size();
+    const int cached_rows = static_cast<int>(Machine::level1_floats / 2 / feeder.row_size());
+    links.back().band_rows = std::min(input.height, std::max(cached_rows, divide_up(shortest_band, input.width)));
+    for (size_t index = links.size() - 1; index > 0; --index) {
+        const Link& reader = links[index];
+        Link& link = links[index - 1];
+        link.band_rows = std::min(reader.rows.covered_by({0, reader.band_rows}).size(), link.output.height);
+        // Rows that are read again must move to the top of a window that is full, so such a window gets more room.
+        const bool rereads = reader.rows.span() > reader.rows.stride;
+        const int roomy = std::max(2 * link.band_rows,
+                                   static_cast<int>(machine.level2_floats / 8) / static_cast<int>(link.row_size()));
+        link.window_rows = rereads ? std::min(roomy, link.output.height) : link.band_rows;
     }
-    links.back().window_rows = 0;  // it writes to the arena
+
     return links;
 }
 
@@ -86,14 +84,12 @@ public:
     }
 
     void run(const Call& call) const {
-        for (int worker = 0; worker < call.team.size(); ++worker) held_rows(call.scratch(worker)) = {};
         call.team.for_each(tasks_, [&](int task, int worker) {
             const Range rows = share_of(call.output.shape.height, tasks_, task);
             const int bands = divide_up(rows.size(), links_.back().band_rows);
             for (int band = 0; band < bands; ++band) {
                 const auto [begin, end] = share_of(rows.size(), bands, band);
-                compute(call, links_.size() - 1, {rows.begin + begin, rows.begin + end}, call.output,
-                        call.scratch(worker));
+                compute(call, links_.size() - 1, {rows.begin + begin, rows.begin + end}, call.output, worker);
             }
         });
     }
@@ -103,25 +99,23 @@ private:
         return std::exchange(total, total + round_up<size_t>(floats, cache_line_floats));
     }
 
-    static HeldRows& held_rows(float* scratch) { return *reinterpret_cast<HeldRows*>(scratch); }
-
-    void compute(const Call& call, size_t index, Range rows, View output, float* scratch) const {
+    void compute(const Call& call, size_t index, Range rows, View output, int worker) const {
         const Link& link = links_[index];
         std::array inputs{call.inputs.front(), call.inputs.back()};  // the second is the residual, if there is one
         if (index > 0)
-            inputs[0] = provide(call, index - 1, link.rows.reach(rows, links_[index - 1].output.height), scratch);
+            inputs[0] = provide(call, index - 1, link.rows.reach(rows, links_[index - 1].output.height), worker);
         Call link_call = call;
         link_call.inputs = inputs;
         link_call.output = output;
         link_call.weights = call.weights + link.weights_offset;
-        link.kernel.run_rows(link_call, rows, scratch + windows_size_);
+        link.kernel.run_rows(link_call, rows, call.scratch(worker) + windows_size_);
     }
 
     /// A view of a link's whole output, placed so that `rows` fall in its window, and are there.
-    View provide(const Call& call, size_t index, Range rows, float* scratch) const {
+    View provide(const Call& call, size_t index, Range rows, int worker) const {
         const Link& link = links_[index];
-        float* const window = scratch + link.window_offset;
-        Range& held = held_rows(scratch)[index];
+        float* const window = call.scratch(worker) + link.window_offset;
+        Range& held = call.held(worker)[index];  // so a worker on its own run of rows computes none twice
         if (!held.contains(rows.begin)) held = {rows.begin, rows.begin};
         if (rows.end - held.begin > link.window_rows) {
             std::copy(window + (rows.begin - held.begin) * link.row_size(), window + held.size() * link.row_size(),
@@ -129,14 +123,15 @@ private:
             held.begin = rows.begin;
         }
         const View view = View::interleaved(window - held.begin * link.row_size(), link.output);
-        if (held.end < rows.end) compute(call, index, {std::exchange(held.end, rows.end), rows.end}, view, scratch);
+        if (held.end < rows.end) compute(call, index, {held.end, rows.end}, view, worker);
+        held.end = std::max(held.end, rows.end);
         return view;
     }
 
     std::vector<Link> links_;
     int tasks_ = 0;
     size_t weights_size_ = 0;
-    size_t windows_size_ = cache_line_floats;  // after the HeldRows
+    size_t windows_size_ = 0;
     size_t link_scratch_size_ = 0;
 };
 

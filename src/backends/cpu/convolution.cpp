@@ -6,7 +6,7 @@ std::vector<Candidate> candidates_for(const ConvolutionSite& site, const Machine
     std::vector<Candidate> candidates;
     propose_direct(site, machine, candidates);
     propose_depthwise(site, machine, candidates);
-    if (site.band_rows == 0) propose_winograd(site, machine, candidates);
+    if (!site.is_link()) propose_winograd(site, machine, candidates);
     return candidates;
 }
 

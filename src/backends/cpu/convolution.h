@@ -21,6 +21,7 @@ struct ConvolutionSite {
     /// For a link of a chain, the most rows that it is run on at once. Its cycles are then those of one core.
     int band_rows = 0;
 
+    bool is_link() const { return band_rows > 0; }
     /// The output before the fused pool.
     Shape convolved() const { return slide_over(op.window, input.shape, op.filters); }
     /// The fused pool, or else one that changes nothing.
@@ -37,9 +38,9 @@ using Picker = std::function<const Candidate&(std::span<const Candidate>)>;
 
 /// Wraps an object that knows its sizes and how to pack and run.
 template <class Algorithm>
-Kernel kernel_from(std::string name, Algorithm algorithm) {
+Kernel kernel_from(const std::string& name, Algorithm algorithm) {
     const auto shared = std::make_shared<const Algorithm>(std::move(algorithm));
-    Kernel kernel{.name = std::move(name),
+    Kernel kernel{.name = name,
                   .run = std::bind_front(&Algorithm::run, shared),
                   .weights_size = shared->weights_size(),
                   .pack = std::bind_front(&Algorithm::pack, shared),

@@ -11,12 +11,12 @@ namespace {
 
 bool fits_microkernel(const ConvolutionSite& site) {
     const Convolution& op = site.op;
-    const auto& [y, x] = op.window;
+    const Slide& x = op.window.x;
     const auto fits = [&](const Slide& slide) {
         return slide.taps == x.taps && slide.dilation == 1 && std::max(slide.before, slide.after) <= slide.taps / 2;
     };
     return op.groups == op.filters && op.groups == site.input.shape.channels && !op.fused.max_pool &&
-           (x.taps == 3 || x.taps == 5) && x.stride <= 2 && fits(y) && fits(x);
+           (x.taps == 3 || x.taps == 5) && x.stride <= 2 && fits(op.window.y) && fits(x);
 }
 
 class DepthwiseConvolution {
@@ -83,7 +83,7 @@ void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std:
     for (const VectorUnit& unit : machine.units) {
         const double vectors = static_cast<double>(site.output.pixels()) * unit.vectors_for(site.op.filters);
         const double cycles = vectors * ((site.op.window.taps() + 3) * unit.cycles + 0.5);
-        const int bands = site.band_rows > 0 ? 1 : std::min(machine.tasks_for(cycles), site.output.height);
+        const int bands = site.is_link() ? 1 : std::min(machine.tasks_for(cycles), site.output.height);
         candidates.push_back(
             {machine.wall_cycles(cycles, bands),
              [=] { return kernel_from("depthwise " + unit.describe(1), DepthwiseConvolution(site, unit, bands)); }});

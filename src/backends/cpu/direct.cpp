@@ -182,13 +182,12 @@ private:
     }
 
     Epilogue epilogue_;
-    int longest_band_ = site.band_rows > 0 ? site.band_rows* site.output.width : divide_up(pixels, bands);
+    int longest_band_ = site.is_link() ? (site.band_rows * site.output.width) : divide_up(pixels, bands);
     Window pool_ = site.pool();
     Shape convolved_ = site.convolved();
-    Range rows_ = site.op.window.y.covered_by({0, convolved_.height});
+
     Range columns_ = site.op.window.x.covered_by({0, convolved_.width});
-    bool copies_ = rows_.begin < 0 || rows_.end > site.input.shape.height ||
-                   columns_.begin<0 || columns_.end> site.input.shape.width;
+    bool copies_ = !lies_within(site.input.shape, site.op.window.y.covered_by({0, convolved_.height}), columns_);
     int pixel_stride_ = copies_ ? site.input.shape.channels : static_cast<int>(site.input.pixel_stride);
     int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;
     std::vector<Range> runs_;
@@ -202,7 +201,7 @@ void propose_direct(const ConvolutionSite& site, const Machine& machine, std::ve
         const int needed = unit.vectors_for(site.op.filters / site.op.groups);
         for (int vectors = std::min(needed, widest_panel(unit.kernels->registers)); vectors > 0; --vectors) {
             DirectLayout layout{site, unit, vectors};
-            if (site.band_rows == 0) layout.cut_into_tasks(machine);
+            if (!site.is_link()) layout.cut_into_tasks(machine);
             candidates.push_back({layout.cycles(machine), [layout] {
                                       return kernel_from(fmt::format("direct {}", layout.unit.describe(layout.vectors)),
                                                          DirectConvolution(layout));

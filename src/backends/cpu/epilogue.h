@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/microkernels.h"
+#include "backends/cpu/pixels.h"
 #include "backends/kernel.h"
 #include "graph/ops.h"
 
@@ -28,11 +28,5 @@ private:
     std::optional<Rectifier> rectifier_;
     bool has_second_pass_;
 };
-
-/// A run of channels from `pixel` on.
-template <class Float>
-Pixels<Float> pixels_of(const BasicView<Float>& view, ptrdiff_t pixel, int first_channel = 0) {
-    return {view.data + pixel * view.pixel_stride + first_channel, view.pixel_stride};
-}
 
 }  // namespace dusknet::cpu

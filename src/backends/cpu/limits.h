@@ -14,7 +14,7 @@ struct MachineLimits {
     double weight_bytes = 0;      // read from the nearest level that holds a whole network
 };
 
-/// Takes some tens of milliseconds, and as much memory as the network, up to 256 MB.
+/// Takes some tens of milliseconds, and about as much memory as the network, up to 256 MB.
 MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t network_bytes);
 
 }  // namespace dusknet::cpu

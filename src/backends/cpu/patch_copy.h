@@ -5,6 +5,10 @@
 
 namespace dusknet::cpu {
 
+inline bool lies_within(Shape image, Range rows, Range columns) {
+    return rows.begin >= 0 && rows.end <= image.height && columns.begin >= 0 && columns.end <= image.width;
+}
+
 /// Copies a rectangle of an interleaved image to dense rows, with zeros where it reaches outside the image.
 void copy_padded(ConstView image, Range rows, Range columns, float* target);
 

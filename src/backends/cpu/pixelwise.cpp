@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "backends/cpu/epilogue.h"
+#include "backends/cpu/pixels.h"
 
 namespace dusknet::cpu {
 namespace {
@@ -167,7 +167,8 @@ private:
     Kernel global_mean() const {
         const Shape input = operands_.inputs[0].shape;
         const int pixels = static_cast<int>(input.pixels());
-        const int bands = tasks_for(input.count(), pixels);
+        constexpr int longest_band = 512;  // keeps both sums short, and so their rounding small
+        const int bands = std::max(tasks_for(input.count(), pixels), divide_up(pixels, longest_band));
         const ptrdiff_t stride = round_up(input.channels, cache_line_floats);
         const auto run = [=, kernels = kernels_](const Call& call) {
             call.team.for_each(bands, [&](int band, int /*worker*/) {

@@ -1,4 +1,4 @@
-#include <utility>
+
 
 #include "backends/cpu/packing.h"
 #include "backends/cpu/winograd_products.h"
@@ -36,11 +36,11 @@ private:
     }
 
     void run_by_panels(const Call& call) const {
-        const auto prepared_block = [&](int worker) -> int& { return *reinterpret_cast<int*>(call.scratch(worker)); };
-        for (int worker = 0; worker < call.team.size(); ++worker) prepared_block(worker) = -1;
         call.team.for_each(layout_.tasks, [&](int task, int worker) {
             const int block = task / layout_.panels;
-            if (std::exchange(prepared_block(worker), block) != block) prepare(call, block, call.scratch(worker));
+            Range& prepared = call.held(worker).front();
+            if (!prepared.contains(block)) prepare(call, block, call.scratch(worker));
+            prepared = {block, block + 1};
             run_panel(call, block, task % layout_.panels, call.scratch(worker));
         });
     }
@@ -52,7 +52,7 @@ private:
     void run_panel(const Call& call, int block, int panel, float* scratch) const {
         const Range filters = layout_.filters_of(panel);
         const PanelProduct product{layout_, blocks_[block], scratch + inputs_offset_, layout_.width_of(filters),
-                                   scratch + sums_offset_};
+                                   scratch};
         product.multiply(call.weights + panel_offset(panel), scratch + chunk_offset_);
         transform_outputs(layout_, blocks_[block], product.sums, filters, epilogue_, call);
     }
@@ -61,9 +61,8 @@ private:
     Epilogue epilogue_;
     std::vector<TileBlock> blocks_;
 
-    // A worker's scratch, after the number of the block that it has prepared.
-    size_t sums_offset_ = cache_line_floats;
-    size_t chunk_offset_ = sums_offset_ + layout_.points * layout_.sum_point_stride();
+    // A worker's scratch, which starts with the sums.
+    size_t chunk_offset_ = layout_.points * layout_.sum_point_stride();
     size_t patch_offset_ = chunk_offset_ + chunk_size(layout_);
     size_t inputs_offset_ = patch_offset_ + patch_size(layout_);
 };

@@ -9,10 +9,12 @@ namespace dusknet::cpu {
 namespace {
 
 bool applies(const ConvolutionSite& site) {
+    constexpr int largest_filter = 1 << 20;  // keeps the offsets within a block in an int
     const auto& [y, x] = site.op.window;
     const Window pool = site.pool();
     return site.op.groups == 1 && y.dilation == 1 && x.dilation == 1 && y.taps == x.taps && y.stride == x.stride &&
-           x.taps > x.stride && pool.y.taps == pool.x.taps && site.convolved().pixels() > 1;
+           x.taps > x.stride && int64_t{x.taps} * x.taps * site.input.shape.channels <= largest_filter &&
+           pool.y.taps == pool.x.taps && site.convolved().pixels() > 1;
 }
 
 /// The widest unit, and the next if the widest would have idle lanes.

@@ -48,8 +48,9 @@ struct WinogradLayout {
     /// Whether a task is one panel of a block, rather than all. Each core that takes part in a block then evaluates
     /// its inputs, which costs less than fetching them from another core.
     bool splits_blocks;
-    /// Transformed 3x3 weights are up to seven times larger. If they would not stay in the cache, they are kept raw:
-    /// a chunk of channels at a time is evaluated down its columns, and the product does the rest in registers.
+    /// Transformed 3x3 weights are up to 7 times larger, or 28 with a stride. If they would not stay in the cache, they
+    /// are kept raw: a chunk of channels at a time is evaluated down its columns, and the product does the rest in
+    /// registers.
     bool keeps_raw_weights;
 
     /// The floats of one tap in a chunk, so that a row of three taps fits in the first-level cache.

@@ -14,8 +14,8 @@ Range inside(int start, int step, int count, int extent) {
 }
 
 /// Reads each phase where it lies in the image, whose channels fill whole vectors unless there is one phase.
-void transform_in_place(const WinogradLayout& layout, const ConstView& image, int top, int left,
-                        InputTransformJob job) {
+void transform_from_image(const WinogradLayout& layout, const ConstView& image, int top, int left,
+                          InputTransformJob job) {
     const int stride = layout.stride;
     job.channels = image.shape.channels;
     for (int row = top; row < top + stride; ++row) {
@@ -33,11 +33,12 @@ void transform_in_place(const WinogradLayout& layout, const ConstView& image, in
 /// First makes each square of stride x stride pixels one pixel of `patch`.
 void gather_and_transform(const WinogradLayout& layout, const ConstView& image, int top, int left,
                           InputTransformJob job, float* patch) {
-    const auto [channels, height, width] = image.shape;
+    const int channels = image.shape.channels;
     const Range rows{top, top + job.points_y * layout.stride};
     const Range columns{left, left + job.points_x * layout.stride};
-    PointGrid<const float> source{image.pixel(top, left), width * image.pixel_stride, layout.stride * channels};
-    if (image.pixel_stride != channels || top < 0 || rows.end > height || left < 0 || columns.end > width) {
+    PointGrid<const float> source{image.pixel(top, left), image.shape.width * image.pixel_stride,
+                                  layout.stride * channels};
+    if (image.pixel_stride != channels || !lies_within(image.shape, rows, columns)) {
         float* padded = patch + patch_size(layout) / 2;
         copy_padded(image, rows, columns, padded);
         source.data = padded;
@@ -93,7 +94,7 @@ void transform_inputs(const WinogradLayout& layout, const TileBlock& block, cons
         if (layout.gathers_phases()) {
             gather_and_transform(layout, image, top, left, job, patch);
         } else {
-            transform_in_place(layout, image, top, left, job);
+            transform_from_image(layout, image, top, left, job);
         }
         job.output.data += layout.unit.lanes();
     }

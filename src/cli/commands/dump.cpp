@@ -57,19 +57,22 @@ bool run(const Arguments& arguments) {
     create_output_folder(folder);
     for (const int layer : engine.kept_layers) network.inputs().check(file_of(layer));
 
-    Detector detector(network.plan(graph, engine), network.detector_options({}));
-    Session& session = detector.session();
+    const auto run_and_write = [&](Session& session) {
+        session.forward();
+        for (const int layer : engine.kept_layers) {
+            const std::unique_ptr<OutputFile> file = network.inputs().create(file_of(layer));
+            write_npy(*file, Tensor(session.output(graph.layers[layer].output)));
+            file->commit();
+        }
+    };
     if (has_extension(input, ".npy")) {
+        Session session(network.plan(graph, engine));
         copy(read_input(input, graph.shape(Graph::input)).view(), session.input());
+        run_and_write(session);
     } else {
+        Detector detector(network.plan(graph, engine), network.detector_options({}));
         detector.set_input(detector.load(input));
-    }
-    session.forward();
-
-    for (const int layer : engine.kept_layers) {
-        const std::unique_ptr<OutputFile> file = network.inputs().create(file_of(layer));
-        write_npy(*file, Tensor(session.output(graph.layers[layer].output)));
-        file->commit();
+        run_and_write(detector.session());
     }
     announce(counted(engine.kept_layers.size(), "layer"), folder);
     return true;

@@ -19,7 +19,7 @@ DUSKNET_INLINE void add_row(Block<Strip, 1>& strip, const float* input, ptrdiff_
         const bool padding =
             (column < Taps / 2 && column < inside.begin) || (column >= columns - Taps / 2 && column >= inside.end);
         const float* source = padding ? zeros : input;
-        advance(source, 0);
+        advance(source, 0);  // one load from either address, rather than a branch around it
         Vector value = load(source);
         keep_in_register(value);
         DUSKNET_UNROLL

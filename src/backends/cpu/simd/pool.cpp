@@ -40,8 +40,14 @@ void sum_pixels(const PixelwiseJob& job, float factor) {
     in_channel_groups(job.channels, [&]<int Vectors>(int channel) {
         Block<1, Vectors> total{};
         const float* pixel = job.input.data + channel;
-        for (int left = job.pixels; left > 0; --left, pixel += job.input.stride) {
-            total.update([&](Vector so_far, int, int lane) { return so_far + load(pixel + lane); });
+        // In short runs, since a float sum rounds more the longer it gets.
+        constexpr int longest_run = 32;
+        for (int first = 0; first < job.pixels; first += longest_run) {
+            Block<1, Vectors> run{};
+            for (int left = min(longest_run, job.pixels - first); left > 0; --left, pixel += job.input.stride) {
+                run.update([&](Vector so_far, int, int lane) { return so_far + load(pixel + lane); });
+            }
+            total.update([&](Vector so_far, int, int lane) { return so_far + run.sums[0][lane / lanes]; });
         }
         total.update([factor](Vector sum, int, int) { return sum * factor; });
         total.store_rows(job.output.data + channel, 0, job.channels - channel);

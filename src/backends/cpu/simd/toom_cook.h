@@ -95,12 +95,10 @@ DUSKNET_INLINE void interpolate(const Vector (&sums)[Count], const Emit& emit) {
         Vector output = k == 0 ? sums[at_zero] : -Vector{};
         if (k == Outputs - 1) output += sums[at_infinity];
         DUSKNET_UNROLL
-        for (int i = at_one; i < Count; i += 2) {
-            const Vector mirrored = i + 1 < Count ? sums[i + 1 < Count ? i + 1 : i] : Vector{};
-            output += powers.at[i][k] * (i + 1 == Count ? sums[i]
-                                         : k % 2 == 0   ? sums[i] + mirrored
-                                                        : sums[i] - mirrored);
+        for (int i = at_one; i + 1 < Count; i += 2) {
+            output += powers.at[i][k] * (k % 2 == 0 ? sums[i] + sums[i + 1] : sums[i] - sums[i + 1]);
         }
+        if constexpr (Count % 2 == 1) output += powers.at[Count - 1][k] * sums[Count - 1];  // the point with no mirror
         emit(k, output);
     }
 }
