@@ -22,8 +22,8 @@ std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameter
 
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
                                       const CompileOptions& options, Team& team) {
-    Machine machine = Machine::detect(options.max_isa, options.threads);
-    machine.caches_all_weights = static_cast<double>(graph.parameter_count()) < Machine::level3_floats / 2;
+    const Machine machine = Machine::detect(options.max_isa, options.threads);
+
     const auto choose = [&](const Op& op, const Operands& operands) {
         if (const auto* convolution = std::get_if<Convolution>(&op)) {
             return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape}, machine)).make();

@@ -35,7 +35,6 @@ struct Machine {
     std::vector<VectorUnit> units;  // the widest first
     int threads = 1;
     double level2_floats = 0;
-    bool caches_all_weights = false;  // whether the network's weights stay in the third-level cache between passes
 
     /// This processor, using no instruction set newer than `max_isa` unless that is empty.
     static Machine detect(std::string_view max_isa, int threads);

@@ -3,8 +3,8 @@
 
 #include "backends/cpu/winograd_layout.h"
 
-// The terms follow the kernel's steps. Their factors are a least-squares fit to some 350 layers, each timed in dozens
-// of layouts on a Zen 4 with AVX-512 and with AVX2.
+// The terms follow the kernel's steps. Their factors started as a least-squares fit to some 350 layers, each timed in
+// dozens of layouts on a Zen 4 with AVX-512 and with AVX2, and were then checked on whole networks.
 
 namespace dusknet::cpu {
 namespace {
@@ -71,7 +71,7 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const double block = std::max(product_cycles(layout), streaming) + calling + storing_and_interpolating + refetching;
 
     const int weight_readers = layout.blocks >= machine.threads ? 1 : std::min(machine.threads, layout.tasks);
-    const double first_fetch = (machine.caches_all_weights ? 0.06 : 0.18) * weights / weight_readers;
+    const double first_fetch = 0.25 * weights / weight_readers;
     return divide_up(layout.blocks, machine.threads) * transforming +
            machine.wall_cycles(layout.blocks * block, layout.tasks) + first_fetch;
 }
