@@ -177,8 +177,8 @@ private:
                                   .weights = call.weights + panel * panel_size,
 
                                   .to = epilogue_.destination(call, band.begin, filters)});
-            epilogue_.complete(call, band, filters);
         }
+        epilogue_.complete(call, band, {filters_of(panel_run.begin).begin, filters_of(panel_run.end - 1).end});
     }
 
     Epilogue epilogue_;

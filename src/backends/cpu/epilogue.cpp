@@ -6,14 +6,19 @@ Epilogue::Epilogue(const Fused& fused, const Microkernels& kernels)
     : fused_(fused),
       kernels_(&kernels),
       rectifier_(as_rectifier(fused.activation)),
-      has_second_pass_(!rectifier_ || fused.residual_activation != Activation::linear) {}
+      last_rectifier_(rectifier_ ? as_rectifier(fused.residual_activation) : std::nullopt) {}
 
 Destination Epilogue::destination(const Call& call, ptrdiff_t pixel, Range channels) const {
     const Pixels<float> output = pixels_of(call.output, pixel, channels.begin);
     Pixels<const float> residual{};
     if (fused_.adds_residual && rectifier_) residual = pixels_of(call.inputs[1], pixel, channels.begin);
-    return {output.data,   output.stride,  channels.size(), rectifier_.value_or(Rectifier{}),
-            residual.data, residual.stride};
+    return {output.data,
+            output.stride,
+            channels.size(),
+            rectifier_.value_or(Rectifier{}),
+            residual.data,
+            residual.stride,
+            last_rectifier_.value_or(Rectifier{})};
 }
 
 void Epilogue::second_pass(const Call& call, Range pixels, Range channels) const {

@@ -6,7 +6,7 @@
 
 namespace dusknet::cpu {
 
-/// The activations and residual that follow a convolution. The microkernel does a rectifier and the residual in its
+/// The activations and residual that follow a convolution. The microkernel does rectifiers and the residual in its
 /// registers; any other activation is a second pass over pixels that are still in the nearest cache.
 class Epilogue {
 public:
@@ -17,7 +17,7 @@ public:
 
     /// Does what the microkernel left undone.
     void complete(const Call& call, Range pixels, Range channels) const {
-        if (has_second_pass_) second_pass(call, pixels, channels);
+        if (!last_rectifier_) second_pass(call, pixels, channels);
     }
 
 private:
@@ -26,7 +26,7 @@ private:
     Fused fused_;
     const Microkernels* kernels_;
     std::optional<Rectifier> rectifier_;
-    bool has_second_pass_;
+    std::optional<Rectifier> last_rectifier_;  // set if the microkernel does everything
 };
 
 }  // namespace dusknet::cpu

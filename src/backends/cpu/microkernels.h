@@ -25,7 +25,7 @@ struct Lookahead {
     int lines = 0;
 };
 
-/// Where a convolution's sums go: data = rectifier(sum) + residual.
+/// Where a convolution's sums go: data = rectifier(sum), or last_rectifier(rectifier(sum) + residual).
 struct Destination {
     float* data;
     ptrdiff_t pixel_stride;
@@ -33,6 +33,7 @@ struct Destination {
     Rectifier rectifier;
     const float* residual;  // or null
     ptrdiff_t residual_stride;
+    Rectifier last_rectifier;
 };
 
 /// One panel of filters over a run of output pixels.

@@ -4,42 +4,35 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
-/// Walks over the vectors of a run of pixels.
-struct Cursor {
-    const PixelwiseJob& job;
-    ptrdiff_t pixel = 0;
-    int channel = 0;
-
-    bool done() const { return pixel == job.pixels; }
-    Vector read() const { return load(job.input.data + pixel * job.input.stride + channel); }
-    void write(Vector value) const {
-        store_up_to(job.output.data + pixel * job.output.stride + channel, value, job.channels - channel);
-    }
-    void next() {
-        channel += lanes;
-        if (channel < job.channels) return;
-        channel = 0;
-        ++pixel;
-    }
-};
-
+/// `count` vectors, `stride` floats apart, of which each has `channels` to write.
 template <Activation Kind>
-[[gnu::flatten]] void activate_all(const PixelwiseJob job) {
-    for (Cursor reader{job}, writer{job}; !reader.done();) {
-        Bundle values = 0;
+DUSKNET_INLINE void activate_vectors(Pixels<const float> input, Pixels<float> output, int count, int channels) {
+    for (; count > 0; count -= Bundle::count) {
+        Bundle values;
         DUSKNET_UNROLL
-        for (Vector& part : values.parts) {
-            if (reader.done()) break;
-            part = reader.read();
-            reader.next();
-        }
+        for (int i = 0; i < Bundle::count; ++i) values.parts[i] = load(input.data + min(i, count - 1) * input.stride);
         values = dusknet::activate<VectorMath>(Kind, values);
         DUSKNET_UNROLL
-        for (const Vector& part : values.parts) {
-            if (writer.done()) break;
-            writer.write(part);
-            writer.next();
+        for (int i = 0; i < Bundle::count; ++i) {
+            if (i < count) store_up_to(output.data + i * output.stride, values.parts[i], channels);
         }
+        input.data += Bundle::count * input.stride;
+        output.data += Bundle::count * output.stride;
+    }
+}
+
+/// Dense pixels are one long run of vectors. Otherwise each vector of channels is a run down the pixels.
+template <Activation Kind>
+[[gnu::flatten]] void activate_all(PixelwiseJob job) {
+    if (job.input.stride == job.channels && job.output.stride == job.channels) {
+        const int floats = job.pixels * job.channels;
+        const int whole = floats / lanes;
+        activate_vectors<Kind>({job.input.data, lanes}, {job.output.data, lanes}, whole, lanes);
+        job = {{job.input.data + whole * lanes}, {job.output.data + whole * lanes}, 1, floats % lanes};
+    }
+    for (int channel = 0; channel < job.channels; channel += lanes) {
+        activate_vectors<Kind>({job.input.data + channel, job.input.stride},
+                               {job.output.data + channel, job.output.stride}, job.pixels, job.channels - channel);
     }
 }
 

@@ -66,17 +66,22 @@ struct Block {
         }
     }
 
+    DUSKNET_INLINE void rectify(const Rectifier& rectifier) {
+        const float slope = rectifier.slope;
+        if (slope == 1) return;
+        update([slope](Vector sum, int, int) { return max(sum * slope, sum); });
+        if (const float cap = rectifier.cap; cap != Rectifier::no_cap) {
+            update([cap](Vector sum, int, int) { return min(broadcast(cap), sum); });
+        }
+    }
+
     /// Rectifies, adds the residual, and stores the rows as the pixels from `pixel` on.
     DUSKNET_INLINE void finish(const Destination& to, ptrdiff_t pixel, int channel) {
-        if (const float slope = to.rectifier.slope; slope != 1) {
-            update([slope](Vector sum, int, int) { return max(sum * slope, sum); });
-            if (const float cap = to.rectifier.cap; cap != Rectifier::no_cap) {
-                update([cap](Vector sum, int, int) { return min(broadcast(cap), sum); });
-            }
-        }
+        rectify(to.rectifier);
         if (to.residual != nullptr) {
             combine(to.residual + pixel * to.residual_stride + channel, to.residual_stride,
                     [](Vector sum, Vector residual) { return sum + residual; });
+            rectify(to.last_rectifier);
         }
         store_rows(to.data + pixel * to.pixel_stride + channel, to.pixel_stride, to.channels - channel);
     }
