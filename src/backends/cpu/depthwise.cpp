@@ -29,8 +29,8 @@ public:
 
     void pack(const Parameters& parameters, float* packed, Team& /*team*/) const {
         const FoldedWeights weights(op_, op_.filters, parameters);
-        std::vector<ptrdiff_t> positions;
-        for (int tap = 0; tap < op_.window.taps(); ++tap) positions.push_back((1 + tap) * unit_.lanes());
+        std::vector<ptrdiff_t> positions(op_.window.taps());
+        for (int tap = 0; tap < op_.window.taps(); ++tap) positions[tap] = (1 + tap) * unit_.lanes();
         for (int first = 0; first < op_.filters; first += unit_.lanes(), packed += vector_size()) {
             const Range filters{first, std::min(first + unit_.lanes(), op_.filters)};
             pack_bias(weights, filters, packed);
