@@ -98,8 +98,8 @@ Schedule make_schedule(const Graph& graph, const KernelChooser& choose, int thre
     size_t weights_size = 0;
     for (const Node& node : graph.nodes) {
         if (schedule.memory.has_nothing_to_do(graph, node)) continue;
-        const Kernel kernel = choose(node.op, schedule.operands(node, nullptr));
-        schedule.entries.push_back({node, kernel, weights_size});
+        schedule.entries.push_back({node, choose(node.op, schedule.operands(node, nullptr)), weights_size});
+        const Kernel& kernel = schedule.entries.back().kernel;
         weights_size += round_up<size_t>(kernel.weights_size, cache_line_floats);
         schedule.worker_scratch_size = std::max(schedule.worker_scratch_size, kernel.worker_scratch_size);
         schedule.shared_scratch_size = std::max(schedule.shared_scratch_size, kernel.shared_scratch_size);

@@ -50,7 +50,6 @@ double VectorUnit::product_cycles(double rows, int vectors, double extra_loads) 
 }
 
 double VectorUnit::panel_cycles(int rows, int most_rows, int vectors, double depth, double block_overhead) const {
-    if (rows == 0) return 0;
     const double blocks = divide_up(rows, most_rows);
     return blocks * (depth * product_cycles(rows / blocks, vectors) + block_overhead);
 }

@@ -64,13 +64,13 @@ std::vector<Subject> subjects_of(const Arguments& arguments) {
     return subjects;
 }
 
-void measure(Subject& subject, PlanOptions engine, const ProfileOptions& options, bool unfused) {
+void measure(Subject& subject, PlanOptions engine, const ProfileOptions& options, bool unfused, bool with_limits) {
     show_status(fmt::format("Timing {} at {}", subject.model->cfg_path().stem().string(), to_string(subject.size())));
     if (unfused) engine.kept_layers = all_layers(subject.graph);
     Session session(std::make_shared<const Plan>(subject.graph, subject.model->parameters(), std::move(engine)));
     subject.summary = session.plan().summary();
     subject.profile = profile(session, options);
-    subject.limits = measure_limits(session);
+    if (with_limits) subject.limits = measure_limits(session);
 }
 
 std::string row_json(const LayerRow& row, const MachineLimits& limits) {
@@ -172,9 +172,10 @@ bool run(const Arguments& arguments) {
                                  .warmup = arguments.integer(warmup_flag, {0, max_runs}),
                                  .fps = arguments.real(fps_flag, {0.1, 10'000})};
     std::vector<Subject> subjects = subjects_of(arguments);
-    for (Subject& subject : subjects) measure(subject, engine, options, arguments.has(unfused_flag));
-
     const bool json = arguments.has(json_flag);
+    const bool shows_layers = json || subjects.size() == 1;
+    for (Subject& subject : subjects) measure(subject, engine, options, arguments.has(unfused_flag), shows_layers);
+
     const auto to_json = [&](const Subject& subject) { return subject_json(subject, engine); };
     print(json ? fmt::format("[{}]\n", joined(subjects, ",\n", to_json))
                : report_text(subjects, engine, options.fps.has_value()));
