@@ -1,6 +1,6 @@
 #include "backends/blas/openblas.h"
 
-#include "backends/shared_library.h"
+#include "core/shared_library.h"
 
 namespace dusknet::blas {
 namespace {

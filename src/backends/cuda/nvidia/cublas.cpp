@@ -3,7 +3,7 @@
 #include <cublas_v2.h>
 #include <fmt/core.h>
 
-#include "backends/shared_library.h"
+#include "core/shared_library.h"
 
 namespace dusknet::cuda {
 namespace {

@@ -6,7 +6,7 @@
 #include <array>
 #include <utility>
 
-#include "backends/shared_library.h"
+#include "core/shared_library.h"
 
 static_assert(CUDNN_MAJOR >= 9, "the cuda backend needs cuDNN 9");
 

@@ -1,7 +1,7 @@
 #include "backends/cuda/nvidia/nvml.h"
 
-#include "backends/shared_library.h"
 #include "core/error.h"
+#include "core/shared_library.h"
 
 namespace dusknet::cuda {
 

@@ -4,7 +4,7 @@
 
 namespace dusknet {
 
-/// A library that is loaded on first use, and stays loaded. Linking it would slow every start, whatever the backend.
+/// A library that is loaded on first use, and stays loaded. Linking it would slow every start.
 class SharedLibrary {
 public:
     /// If the file or a function is missing, the error is `problem`, the loader's reason, and `remedy`.
