@@ -7,7 +7,7 @@ target_link_libraries(test_settings INTERFACE GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_settings INTERFACE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}")
 
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(random_networks/|cli/failing_disk)")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(random_networks/|releases/|cli/failing_disk)")
 add_executable(unit_tests ${test_sources})
 target_link_libraries(unit_tests PRIVATE dusknet dusknet_shared test_settings)
 # The tests spend their time in the library, so optimising them would only slow the build.
@@ -21,6 +21,11 @@ target_link_libraries(random_networks_trials PRIVATE dusknet test_settings nlohm
 target_compile_options(random_networks_trials PRIVATE -O1)
 
 include(docs/glu.cmake)
+
+# A test builds these against an installation. This target only gives the lint their flags.
+file(GLOB released_programs releases/*/programs/*.cpp)
+add_library(released_programs OBJECT EXCLUDE_FROM_ALL ${released_programs})
+target_include_directories(released_programs PRIVATE ../src/api)
 
 add_library(failing_disk MODULE cli/failing_disk.cpp)
 target_link_libraries(failing_disk PRIVATE ${CMAKE_DL_LIBS})

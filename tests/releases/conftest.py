@@ -1,0 +1,1 @@
+from cli.conftest import paint, run, work  # noqa: F401
