@@ -8,7 +8,7 @@ target_link_libraries(arguments PUBLIC dusknet PRIVATE CLI11::CLI11)
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/src/cli/(arguments|parse)\\.cpp$")
 add_executable(detector ${cli_sources})
-target_link_libraries(detector PRIVATE api dusknet arguments nlohmann_json::nlohmann_json)
+target_link_libraries(detector PRIVATE dusknet arguments nlohmann_json::nlohmann_json)
 # Binding the C++ runtime at each start would take a millisecond.
 target_link_options(detector PRIVATE -static-libstdc++ -static-libgcc)
 # The time goes into the library, so optimising its face any harder would only slow the build.

@@ -12,7 +12,7 @@ find_package(nanobind CONFIG REQUIRED HINTS ${Python_SITELIB})
 
 file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.cpp)
 nanobind_add_module(_engine NB_SUPPRESS_WARNINGS NB_DOMAIN dusknet ${python_sources})
-target_link_libraries(_engine PRIVATE api dusknet)
+target_link_libraries(_engine PRIVATE dusknet)
 target_link_options(_engine PRIVATE LINKER:--exclude-libs=ALL)
 target_compile_options(nanobind-static PRIVATE -w)
 set_property(SOURCE src/python/module.cpp PROPERTY COMPILE_DEFINITIONS DUSKNET_VERSION="${PROJECT_VERSION}")
