@@ -10,6 +10,9 @@ struct Tuning;
 /// Throws an Error that says why, if it cannot be used.
 std::shared_ptr<const Device> open_device(const GpuOptions& options);
 
+/// Defined only in a CUDA build.
+std::shared_ptr<const Device> open_gpu(int index);
+
 /// The program's runners are `DeviceRunner`s.
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
                                  Team& team);

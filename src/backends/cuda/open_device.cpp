@@ -2,7 +2,6 @@
 
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/emulator.h"
-#include "backends/cuda/nvidia/gpu.h"
 
 namespace dusknet::cuda {
 

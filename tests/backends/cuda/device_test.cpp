@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <set>
 
 #include "backends/cuda/cuda.h"
 #include "backends/cuda/measure.h"
@@ -61,6 +62,22 @@ TEST(CudaDevice, RefusesATensorThatItCannotCount) {
     const auto huge = cuda::DeviceView::interleaved(nullptr, false, 8, {1024, 512, 512});
     EXPECT_THAT(error_from([&] { test_device()->make_stream()->fill(huge, cuda::Mapped{huge}); }),
                 HasSubstr("2147483648 values is too large"));
+}
+
+TEST(CudaDevice, MeasuresItsPeakOnVariedNumbers) {
+    class Watched : public cuda::EmulatedStream {
+        void multiply(const cuda::MatrixProduct& product) override {
+            const auto factor = cuda::DeviceView::interleaved(product.a.data, product.half, 1, {1, 1, 100});
+            std::set<float> values;
+            for (int index = 0; index < 100; ++index) values.insert(factor.load(index));
+            EXPECT_GT(values.size(), 90);
+            throw Error("seen");
+        }
+    };
+    class Watching : public cuda::EmulatedDevice {
+        std::unique_ptr<cuda::Stream> make_stream() const override { return std::make_unique<Watched>(); }
+    };
+    for (const bool half : {false, true}) EXPECT_EQ(error_from([&] { measure_rates(Watching(), half); }), "seen");
 }
 
 TEST(CudaProgram, HalvesItsMemoryInFp16AndMultipliesItForABatch) {

@@ -1,8 +1,7 @@
-#include "backends/cuda/nvidia/cublas.h"
-
 #include <cublas_v2.h>
 #include <fmt/core.h>
 
+#include "backends/cuda/nvidia/libraries.h"
 #include "core/shared_library.h"
 
 namespace dusknet::cuda {

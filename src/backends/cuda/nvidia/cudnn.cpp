@@ -1,11 +1,10 @@
-#include "backends/cuda/nvidia/cudnn.h"
-
 #include <cudnn.h>
 #include <fmt/core.h>
 
 #include <array>
 #include <utility>
 
+#include "backends/cuda/nvidia/libraries.h"
 #include "core/shared_library.h"
 
 static_assert(CUDNN_MAJOR >= 9, "the cuda backend needs cuDNN 9");
@@ -16,6 +15,8 @@ namespace {
 struct CudnnFunctions {
     SharedLibrary library{fmt::format("libcudnn.so.{}", CUDNN_MAJOR), "the cuda backend cannot load cuDNN",
                           "add its folder to LD_LIBRARY_PATH, or build without CUDNN=1"};
+    DUSKNET_MEMBER(library, cudnnGetVersion, version);
+    DUSKNET_MEMBER(library, cudnnCnnVersionCheck, check_parts);
     DUSKNET_MEMBER(library, cudnnGetErrorString, describe);
     DUSKNET_MEMBER(library, cudnnCreate, create);
     DUSKNET_MEMBER(library, cudnnDestroy, destroy);
@@ -44,17 +45,33 @@ const CudnnFunctions& cudnn() {
     return functions;
 }
 
-/// An algorithm that does not suit a convolution gives either of these.
+constexpr const char* repair = "install a whole cuDNN that suits this GPU and driver, or build without CUDNN=1";
+
+/// Whether a status means only that an algorithm does not suit a convolution.
 bool is_refusal(cudnnStatus_t status) {
+    switch (status) {
+        // These are filed under "not supported" too, but are faults of the installation.
+        case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDA_DRIVER:
+        case CUDNN_STATUS_NOT_SUPPORTED_INCOMPATIBLE_CUDART:
+        case CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH:
+        case CUDNN_STATUS_NOT_SUPPORTED_RUNTIME_PREREQUISITE_MISSING:
+        case CUDNN_STATUS_NOT_SUPPORTED_SUBLIBRARY_UNAVAILABLE: return false;
+        default: break;
+    }
     const int category = CUDNN_STATUS_CATEGORY(status);
     return category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
 }
 
-/// An algorithm that was offered can still fail in any way, and its trial then passes it over.
 void check(cudnnStatus_t status, std::string_view call) {
     if (status == CUDNN_STATUS_SUCCESS) return;
     if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) cuda::check(cudaErrorMemoryAllocation, call);
-    throw Declined(fmt::format("{} failed: {}", call, cudnn().describe(status)), "build without CUDNN=1");
+    throw Error(fmt::format("{} failed: {}", call, cudnn().describe(status)), repair);
+}
+
+/// An algorithm that was offered may still be refused when it runs, and its trial then passes it over.
+void check_algorithm(cudnnStatus_t status, std::string_view call) {
+    if (is_refusal(status)) throw Declined(fmt::format("{} failed: {}", call, cudnn().describe(status)), repair);
+    check(status, call);
 }
 
 template <class Handle>
@@ -126,7 +143,16 @@ bool may_try(cudnnConvolutionFwdAlgo_t algorithm, const LibraryConvolution& call
 
 }  // namespace
 
-void Cudnn::load() { cudnn(); }
+// NVIDIA promises that a program runs with the minor version of its headers and with later ones, but no earlier.
+void Cudnn::load() {
+    const size_t version = cudnn().version();
+    if (version / 100 < CUDNN_VERSION / 100) {
+        throw Error(fmt::format("cuDNN is version {}.{}, but this build needs {}.{}", version / 10000,
+                                version / 100 % 100, CUDNN_MAJOR, CUDNN_MINOR),
+                    "update it, or build again with the one that is installed");
+    }
+    check(cudnn().check_parts(), "cudnnCnnVersionCheck");
+}
 
 Cudnn::Cudnn(cudaStream_t stream) : handle_(make(cudnn().create, cudnn().destroy)) {
     check(cudnn().set_stream(handle_.get(), stream), "cudnnSetStream");
@@ -156,16 +182,16 @@ void Cudnn::convolve(const LibraryConvolution& convolution, const LibraryAlgorit
     const auto id = static_cast<cudnnConvolutionFwdAlgo_t>(algorithm.id);
     const auto& [in, weights, out, window, groups, bias, rectifies] = convolution;
     if (!bias) {
-        return check(cudnn().forward(handle_.get(), &one, of.in.get(), in.data, of.filter.get(), weights.data,
-                                     of.convolution.get(), id, workspace, algorithm.workspace_bytes, &zero,
-                                     of.out.get(), out.data),
-                     "cudnnConvolutionForward");
+        return check_algorithm(cudnn().forward(handle_.get(), &one, of.in.get(), in.data, of.filter.get(), weights.data,
+                                               of.convolution.get(), id, workspace, algorithm.workspace_bytes, &zero,
+                                               of.out.get(), out.data),
+                               "cudnnConvolutionForward");
     }
-    check(cudnn().fused_forward(handle_.get(), &one, of.in.get(), in.data, of.filter.get(), weights.data,
-                                of.convolution.get(), id, workspace, algorithm.workspace_bytes, &zero, of.out.get(),
-                                out.data, describe_tensor(*bias).get(), bias->data,
-                                describe_activation(rectifies).get(), of.out.get(), out.data),
-          "cudnnConvolutionBiasActivationForward");
+    check_algorithm(cudnn().fused_forward(handle_.get(), &one, of.in.get(), in.data, of.filter.get(), weights.data,
+                                          of.convolution.get(), id, workspace, algorithm.workspace_bytes, &zero,
+                                          of.out.get(), out.data, describe_tensor(*bias).get(), bias->data,
+                                          describe_activation(rectifies).get(), of.out.get(), out.data),
+                    "cudnnConvolutionBiasActivationForward");
 }
 
 }  // namespace dusknet::cuda

@@ -1,4 +1,4 @@
-#include "backends/cuda/nvidia/cudnn.h"
+#include "backends/cuda/nvidia/libraries.h"
 
 namespace dusknet::cuda {
 
