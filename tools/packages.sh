@@ -9,12 +9,14 @@ set -eu
 packages_of() {
     case $1 in
     build) echo g++ cmake ninja-build curl protobuf-compiler "$(packages_of libraries)" ;;
-    libraries) echo libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev libjpeg-dev fonts-dejavu-core \
-        nlohmann-json3-dev libcli11-dev libonnx-dev libprotobuf-dev libyaml-cpp-dev libpugixml-dev zlib1g-dev ;;
+    libraries) echo libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev libjpeg-dev libtiff-dev libwebp-dev \
+        fonts-dejavu-core nlohmann-json3-dev libcli11-dev libonnx-dev libprotobuf-dev libyaml-cpp-dev \
+        libpugixml-dev zlib1g-dev ;;
     arm) echo g++-aarch64-linux-gnu ;;
     python) echo python3 python3-dev python3-venv ;;
     test-libraries) echo libgtest-dev libgmock-dev ;;
-    test) echo "$(packages_of test-libraries)" qemu-user locales chromium ffmpeg pkg-config ;;
+    test) echo "$(packages_of test-libraries)" qemu-user locales chromium ffmpeg pkg-config \
+        libpangocairo-1.0-0 fonts-wqy-microhei fonts-lohit-deva fonts-nafees ;;
     benchmark) echo time ;;
     fuzz) echo clang libclang-rt-dev libomp-dev ;;
     lint) echo clang-format clang-tidy libomp-dev ;;

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <string>
+
+#include "core/fork.h"
 
 namespace dusknet {
 
@@ -23,6 +26,18 @@ private:
     std::string remedy_;
     void* handle_;
 };
+
+/// The one instance of a struct that holds a library and its functions. No `fork` splits its loading.
+template <class Functions>
+const Functions& loaded() {
+    static std::atomic<const Functions*> ready = nullptr;
+    if (ready == nullptr) {
+        const ForkDelay delay;
+        static const Functions functions;
+        ready = &functions;
+    }
+    return *ready;
+}
 
 /// The function that a header declares as `name`.
 #define DUSKNET_FIND(library, name) (library).find<decltype(name)>(#name)

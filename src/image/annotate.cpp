@@ -1,5 +1,7 @@
 #include "image/annotate.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -7,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "image/system_fonts.h"
 #include "image/text.h"
 
 namespace dusknet {
@@ -29,7 +32,8 @@ struct Style {
 };
 
 struct Caption {
-    std::u32string text;
+    std::u32string name;
+    std::u32string score;  // set apart, so that it keeps its place after a name that runs from right to left
     int size = 0;
     Colour colour{};
     Rectangle plate;
@@ -38,20 +42,45 @@ struct Caption {
     int margin_y() const { return size / 8; }
 };
 
+/// As much of a name as is ever drawn, on one line.
+std::u32string caption_text(std::string_view name) {
+    constexpr size_t longest_name = 120;
+    std::u32string text = code_points(name).substr(0, longest_name);
+    std::ranges::replace_if(
+        text, [](char32_t character) { return character < U' '; }, U' ');
+    return text;
+}
+
 /// A caption at the origin that fits in `room` pixels, by smaller letters or else by a shorter name.
 Caption fit_caption(const Font& font, const Annotation& annotation, int size, int room) {
-    constexpr size_t longest_name = 120;
-    std::u32string name = code_points(annotation.name).substr(0, longest_name);
-    const std::u32string score = annotation.score.empty() ? U"" : U' ' + code_points(annotation.score);
-    Caption caption{name + score, size, annotation.colour};
-    const auto width = [&] { return font.width(caption.text, caption.size) + 2 * caption.margin_x(); };
-    while (width() > room && caption.size > std::max(Style::smallest_text, size * 2 / 3)) --caption.size;
-    while (width() > room && name.size() > 1) {
-        name.pop_back();
-        caption.text.assign(name).append(U"…").append(score);
+    std::u32string name = caption_text(annotation.name);
+    if (!font.can_draw(name)) name = code_points(std::to_string(annotation.class_id));
+    Caption caption{name, annotation.score.empty() ? U"" : U' ' + code_points(annotation.score), size,
+                    annotation.colour};
+    const auto measure = [&] {
+        const Size text = font.measure(caption.name, caption.size);
+        caption.plate = {0, 0, text.width + font.measure(caption.score, caption.size).width + 2 * caption.margin_x(),
+                         text.height + 2 * caption.margin_y()};
+    };
+    const int smallest = std::max(Style::smallest_text, size * 2 / 3);
+    for (measure(); caption.plate.width() > room && caption.size > smallest; measure()) --caption.size;
+    for (; caption.plate.width() > room && name.size() > 1; measure()) {
+        // Half of the likely excess at a time, since shaping is slow.
+        const size_t excess = name.size() * (caption.plate.width() - room) / caption.plate.width();
+        name.resize(name.size() - std::max<size_t>(excess / 2, 1));
+        caption.name = name + U'…';
     }
-    caption.plate = {0, 0, width(), caption.size + 2 * caption.margin_y()};
     return caption;
+}
+
+void draw_caption(Image& image, const Font& font, const Caption& caption) {
+    const Rectangle& plate = caption.plate;
+    const Colour colour = text_colour_on(caption.colour);
+    font.draw(image, caption.name, caption.size, plate.left + caption.margin_x(), plate.top + caption.margin_y(),
+              colour);
+    font.draw(image, caption.score, caption.size,
+              plate.right - caption.margin_x() - font.measure(caption.score, caption.size).width,
+              plate.top + (plate.height() - caption.size) / 2, colour);
 }
 
 /// Where on the frame's edge a plate can go, the best first.
@@ -120,10 +149,24 @@ void annotate(Image& image, std::span<const Annotation> annotations) {
     const std::vector<Caption> captions = lay_out_captions(font, style, image.size(), annotations);
     // All plates first: their margins may overlap.
     for (const Caption& caption : captions) paint_plate(image, caption.plate, style.radius, caption.colour);
-    for (const Caption& caption : captions) {
-        font.draw(image, caption.text, caption.size, caption.plate.left + caption.margin_x(),
-                  caption.plate.top + caption.margin_y(), text_colour_on(caption.colour));
+    for (const Caption& caption : captions) draw_caption(image, font, caption);
+}
+
+std::optional<Diagnostic> note_on_fonts(std::span<const std::string> names) {
+    const Font font;
+    const auto lacking =
+        std::ranges::find_if(names, [&](const std::string& name) { return !font.can_draw(caption_text(name)); });
+    if (lacking == names.end()) return std::nullopt;
+    const std::string outcome = fmt::format("pictures show the class number for names such as '{}'", *lacking);
+    if (!has_system_fonts()) {
+        return Diagnostic{{},
+                          outcome + ", which need Pango",
+                          "install it and a font for them (on Debian and Ubuntu, libpangocairo-1.0-0 and fonts-noto)"};
     }
+    return Diagnostic{
+        {},
+        outcome + ", which no installed font covers",
+        "install one (on Debian and Ubuntu, fonts-noto-core, or fonts-noto-cjk for Chinese, Japanese and Korean)"};
 }
 
 }  // namespace dusknet

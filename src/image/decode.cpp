@@ -1,21 +1,26 @@
 #include "image/decode.h"
 
-#include <libexif/exif-data.h>
 #include <stb_image.h>
 #include <strings.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <cstring>
+#include <cstdlib>
 #include <fstream>
+#include <memory>
+#include <span>
 #include <string>
 #include <system_error>
 #include <utility>
+#include <vector>
 
-#include "image/encode.h"
-#include "image/reduced_jpeg.h"
+#include "image/bmp.h"
+#include "image/depth.h"
+#include "image/jpeg.h"
 #include "image/survey.h"
+#include "image/tiff.h"
+#include "image/webp.h"
 
 namespace dusknet {
 namespace {
@@ -57,119 +62,86 @@ std::string read_image_file(const std::filesystem::path& file) {
 }
 
 /// Hands a file to stb_image and notices if it wants more than there is, which it would make up as zeros.
-///
-/// stb_image does the same when it meets a JPEG's end marker early. So the marker is held back behind a few zeros
-/// until the decoder asks whether the file has ended, which it does only after the last pixel.
-class Feed {
-public:
-    Feed(std::string_view bytes, size_t held_back)
-        : ready_(bytes.substr(0, bytes.size() - held_back)), held_back_(bytes.substr(ready_.size())) {}
+struct Feed {
+    std::string_view rest;
+    bool ran_dry = false;
 
-    Image::Pixels decode(int channels) {
-        constexpr stbi_io_callbacks callbacks{
-            [](void* feed, char* out, int count) { return static_cast<Feed*>(feed)->read(out, count); },
-            [](void* feed, int count) { static_cast<Feed*>(feed)->take(count); },
-            [](void* feed) { return static_cast<int>(static_cast<Feed*>(feed)->has_ended()); }};
-        return {stbi_load_from_callbacks(&callbacks, this, &size_.width, &size_.height, nullptr, channels), &std::free};
+    static Feed& of(void* feed) { return *static_cast<Feed*>(feed); }
+    static int has_ended(void* feed) { return of(feed).rest.empty() ? 1 : 0; }
+    static void skip(void* feed, int count) {
+        of(feed).rest.remove_prefix(std::min<size_t>(count, of(feed).rest.size()));
     }
 
-    Size size() const { return size_; }
-    bool ran_dry() const { return ran_dry_; }
-
-private:
-    std::string_view take(size_t count) {
-        const std::string_view taken = ready_.substr(0, count);
-        ready_.remove_prefix(taken.size());
-        return taken;
+    static int read(void* feed, char* out, int count) {
+        of(feed).ran_dry |= of(feed).rest.empty();
+        const int copied = static_cast<int>(of(feed).rest.copy(out, count));
+        skip(feed, copied);
+        return copied;
     }
-
-    int read(char* out, int count) {
-        if (!ready_.empty()) return static_cast<int>(take(count).copy(out, count));
-        ran_dry_ = held_back_.empty() || spare_zeros_ == 0;
-        if (ran_dry_) return 0;
-        --spare_zeros_;
-        *out = 0;
-        return 1;
-    }
-
-    bool has_ended() {
-        if (ready_.empty() && !ran_dry_) ready_ = std::exchange(held_back_, {});
-        return ready_.empty();
-    }
-
-    std::string_view ready_;
-    std::string_view held_back_;
-    int spare_zeros_ = 8;  // the decoder reads up to four bytes ahead
-    bool ran_dry_ = false;
-    Size size_;
 };
 
-/// Packs `count` pixels of four bytes into three each.
-void drop_alpha(uint8_t* pixels, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) std::memmove(pixels + 3 * i, pixels + 4 * i, 4);
+/// The samples that `load`, which is one of stb_image's functions, makes of a file.
+template <class Sample>
+auto load_with_stb(Sample* load(const stbi_io_callbacks*, void*, int*, int*, int*, int), const Survey& survey,
+                   int channels) {
+    constexpr stbi_io_callbacks callbacks{Feed::read, Feed::skip, Feed::has_ended};
+    Feed feed{survey.data};
+    Size size;
+    std::unique_ptr<Sample, decltype(&std::free)> samples(
+        load(&callbacks, &feed, &size.width, &size.height, nullptr, channels), &std::free);
+    if (feed.ran_dry) throw truncated_image(survey.format);
+    if (!samples) throw damaged_image(survey.format, stbi_failure_reason());
+    if (size != survey.size()) throw damaged_image(survey.format, "bad header");
+    return samples;
 }
 
-Image decode_with_stb(std::string_view bytes, const Survey& survey, int channels) {
-    Feed feed(bytes, survey.bytes_after_scan);
-    // stb_image converts a JPEG's colours with vector code only when it adds alpha. That saves a quarter of the time.
-    const bool with_alpha = survey.format == ImageFormat::jpeg && channels == 3;
-    Image::Pixels pixels = feed.decode(with_alpha ? 4 : channels);
-    if (feed.ran_dry()) throw truncated_image(survey.format);
-    if (!pixels) throw damaged_image(survey.format, stbi_failure_reason());
-    if (with_alpha) drop_alpha(pixels.get(), int64_t{feed.size().width} * feed.size().height);
-    return {feed.size(), channels, std::move(pixels)};
+Image decode_16_bit_png(const Survey& survey) {
+    const auto owner = load_with_stb(stbi_load_16_from_callbacks, survey, survey.channels);
+    const std::span<const uint16_t> samples(owner.get(), survey.width * survey.height * survey.channels);
+    const int bits = survey.significant_bits;
+    return to_8_bits(samples, survey.size(), survey.channels,
+                     bits > 0 ? white_of_significant_bits(samples, bits) : white_of(samples));
 }
 
 // stb_image 2.27 swaps the bytes of 16-bit samples, and ignores both the largest value and a short file.
 Image decode_pnm(const Survey& survey) {
-    const int channels = survey.format == ImageFormat::pgm ? 1 : 3;
-    const int64_t count = survey.width * survey.height * channels;
+    const int64_t count = survey.width * survey.height * survey.channels;
     const bool wide = survey.white > UINT8_MAX;
-    if (std::ssize(survey.samples) < (wide ? 2 * count : count)) throw truncated_image(survey.format);
-    Image image(survey.size(), channels);
-    uint8_t* out = image.pixel(0, 0);
-    const auto byte = [&](int64_t index) { return static_cast<uint8_t>(survey.samples[index]); };
-    const float scale = 255.0F / static_cast<float>(survey.white);
-    for (int64_t i = 0; i < count; ++i) {
-        const int sample = wide ? byte(2 * i) << 8 | byte(2 * i + 1) : byte(i);
-        out[i] = static_cast<uint8_t>(std::min(static_cast<float>(sample) * scale + 0.5F, 255.0F));
+    if (std::ssize(survey.data) < (wide ? 2 * count : count)) throw truncated_image(survey.format);
+    if (survey.white == UINT8_MAX) {
+        Image image(survey.size(), survey.channels);
+        std::copy_n(survey.data.begin(), count, image.pixel(0, 0));
+        return image;
     }
-    return image;
+    const auto byte = [&](int64_t index) { return static_cast<uint8_t>(survey.data[index]); };
+    std::vector<uint16_t> samples(count);
+    for (int64_t i = 0; i < count; ++i) samples[i] = wide ? byte(2 * i) << 8 | byte(2 * i + 1) : byte(i);
+    return to_8_bits(samples, survey.size(), survey.channels,
+                     survey.white == UINT16_MAX ? white_of(samples) : survey.white);
 }
 
-int orientation_in(std::string_view exif) {
-    if (exif.empty()) return 1;
-    const std::string block = std::string("Exif\0\0", 6).append(exif);
-    const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
-        exif_data_new_from_data(reinterpret_cast<const unsigned char*>(block.data()), block.size()), &exif_data_unref);
-    const ExifEntry* entry = data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-    if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-    const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
-    return orientation >= 1 && orientation <= 8 ? orientation : 1;
+/// The pixels as they are stored, which may not be upright. A decoder heeds `channels` and `least_side` if that saves
+/// it work.
+Image decode_as_stored(const Survey& survey, int channels, int least_side) {
+    if (survey.format == ImageFormat::jpeg) return decode_jpeg(survey, channels, least_side);
+    if (survey.format == ImageFormat::webp) return decode_webp(survey);
+    if (survey.format == ImageFormat::tiff) return decode_tiff(survey);
+    if (survey.format == ImageFormat::pgm || survey.format == ImageFormat::ppm) return decode_pnm(survey);
+    if (survey.has_runs) return decode_run_length_bmp(survey);
+    if (survey.white > UINT8_MAX) return decode_16_bit_png(survey);
+    return {survey.size(), channels, load_with_stb(stbi_load_from_callbacks, survey, channels)};
 }
 
-/// Both are JPEG streams, between a start and an end marker.
-std::string with_tables(std::string_view jpeg, std::string tables) {
-    constexpr size_t marker_bytes = 2;
-    return tables.replace(tables.size() - marker_bytes, marker_bytes, jpeg.substr(marker_bytes));
+Image decode(const Survey& survey, int channels, int least_side = 0) {
+    return with_channels(decode_as_stored(survey, channels, least_side), channels);
 }
 
-/// The pixels as they are stored, which may not be upright.
-Image decode(std::string_view bytes, const Survey& survey, int channels) {
-    if (survey.format == ImageFormat::pgm || survey.format == ImageFormat::ppm) {
-        return with_channels(decode_pnm(survey), channels);
-    }
-    const bool lacks_tables = survey.format == ImageFormat::jpeg && !survey.has_huffman_tables;
-    return lacks_tables ? decode_with_stb(with_tables(bytes, standard_jpeg_tables()), survey, channels)
-                        : decode_with_stb(bytes, survey, channels);
-}
-
-/// What `use` makes of a file's bytes and their survey. An Error gains the file's name.
+/// What `use` makes of a file's survey. An Error gains the file's name.
 template <class Use>
 auto open_image(const std::filesystem::path& file, const Use& use) {
     try {
         const std::string bytes = read_image_file(file);
-        return use(bytes, survey_image(bytes));
+        return use(survey_image(bytes));
     } catch (const Error& error) {
         throw Error({file.string()}, error.diagnostic().problem, error.diagnostic().remedy);
     }
@@ -184,20 +156,16 @@ void require_image_channels(int channels) {
 }
 
 Image load_image(const std::filesystem::path& file, int channels) {
-    return open_image(file, [&](std::string_view bytes, const Survey& survey) {
-        return upright(decode(bytes, survey, channels), orientation_in(survey.exif));
-    });
+    return open_image(file,
+                      [&](const Survey& survey) { return upright(decode(survey, channels), survey.orientation); });
 }
 
 ReducedImage load_reduced_image(const std::filesystem::path& file, int channels, int least_side) {
-    return open_image(file, [&](std::string_view bytes, const Survey& survey) {
-        std::optional<Image> image;
-        if (survey.format == ImageFormat::jpeg) image = decode_reduced_jpeg(bytes, channels, least_side);
-        if (!image) image = decode(bytes, survey, channels);
-        const int factor = std::min(image->size().width, image->size().height) / least_side;
-        const int orientation = orientation_in(survey.exif);
-        return ReducedImage{upright(shrunk(std::move(*image), factor), orientation),
-                            upright(survey.size(), orientation), orientation};
+    return open_image(file, [&](const Survey& survey) {
+        Image image = decode(survey, channels, least_side);
+        const int factor = std::min(image.size().width, image.size().height) / least_side;
+        return ReducedImage{upright(shrunk(std::move(image), factor), survey.orientation),
+                            upright(survey.size(), survey.orientation), survey.orientation};
     });
 }
 

@@ -13,8 +13,8 @@ constexpr int64_t max_image_pixels = 250'000'000;
 /// Throws unless images can be read for a network that takes this many channels.
 void require_image_channels(int channels);
 
-/// Reads a JPEG, PNG, BMP, GIF, PPM or PGM file, whatever its name, and turns it upright as its EXIF data says.
-/// `channels` is 1 or 3; alpha is dropped. Throws an Error that names the file and the cause.
+/// Reads a JPEG, PNG, WebP, TIFF, BMP, GIF, PPM or PGM file, whatever its name, and turns it upright as its EXIF data
+/// says. `channels` is 1 or 3; alpha is dropped. Throws an Error that names the file and the cause.
 Image load_image(const std::filesystem::path& file, int channels = 3);
 
 struct ReducedImage {
@@ -24,7 +24,7 @@ struct ReducedImage {
 };
 
 /// Like `load_image`, but scales a large image down, to a shorter side of between one and two times `least_side`. It
-/// reads a JPEG sooner, through another decoder, whose pixels may differ by a few levels.
+/// reads a large JPEG sooner.
 ReducedImage load_reduced_image(const std::filesystem::path& file, int channels, int least_side);
 
 /// Whether a file in a folder is meant to be an image, going by its extension in any case. Formats that `load_image`

@@ -8,15 +8,11 @@
 #define STBI_REALLOC std::realloc
 #define STBI_FREE std::free
 #define STB_IMAGE_IMPLEMENTATION
-#define STBI_ONLY_JPEG
 #define STBI_ONLY_PNG
 #define STBI_ONLY_BMP
 #define STBI_ONLY_GIF
 #define STBI_NO_LINEAR
 #define STBI_NO_STDIO
-#if defined(__aarch64__)
-#define STBI_NEON  // it finds SSE2 by itself
-#endif
 #include <stb_image.h>
 
 #define STB_TRUETYPE_IMPLEMENTATION

@@ -1,15 +1,21 @@
 #include "image/survey.h"
 
 #include <fmt/core.h>
+#include <libexif/exif-data.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdlib>
+#include <memory>
+#include <string>
+#include <utility>
 
+#include "image/bmp.h"
 #include "image/cursor.h"
 #include "image/decode.h"
-#include "image/survey_jpeg.h"
+#include "image/jpeg.h"
+#include "image/tiff.h"
+#include "image/webp.h"
 
 namespace dusknet {
 namespace {
@@ -26,20 +32,23 @@ struct Signature {
     }
 };
 
-/// In the order of ImageFormat.
-constexpr auto readable = std::to_array<Signature>(
-    {{"JPEG", "\xFF\xD8"}, {"PNG", "\x89PNG"}, {"BMP", "BM"}, {"GIF", "GIF8"}, {"PGM", "P5"}, {"PPM", "P6"}});
+constexpr auto readable = std::to_array<std::pair<ImageFormat, Signature>>({{ImageFormat::jpeg, {"JPEG", "\xFF\xD8"}},
+                                                                            {ImageFormat::png, {"PNG", "\x89PNG"}},
+                                                                            {ImageFormat::bmp, {"BMP", "BM"}},
+                                                                            {ImageFormat::gif, {"GIF", "GIF8"}},
+                                                                            {ImageFormat::pgm, {"PGM", "P5"}},
+                                                                            {ImageFormat::ppm, {"PPM", "P6"}},
+                                                                            {ImageFormat::webp, {"WebP", "WEBP", 8}},
+                                                                            {ImageFormat::tiff, {"TIFF", "II*\0"sv}},
+                                                                            {ImageFormat::tiff, {"TIFF", "MM\0*"sv}},
+                                                                            {ImageFormat::tiff, {"TIFF", "II+\0"sv}},
+                                                                            {ImageFormat::tiff, {"TIFF", "MM\0+"sv}}});
 
-constexpr auto unreadable = std::to_array<Signature>({{"a WebP image", "WEBP", 8},
-                                                      {"an AVIF image", "ftypavi", 4},
+constexpr auto unreadable = std::to_array<Signature>({{"an AVIF image", "ftypavi", 4},
                                                       {"a HEIC image", "ftyphe", 4},
                                                       {"a HEIC image", "ftypmif1", 4},
                                                       {"a HEIC image", "ftypmsf1", 4},
                                                       {"a video", "ftyp", 4},
-                                                      {"a TIFF image", "II*\0"sv},
-                                                      {"a TIFF image", "MM\0*"sv},
-                                                      {"a TIFF image", "II+\0"sv},
-                                                      {"a TIFF image", "MM\0+"sv},
                                                       {"a JPEG XL image", "\xFF\x0A"},
                                                       {"a JPEG XL image", "JXL ", 4},
                                                       {"a JPEG 2000 image", "jP  ", 4},
@@ -47,30 +56,31 @@ constexpr auto unreadable = std::to_array<Signature>({{"a WebP image", "WEBP", 8
                                                       {"a plain-text PGM image", "P2"},
                                                       {"a plain-text PPM image", "P3"}});
 
-std::string_view name_of(ImageFormat format) { return readable[static_cast<size_t>(format)].name; }
+std::string_view name_of(ImageFormat format) {
+    return std::ranges::find(readable, format, &std::pair<ImageFormat, Signature>::first)->second.name;
+}
 
 void survey_png(Cursor file, Survey& survey) {
+    survey.data = file.rest();
     file.take(8);
     for (std::string_view kind; kind != "IEND"; file.take(4)) {
         const uint32_t length = file.big_endian(4);
         kind = file.take(4);
         Cursor chunk(file.take(length), ImageFormat::png);
-        if (kind == "eXIf") survey.exif = chunk.rest();
+        if (kind == "eXIf") survey.orientation = orientation_in(chunk.rest());
+        if (kind == "sBIT" && length > 0 && chunk.rest()[0] <= 16) survey.significant_bits = chunk.rest()[0];
         if (kind != "IHDR") continue;
         survey.width = chunk.big_endian(4);
         survey.height = chunk.big_endian(4);
         survey.check_size();
+        if (chunk.big_endian(1) == 16) survey.white = UINT16_MAX;
+        constexpr uint32_t has_colour = 2;
+        survey.channels = (chunk.big_endian(1) & has_colour) != 0 ? 3 : 1;
     }
 }
 
-void survey_bmp(Cursor file, Survey& survey) {
-    file.take(14);
-    const size_t field = file.little_endian(4) == 12 ? 2 : 4;  // the oldest header has short fields
-    survey.width = file.little_endian(field);
-    survey.height = std::abs(int64_t{static_cast<int32_t>(file.little_endian(field))});  // negative if top-down
-}
-
 void survey_gif(Cursor file, Survey& survey) {
+    survey.data = file.rest();
     file.take(6);
     survey.width = file.little_endian(2);
     survey.height = file.little_endian(2);
@@ -91,14 +101,17 @@ void survey_pnm(Cursor file, Survey& survey) {
     file.take(2);
     survey.width = read_pnm_number(file);
     survey.height = read_pnm_number(file);
-    survey.white = read_pnm_number(file);
-    if (survey.white < 1 || survey.white > UINT16_MAX) throw damaged_image(survey.format, "bad largest value");
+    const int64_t white = read_pnm_number(file);
+    if (white < 1 || white > UINT16_MAX) throw damaged_image(survey.format, "bad largest value");
+    survey.white = static_cast<int>(white);
+    survey.channels = survey.format == ImageFormat::pgm ? 1 : 3;
     file.take(1);
-    survey.samples = file.rest();
+    survey.data = file.rest();
 }
 
 void fill_in(Survey& survey, std::string_view bytes) {
-    constexpr std::array surveyors{survey_jpeg, survey_png, survey_bmp, survey_gif, survey_pnm, survey_pnm};
+    constexpr std::array surveyors{survey_jpeg, survey_png, survey_bmp,  survey_gif,
+                                   survey_pnm,  survey_pnm, survey_webp, survey_tiff};
     survey.format = identify_image(bytes);
     surveyors[static_cast<size_t>(survey.format)]({bytes, survey.format}, survey);
 }
@@ -116,8 +129,8 @@ void Survey::check_size() const {
 
 ImageFormat identify_image(std::string_view start) {
     if (start.empty()) throw Error("the file is empty", "copy or download it again");
-    for (size_t index = 0; index < readable.size(); ++index) {
-        if (readable[index].starts(start)) return static_cast<ImageFormat>(index);
+    for (const auto& [format, signature] : readable) {
+        if (signature.starts(start)) return format;
     }
     for (const Signature& signature : unreadable) {
         if (signature.starts(start))
@@ -127,7 +140,7 @@ ImageFormat identify_image(std::string_view start) {
         throw Error("this is a Git LFS pointer, not an image", "fetch the image with `git lfs pull`");
     }
     if (start.starts_with('<')) throw Error("this is HTML or XML, not an image", "download the image itself");
-    throw Error("this is not an image in a known format", "use JPEG, PNG, BMP, GIF, PPM or PGM");
+    throw Error("this is not an image in a known format", "use JPEG, PNG, WebP, TIFF, BMP, GIF, PPM or PGM");
 }
 
 void check_claimed_size(std::string_view start) {
@@ -145,6 +158,17 @@ Survey survey_image(std::string_view bytes) {
     fill_in(survey, bytes);
     survey.check_size();
     return survey;
+}
+
+int orientation_in(std::string_view exif) {
+    constexpr std::string_view prefix = "Exif\0\0"sv;
+    const std::string block = std::string(exif.starts_with(prefix) ? "" : prefix).append(exif);
+    const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(
+        exif_data_new_from_data(reinterpret_cast<const unsigned char*>(block.data()), block.size()), &exif_data_unref);
+    const ExifEntry* entry = data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+    if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
+    const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(data.get()));
+    return orientation >= 1 && orientation <= 8 ? orientation : 1;
 }
 
 Error truncated_image(ImageFormat format) {

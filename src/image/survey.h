@@ -9,18 +9,19 @@
 
 namespace dusknet {
 
-enum class ImageFormat { jpeg, png, bmp, gif, pgm, ppm };
+enum class ImageFormat { jpeg, png, bmp, gif, pgm, ppm, webp, tiff };
 
 /// What the structure of an image file tells before a pixel is decoded.
 struct Survey {
     ImageFormat format = ImageFormat::jpeg;
     int64_t width = 0;
     int64_t height = 0;
-    std::string_view exif;            // from its TIFF header on
-    size_t bytes_after_scan = 0;      // JPEG: those from the end marker on, if it directly follows the coded pixels
-    bool has_huffman_tables = false;  // JPEG: a webcam's frames leave them out
-    std::string_view samples;         // PGM, PPM: all that follows the header
-    int64_t white = 0;                // PGM, PPM: the largest sample
+    int orientation = 1;       // as in EXIF
+    std::string_view data;     // what the decoder reads: in a PGM or PPM the samples, else from the file's start
+    int channels = 3;          // PNG, PGM, PPM: without alpha
+    int white = UINT8_MAX;     // PNG, PGM, PPM: the largest value that a sample may have
+    int significant_bits = 0;  // PNG: from its sBIT chunk, if it has one
+    bool has_runs = false;     // BMP: is run-length encoded
 
     /// Called as soon as the size is known, so that a wild claim is refused as such even if the file ends there.
     void check_size() const;
@@ -37,6 +38,9 @@ void check_claimed_size(std::string_view start);
 
 /// Throws an Error with no location if the file is cut short, too large, or of a variant that cannot be decoded.
 Survey survey_image(std::string_view bytes);
+
+/// From 1 (as stored) to 8. The block may start with "Exif", as in a JPEG.
+int orientation_in(std::string_view exif);
 
 Error truncated_image(ImageFormat format);
 Error damaged_image(ImageFormat format, std::string_view cause);

@@ -30,7 +30,7 @@ Image draw_objects(Image image, std::span<const Detection> objects, std::span<co
     for (const auto& [box, class_id, score, box_id] : objects) {
         annotations.push_back({pixels_of(box, image.size()), class_colour(class_id),
                                class_id < std::ssize(names) ? names[class_id] : std::to_string(class_id),
-                               fmt::format("{:.0f}%", 100 * as_probability(score))});
+                               fmt::format("{:.0f}%", 100 * as_probability(score)), class_id});
         if (box_id == no_box) break;
     }
     image = with_channels(std::move(image), 3);

@@ -2,6 +2,8 @@
 
 import json
 import re
+import sys
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -36,10 +38,31 @@ def pycocotools_ap(truth, boxes):
     return precision[precision >= 0].mean()
 
 
+@pytest.fixture
+def as_darknet_decodes(shared, coco, work, monkeypatch):
+    """A data file for copies of the photos that hold stb_image's pixels."""
+    (work / "labels").symlink_to(coco / "labels")
+    (work / "images").mkdir()
+    photos = [coco / line for line in (coco / "valid.txt").read_text().splitlines()]
+    (work / "valid.txt").write_text("".join(f"images/{photo.stem}.ppm\n" for photo in photos))
+    (work / "stb.data").write_text(f"valid=valid.txt\nnames={coco}/names.txt\n")
+    monkeypatch.syspath_prepend(shared / "tools")
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    for photo in photos:
+        import_module("conform").as_darknet_decodes(photo, work / f"images/{photo.stem}.ppm")
+    return "stb.data"
+
+
 @pytest.mark.parametrize(("name", "darknets"), [("yolo-fastest-1.1", 0.2602), ("yolo-fastest-1.1-xl", 0.3656)])
-def test_map_agrees_with_darknet(run, coco, model, name, darknets):
-    text = run("map coco.data", *model(name)).stdout
+def test_map_agrees_with_darknet(run, as_darknet_decodes, model, name, darknets):
+    text = run("map", as_darknet_decodes, *model(name)).stdout
     assert figure("(mAP@0.50)", text) == pytest.approx(darknets, abs=0.001)
+
+
+@pytest.mark.parametrize(("name", "expected"), [("yolo-fastest-1.1", 0.2604), ("yolo-fastest-1.1-xl", 0.3691)])
+def test_map_on_libjpeg_turbos_pixels(run, coco, model, name, expected):
+    text = run("map coco.data", *model(name)).stdout
+    assert figure("(mAP@0.50)", text) == pytest.approx(expected, abs=0.001)
 
 
 def test_coco_ap_agrees_with_pycocotools(run, work, coco, model):

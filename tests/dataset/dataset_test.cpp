@@ -46,13 +46,13 @@ TEST_F(Datasets, NoLabelFileAtAllIsAnError) {
 
 TEST_F(Datasets, ACheckReportsEverythingAtOnce) {
     folder.write("a.txt", "7 .5 .5 .2 .2\n0 .5 .5 .2 .2\n0 320 240 50 50\n0 .5 .5\n");
-    folder.write("b.ppm", "RIFF....WEBP");
+    folder.write("b.ppm", "....ftypheic");
     std::filesystem::remove(folder.path() / "c.ppm");
     const DatasetCheck check = check_dataset(list, 2, 2);
     EXPECT_THAT(
         texts_of(check.errors),
         ElementsAre(HasSubstr("a.txt:1:"), AllOf(HasSubstr("a.txt:3:"), HasSubstr("pixel")), HasSubstr("a.txt:4:"),
-                    HasSubstr("b.ppm: this is a WebP"), HasSubstr("c.ppm: cannot open")));
+                    HasSubstr("b.ppm: this is a HEIC"), HasSubstr("c.ppm: cannot open")));
     EXPECT_THAT(check.dataset.labels_per_class, ElementsAre(1, 0));
     EXPECT_THAT(error_from([&] { read_dataset(list, 2); }), HasSubstr("a.txt:1:"));
 }

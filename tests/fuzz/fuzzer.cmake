@@ -1,8 +1,8 @@
 # The parsers alone, under libFuzzer and the sanitizers. It needs clang; tools/fuzz.sh builds and runs it.
 
 set(parsers
-  "(formats|layers)/.*" "core/(buffer|error|shape|tensor)" "graph/(fold|fuse|graph|ops|parameter.*|training_ops)"
-  "image/(decode|encode|image.*|reduced_jpeg|stb|survey.*)"
+  "(formats|layers)/.*" "core/(buffer|error|fork|shape|shared_library|tensor)" "graph/(fold|fuse|graph|ops|parameter.*|training_ops)"
+  "image/(bmp|decode|depth|image.*|jpeg|stb|survey|tiff|webp)"
   "dataset/import/(coco|collection|folder|importers|labelme|manifest|subsets|voc|yolo)"
   "runtime/(int8_network|model|rounding|stored_parameters|weights_fit)"
   "train/(chart|history|multi_scale|schedule|settings|state_file|unused_keys)" "lab/(pareto|sweep/files|sweep/json_files)")
@@ -13,7 +13,7 @@ file(GLOB fuzz_targets CONFIGURE_DEPENDS tests/fuzz/*targets.cpp)
 
 add_executable(fuzzer tests/fuzz/entry.cpp ${fuzz_targets} ${fuzzed_sources})
 target_include_directories(fuzzer PRIVATE src tests)
-target_include_directories(fuzzer SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+target_include_directories(fuzzer SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${TIFF_INCLUDE_DIR} ${WEBP_INCLUDE_DIR})
 target_compile_definitions(fuzzer PRIVATE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}" _GLIBCXX_ASSERTIONS)
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzzer PRIVATE -O1 -g1 -ffunction-sections ${sanitizers})

@@ -93,6 +93,48 @@ TEST(Annotate, OnlyTheFirstCaptionOfAColourHidesAnObject) {
     EXPECT_EQ(Ink({200, 200}, {pawns[0], pawns[55], pawns[99]}).amount, 3 * one);
 }
 
+/// The ink of a line of text.
+std::vector<uint8_t> drawn(std::u32string_view text) {
+    Image image({200, 80}, 3);
+    Font().draw(image, text, 30, 0, 0, {255, 255, 255});
+    return {image.bytes().begin(), image.bytes().end()};
+}
+
+// These need the fonts that tools/packages.sh lists for the tests.
+TEST(Text, OtherScriptsHaveTheirOwnGlyphs) {
+    EXPECT_FALSE(note_on_fonts(std::vector<std::string>{"dog", "停车标志", "रुकने का चिह्न", "رکنے کا نشان"}));
+    EXPECT_NE(drawn(U"停"), drawn(U"车"));
+    EXPECT_NE(drawn(U"क"), drawn(U"न"));
+}
+
+TEST(Text, LettersAreJoined) {
+    const auto width = [](std::u32string_view text) { return Font().measure(text, 30).width; };
+    EXPECT_LT(width(U"ششش"), 0.9 * width(U"ش\u200Cش\u200Cش"));  // with non-joiners between them
+    EXPECT_LT(width(U"क्ष"), 0.7 * width(U"कष"));                // a conjunct
+}
+
+TEST(Text, RunsFromRightToLeftWhereItShould) {
+    EXPECT_EQ(drawn(U"אב"), drawn(U"\u202Dבא"));  // forced to run from the left
+    EXPECT_NE(drawn(U"אב"), drawn(U"\u202Dאב"));
+}
+
+TEST(Annotate, ANameThatNoFontCoversBecomesItsNumber) {
+    const std::string name = "dog \U0010FFF0";
+    const auto ink_of = [](const std::string& text) {
+        return Ink({200, 200}, {{{50, 50, 99, 99}, blue, text, "9%", 17}}).amount;
+    };
+    EXPECT_EQ(ink_of(name), ink_of("17"));
+    EXPECT_THAT(note_on_fonts(std::vector<std::string>{"cat", name}).value().text(), ::testing::HasSubstr(name));
+}
+
+TEST(Annotate, ALongShapedNameIsShortenedToFit) {
+    std::string name;
+    for (int count = 0; count < 50; ++count) name += "نشان ";
+    const Ink ink({90, 90}, {{{0, 0, 90, 90}, blue, name, "71%"}});
+    EXPECT_GT(ink.bounds.right, 70);
+    EXPECT_LT(ink.bounds.right, 90);
+}
+
 TEST(Text, DecodesUtf8AndMarksWhatIsNot) {
     EXPECT_EQ(code_points("aßж€🐕"), U"aßж€🐕");
     EXPECT_EQ(code_points("caf\xE9 au lait\xC3"), U"caf\uFFFD au lait\uFFFD");

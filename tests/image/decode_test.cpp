@@ -200,10 +200,47 @@ TEST_F(Decode, BytesAroundAJpegAreHarmless) {
 TEST_F(Decode, ATruncatedJpegIsRefused) {
     for (const JpegSetting setting : codings) {
         const std::string photo = with_app1(jpeg(noise_image({64, 64}, 3), setting), "a thumbnail's end: \xFF\xD9");
-        for (size_t length = 2; length < photo.size(); length += 37) {
+        for (size_t length = 2; length < photo.size() - 2; length += 37) {
             EXPECT_THAT(refusal(photo.substr(0, length)), AllOf(HasSubstr("a é.JPG"), HasSubstr("JPEG is truncated")));
         }
     }
+}
+
+TEST_F(Decode, AJpegMayLackItsEndMarkerButNoPixel) {
+    for (const JpegSetting setting : codings) {
+        const std::string photo = jpeg(noise_image({40, 30}, 3), setting);
+        EXPECT_EQ(largest_difference(load(photo.substr(0, photo.size() - 2)), load(photo)), 0);
+        EXPECT_THAT(refusal(photo.substr(0, photo.size() - 4)), HasSubstr("JPEG is truncated"));
+        EXPECT_THAT(refusal(photo.substr(0, photo.size() - 50) + std::string(5000, '\0')),
+                    HasSubstr("JPEG is truncated"));
+    }
+}
+
+TEST_F(Decode, ArithmeticCodingIsRead) {
+    const Image image = noise_image({40, 30}, 3);
+    const std::string photo = jpeg(image, [](j_compress_ptr state) { state->arith_code = TRUE; });
+    EXPECT_EQ(largest_difference(load(photo), load(jpeg(image, baseline))), 0);
+    EXPECT_THAT(refusal(photo.substr(0, photo.size() - 50)), HasSubstr("JPEG is truncated"));
+}
+
+TEST_F(Decode, AJpegWithAScanForEachChannelNeedsThemAll) {
+    const Image image = noise_image({40, 30}, 3);
+    const std::string photo = jpeg(image, [](j_compress_ptr state) {
+        static constexpr auto scans =
+            std::to_array<jpeg_scan_info>({{1, {0}, 0, 63}, {1, {1}, 0, 63}, {1, {2}, 0, 63}});
+        state->scan_info = scans.data();
+        state->num_scans = scans.size();
+    });
+    EXPECT_EQ(largest_difference(load(photo), load(jpeg(image, baseline))), 0);
+    EXPECT_THAT(refusal(photo.substr(0, photo.rfind("\xFF\xDA")) + "\xFF\xD9"), HasSubstr("JPEG is truncated"));
+}
+
+TEST_F(Decode, EndlessScansAreRefused) {
+    std::string photo = jpeg(noise_image({8, 8}, 3), &jpeg_simple_progression);
+    photo.resize(photo.size() - 2);
+    const std::string scan = photo.substr(photo.rfind("\xFF\xDA"));
+    for (int count = 0; count < 256; ++count) photo += scan;
+    EXPECT_THAT(refusal(photo), HasSubstr("the limit of 256 scans"));
 }
 
 /// Where each marker with a code from `first` to `last` starts.
@@ -245,11 +282,12 @@ TEST_F(Decode, AWebcamsFrameGetsTheStandardHuffmanTables) {
 TEST_F(Decode, AJpegThatLacksOneOfItsTablesIsRefused) {
     for (const JpegSetting coding : codings) {
         const std::string photo = jpeg(noise_image({16, 16}, 3), coding);
-        for (const char* marker : {"\xFF\xC4", "\xFF\xDB"}) {
-            std::string damaged = photo;
-            damaged[photo.find(marker) + 4] = 3;  // the first table gets another number
-            EXPECT_THAT(refusal(damaged), HasSubstr("a table is missing"));
-        }
+        std::string damaged = photo;
+        damaged[photo.find("\xFF\xDB") + 4] = 3;  // the first table gets another number
+        EXPECT_THAT(refusal(damaged), HasSubstr("Quantization table 0x00 was not defined"));
+        damaged = photo;
+        damaged[photo.find("\xFF\xDA") + 6] = 0x33;  // the scan names tables that are not among the standard's either
+        EXPECT_THAT(refusal(damaged), HasSubstr("Huffman table 0x03 was not defined"));
     }
 }
 
@@ -257,7 +295,7 @@ TEST_F(Decode, AHuffmanTableOfMoreThan256SymbolsIsRefused) {
     const std::string photo = jpeg(noise_image({8, 8}, 3), baseline);
     const std::string table = "\3" + std::string(16, '\xFF') + std::string(size_t{16} * 255, '\0');
     const std::string segment = "\xFF\xC4" + big_endian(table.size() + 2, 2) + table;
-    EXPECT_THAT(refusal(photo.substr(0, 2) + segment + photo.substr(2)), HasSubstr("a Huffman table is too long"));
+    EXPECT_THAT(refusal(photo.substr(0, 2) + segment + photo.substr(2)), HasSubstr("Bogus Huffman table"));
 }
 
 TEST_F(Decode, OtherTruncatedFilesAreRefused) {
@@ -277,15 +315,11 @@ TEST_F(Decode, AHeaderPastTheLimitIsRefused) {
 }
 
 TEST_F(Decode, WhatCannotBeReadIsNamed) {
-    const std::vector<std::pair<std::string, std::string>> cases{{"RIFF....WEBPVP8 ", "WebP"},
-                                                                 {"\0\0\0\x18"s + "ftypheic", "HEIC"},
+    const std::vector<std::pair<std::string, std::string>> cases{{"\0\0\0\x18"s + "ftypheic", "HEIC"},
                                                                  {"\0\0\0\x18"s + "ftypavif", "AVIF"},
-                                                                 {"II*\0...."s, "TIFF"},
-                                                                 {"MM\0*...."s, "TIFF"},
                                                                  {"", "empty"},
                                                                  {"<!DOCTYPE html>", "HTML"},
                                                                  {"version https://git-lfs", "Git LFS"},
-                                                                 {"\xFF\xD8\xFF\xC9\0\3\x08"s, "arithmetic"},
                                                                  {"P6 0 4 255\n", "no pixels"},
                                                                  {"hello", "not an image"}};
     for (const auto& [bytes, cause] : cases) EXPECT_THAT(refusal(bytes), AllOf(HasSubstr("a é.JPG"), HasSubstr(cause)));

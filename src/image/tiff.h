@@ -1,0 +1,14 @@
+#pragma once
+
+#include "image/cursor.h"
+#include "image/image.h"
+#include "image/survey.h"
+
+namespace dusknet {
+
+void survey_tiff(Cursor file, Survey& survey);
+
+/// The first page, in grey or in colour as it is stored.
+Image decode_tiff(const Survey& survey);
+
+}  // namespace dusknet
