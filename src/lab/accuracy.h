@@ -26,7 +26,4 @@ struct Accuracy {
 /// The mAP is as `detector map` measures it.
 Accuracy measure_accuracy(const Model& model, const AnswerKey& answers, const PlanOptions& engine);
 
-/// Whether the validation images are too few to show that `other` is worse than `best`.
-bool is_tied(const Accuracy& best, const Accuracy& other);
-
 }  // namespace dusknet

@@ -8,11 +8,11 @@
 #include <fstream>
 #include <vector>
 
+#include "core/percentile.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "formats/text.h"
 #include "lab/fingerprint.h"
-#include "lab/percentile.h"
 #include "runtime/detector.h"
 
 namespace dusknet {

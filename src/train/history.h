@@ -28,4 +28,7 @@ struct StepRecord {
 /// A row of column names, and one row for each record.
 std::string history_csv(std::span<const StepRecord> history);
 
+/// An SVG picture of the loss, on a logarithmic scale, and of mAP, over a run of `steps`. `history` is not empty.
+std::string history_chart(std::span<const StepRecord> history, int steps);
+
 }  // namespace dusknet

@@ -3,20 +3,60 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <utility>
 
+#include "core/random.h"
 #include "core/stopwatch.h"
 
 namespace dusknet {
+namespace {
 
-MapEvaluator::MapEvaluator(TrainingContext context, const AnswerKey& answers, Size size, float iou_threshold)
-    : context_(context), answers_(answers), graph_(context.model.lower(size)), iou_threshold_(iou_threshold) {}
+/// The detections that COCO's AP counts. A barely trained network gives thousands more.
+std::vector<Detection> best_of_each_class(std::vector<Detection> detections) {
+    constexpr size_t counted = 100;
+    std::vector<Detection> kept;
+    for_each_ranked_group(detections, false, [&](std::span<const Detection> ranked) {
+        kept.insert(kept.end(), ranked.begin(), ranked.begin() + std::min(ranked.size(), counted));
+    });
+    return kept;
+}
+
+}  // namespace
+
+MapEvaluator::MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold,
+                           PlanOptions engine, Team& team)
+    : model_(model),
+      answers_(answers),
+      graph_(model.lower(size)),
+      iou_threshold_(iou_threshold),
+      engine_(std::move(engine)),
+      team_(team) {
+    engine_.threads = 1;  // one image on each core is fastest
+}
+
+Metrics MapEvaluator::measure(const Parameters& parameters) const {
+    return measure_first(images(), parameters, nullptr);
+}
+
+Metrics MapEvaluator::measure_with_bootstrap(const Parameters& parameters) const {
+    constexpr int samples = 400;
+    std::vector<PrecisionMeter> each_image;
+    Metrics metrics = measure_first(images(), parameters, &each_image);
+    const int count = static_cast<int>(each_image.size());
+    Random random(0);
+    for (int sample = 0; sample < samples; ++sample) {
+        PrecisionMeter meter(model_.classes(), {});
+        for (int draw = 0; draw < count; ++draw) meter.merge(each_image[random.between(0, count - 1)]);
+        metrics.resampled.push_back(meter.report().coco_ap);
+    }
+    return metrics;
+}
 
 double MapEvaluator::estimate_seconds(const Parameters& parameters) const {
-    const size_t all = answers_.images().size();
-    const size_t tried = std::min(all, size_t{8} * context_.team.size());
+    const size_t tried = std::min(images(), size_t{8} * team_.size());
     const Stopwatch stopwatch;
-    map_of_first(tried, parameters);
-    return stopwatch.elapsed_ms() / 1000 * static_cast<double>(all) / static_cast<double>(tried);
+    measure_first(tried, parameters, nullptr);
+    return stopwatch.elapsed_ms() / 1000 * static_cast<double>(images()) / static_cast<double>(tried);
 }
 
 int MapEvaluator::cheap_interval(int batch) const {
@@ -38,26 +78,30 @@ int MapEvaluator::cheap_interval(int batch) const {
     return static_cast<int>(std::min(std::ceil(evaluation / (share * step)), 1e9));
 }
 
-float MapEvaluator::map_of_first(size_t images, const Parameters& parameters) const {
-    DetectorOptions options = DetectorOptions::for_map();
-    options.letterbox = context_.model.letter_box();
-    PrecisionMeter meter(context_.model.classes(), {.iou_threshold = iou_threshold_});
-    predict_each(std::span(answers_.images()).first(images), graph_, parameters, context_.engine, options,
-                 context_.team, [&](const ImageResult& result) { answers_.mark(result, meter); });
-    return static_cast<float>(meter.report().map);
-}
-
-void predict_each(std::span<const std::string> images, const Graph& graph, const Parameters& parameters,
-                  PlanOptions engine, const DetectorOptions& options, Team& team,
-                  const std::function<void(const ImageResult&)>& deliver) {
-    engine.threads = 1;  // one image on each core is fastest
+void MapEvaluator::predict(size_t count, const Parameters& parameters, DetectorOptions options,
+                           const std::function<void(const ImageResult&)>& deliver) const {
+    options.letterbox = model_.letter_box();
     run_pipeline(
-        std::make_shared<const Plan>(graph, parameters, engine), {.detector = options}, team, images.size(),
-        [&](size_t index) { return std::filesystem::path(images[index]); },
+        std::make_shared<const Plan>(graph_, parameters, engine_), {.detector = options}, team_, count,
+        [&](size_t index) { return std::filesystem::path(answers_.images()[index]); },
         [&](const ImageResult& result) {
             if (result.failure) throw Error(*result.failure);
             deliver(result);
         });
+}
+
+Metrics MapEvaluator::measure_first(size_t count, const Parameters& parameters,
+                                    std::vector<PrecisionMeter>* each_image) const {
+    PrecisionMeter meter(model_.classes(), {.iou_threshold = iou_threshold_});
+    predict(count, parameters, DetectorOptions::for_map(), [&](const ImageResult& result) {
+        answers_.mark(result, meter);
+        if (each_image == nullptr) return;
+        const Prediction counted{.detections = best_of_each_class(result.prediction.detections)};
+        answers_.mark({.index = result.index, .prediction = counted},
+                      each_image->emplace_back(model_.classes(), PrecisionOptions{}));
+    });
+    const PrecisionReport report = meter.report();
+    return {.map = report.map, .coco_ap = report.coco_ap};
 }
 
 }  // namespace dusknet

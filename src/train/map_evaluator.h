@@ -1,41 +1,54 @@
 #pragma once
 
 #include <functional>
+#include <vector>
 
 #include "runtime/evaluation.h"
-#include "train/context.h"
 
 namespace dusknet {
+
+struct Metrics {
+    double map = 0;  // Darknet's, at the evaluator's IoU
+    double coco_ap = 0;
+    std::vector<double> resampled;  // `coco_ap` on each bootstrap sample; every model meets the same samples
+};
 
 /// Measures mAP as `detector map` does, from parameters in memory.
 class MapEvaluator {
 public:
-    /// `answers` must outlive the evaluator.
-    MapEvaluator(TrainingContext context, const AnswerKey& answers, Size size, float iou_threshold);
+    /// `model`, `answers` and `team` must outlive the evaluator.
+    MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold, PlanOptions engine,
+                 Team& team);
 
-    float map(const Parameters& parameters) const { return map_of_first(answers_.images().size(), parameters); }
+    /// Leaves `resampled` empty.
+    Metrics measure(const Parameters& parameters) const;
 
-    /// How long `map` will take, from a trial on a few images.
+    /// Also draws 400 bootstrap samples of the images.
+    Metrics measure_with_bootstrap(const Parameters& parameters) const;
+
+    /// How long `measure` will take, from a trial on a few images.
     double estimate_seconds(const Parameters& parameters) const;
 
     /// The fewest steps between evaluations that keep them to about 4% of a run. It counts work and reads no clock,
     /// because `_best` must not depend on how busy the machine is.
     int cheap_interval(int batch) const;
 
+    /// Runs the first `count` images side by side, and delivers their results in order. Throws if one cannot be read.
+    void predict(size_t count, const Parameters& parameters, DetectorOptions options,
+                 const std::function<void(const ImageResult&)>& deliver) const;
+
     const Graph& graph() const { return graph_; }
+    size_t images() const { return answers_.images().size(); }
 
 private:
-    float map_of_first(size_t images, const Parameters& parameters) const;
+    Metrics measure_first(size_t count, const Parameters& parameters, std::vector<PrecisionMeter>* each_image) const;
 
-    TrainingContext context_;
+    const Model& model_;
     const AnswerKey& answers_;
     Graph graph_;
     float iou_threshold_;
+    PlanOptions engine_;
+    Team& team_;
 };
-
-/// Runs the images side by side on `team`, and delivers their results in order. Throws if one cannot be read.
-void predict_each(std::span<const std::string> images, const Graph& graph, const Parameters& parameters,
-                  PlanOptions engine, const DetectorOptions& options, Team& team,
-                  const std::function<void(const ImageResult&)>& deliver);
 
 }  // namespace dusknet

@@ -1,16 +1,78 @@
 #include "train/optimizer.h"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cmath>
+#include <cstdint>
+#include <limits>
 #include <numeric>
 #include <utility>
 
 #include "core/arithmetic.h"
+#include "image/each_isa.h"
 
 namespace dusknet {
+namespace {
 
-namespace loops = optimizer_loops;
+/// Grows with the magnitude, and is largest for infinities and NaN. A maximum of these vectorises; one of floats
+/// does not.
+constexpr int32_t magnitude_bits(float value) { return std::bit_cast<int32_t>(value) & INT32_MAX; }
+
+constexpr int32_t infinite = magnitude_bits(std::numeric_limits<float>::infinity());
+
+// The vector loops, each over a run of one array. Every instruction set gives the same bits. The first two clear the
+// gradient, and return whether all that they wrote is finite.
+
+FOR_EACH_ISA bool sgd(std::span<float> values, float* __restrict gradient, float* __restrict velocity,
+                      UpdateFactors factors) {
+    int32_t largest = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+        velocity[i] = factors.momentum * velocity[i] + factors.gradient * gradient[i] - factors.decay * values[i];
+        values[i] += factors.rate * velocity[i];
+        gradient[i] = 0;
+        largest = std::max(largest, magnitude_bits(values[i]));
+    }
+    return largest < infinite;
+}
+
+FOR_EACH_ISA bool adam(std::span<float> values, float* __restrict gradient, float* __restrict mean,
+                       float* __restrict square, UpdateFactors factors) {
+    int32_t largest = 0;
+    for (size_t i = 0; i < values.size(); ++i) {
+        const float push = factors.gradient * gradient[i] - factors.decay * values[i];
+        mean[i] = factors.momentum * mean[i] + (1 - factors.momentum) * push;
+        square[i] = factors.beta2 * square[i] + (1 - factors.beta2) * push * push;
+        values[i] += factors.rate * mean[i] / (std::sqrt(square[i]) + factors.epsilon);
+        gradient[i] = 0;
+        largest = std::max(largest, magnitude_bits(std::abs(values[i]) + square[i]));
+    }
+    return largest < infinite;
+}
+
+FOR_EACH_ISA bool all_finite(std::span<const float> values) {
+    int32_t largest = 0;
+    for (const float value : values) largest = std::max(largest, magnitude_bits(value));
+    return largest < infinite;
+}
+
+FOR_EACH_ISA double sum_of_squares(std::span<const float> values) {
+    constexpr size_t lanes = 32;
+    std::array<float, lanes> sums{};
+    for (; values.size() >= lanes; values = values.subspan(lanes)) {
+        for (size_t i = 0; i < lanes; ++i) sums[i] += values[i] * values[i];
+    }
+    for (size_t i = 0; i < values.size(); ++i) sums[i] += values[i] * values[i];
+    return std::accumulate(sums.begin(), sums.end(), 0.0);
+}
+
+/// Moves `average` by `share` of the way to `values`.
+FOR_EACH_ISA void blend(std::span<const float> values, float* __restrict average, float share) {
+    for (size_t i = 0; i < values.size(); ++i) average[i] += share * (values[i] - average[i]);
+}
+
+}  // namespace
 
 Optimizer::Optimizer(TrainingSettings settings, ParameterStore& store, Team& team)
     : settings_(std::move(settings)),
@@ -65,7 +127,7 @@ void Optimizer::choose_factors(int step, float rate) {
     }
 }
 
-loops::Factors Optimizer::factors_of(float rate, bool decays, double update) const {
+UpdateFactors Optimizer::factors_of(float rate, bool decays, double update) const {
     const OptimizerSettings& keys = settings_.optimizer;
     const auto images = static_cast<float>(settings_.batch);
     if (!keys.adam)
@@ -84,11 +146,11 @@ bool Optimizer::clip_gradient() {
     std::vector<double> squared_lengths(pieces_.size());
     team_.for_each(static_cast<int>(pieces_.size()), [&](int index, int /*worker*/) {
         const Piece& piece = pieces_[index];
-        squared_lengths[index] = factors_[piece.id] ? loops::sum_of_squares(piece.of(store_.gradient(piece.id))) : 0;
+        squared_lengths[index] = factors_[piece.id] ? sum_of_squares(piece.of(store_.gradient(piece.id))) : 0;
     });
     const double length = std::sqrt(std::accumulate(squared_lengths.begin(), squared_lengths.end(), 0.0));
     const double longest = double{settings_.optimizer.clip_norm} * settings_.batch;
-    for (std::optional<loops::Factors>& factor : factors_) {
+    for (std::optional<UpdateFactors>& factor : factors_) {
         if (factor && length > longest) factor->gradient = static_cast<float>(longest / length);
     }
     return std::isfinite(length);
@@ -109,15 +171,15 @@ float Optimizer::share_of_average(int step) {
 bool Optimizer::descend(const Piece& piece) {
     const std::span<float> values = piece.of(store_.array(piece.id));
     const std::span<float> gradient = piece.of(store_.gradient(piece.id));
-    const std::optional<loops::Factors>& factor = factors_[piece.id];
+    const std::optional<UpdateFactors>& factor = factors_[piece.id];
     if (!factor) {
         std::ranges::fill(gradient, 0.0F);
-        return loops::all_finite(values);
+        return all_finite(values);
     }
     float* const moment = velocity_.data() + piece.offset;
     const bool finite = settings_.optimizer.adam
-                            ? loops::adam(values, gradient.data(), moment, square_.data() + piece.offset, *factor)
-                            : loops::sgd(values, gradient.data(), moment, *factor);
+                            ? adam(values, gradient.data(), moment, square_.data() + piece.offset, *factor)
+                            : sgd(values, gradient.data(), moment, *factor);
     const ParameterSpec& spec = store_.specs()[piece.id];
     if (const float clip = settings_.rules[spec.layer].clip; clip > 0 && spec.role == ParameterRole::weights) {
         for (float& value : values) value = std::clamp(value, -clip, clip);
@@ -128,7 +190,7 @@ bool Optimizer::descend(const Piece& piece) {
 void Optimizer::add_to_average(const Piece& piece, float share, bool last) {
     const std::span<float> values = piece.of(store_.array(piece.id));
     float* const mean = average_.data() + piece.offset;
-    loops::blend(values, mean, share);
+    blend(values, mean, share);
     if (last) std::copy_n(mean, piece.count, values.data());
 }
 

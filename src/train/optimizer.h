@@ -7,7 +7,6 @@
 #include "core/buffer.h"
 #include "core/team.h"
 #include "graph/parameter_store.h"
-#include "train/optimizer_loops.h"
 #include "train/settings.h"
 
 namespace dusknet {
@@ -16,6 +15,16 @@ namespace dusknet {
 inline bool is_statistic(const ParameterSpec& spec) {
     return spec.role == ParameterRole::mean || spec.role == ParameterRole::variance;
 }
+
+/// What one update does to one array.
+struct UpdateFactors {
+    float gradient = 1;  // what is left of the gradient after clipping
+    float decay = 0;
+    float rate = 0;
+    float momentum = 0;
+    float beta2 = 0;    // Adam
+    float epsilon = 0;  // Adam
+};
 
 /// Applies a store's gradients to its arrays, by SGD with momentum or by Adam. Any number of threads gives the same
 /// bits.
@@ -46,7 +55,7 @@ private:
     };
 
     void choose_factors(int step, float rate);
-    optimizer_loops::Factors factors_of(float rate, bool decays, double update) const;
+    UpdateFactors factors_of(float rate, bool decays, double update) const;
     float share_of_average(int step);
     void add_to_average(const Piece& piece, float share, bool last);
 
@@ -58,7 +67,7 @@ private:
     ParameterStore& store_;
     Team& team_;
     std::vector<Piece> pieces_;
-    std::vector<std::optional<optimizer_loops::Factors>> factors_;  // by array; none if this step leaves it alone
+    std::vector<std::optional<UpdateFactors>> factors_;  // by array; none if this step leaves it alone
 
     // What `state` gives.
     std::vector<float> updates_;  // how many each array has had

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/shape.h"
+
 namespace dusknet {
 
 enum class Policy { constant, steps, step, exp, poly, sigmoid, random, sgdr };
@@ -34,5 +36,20 @@ int refit_step(int step, int from, int to);
 
 /// The same curve over another number of steps. To refit the keys of layers too, refit the TrainingSettings.
 Schedule refit(Schedule schedule, int max_batches);
+
+/// The sizes at which a network trains.
+struct MultiScale {
+    static constexpr int steps_per_size = 10;
+
+    Size size;         // the cfg's
+    float spread = 1;  // sides grow or shrink by up to this factor; with 1 they stay as they are
+    int resize_step = 32;
+
+    /// Steps count from 1.
+    Size size_at(int step, uint64_t seed) const;
+
+    /// All that `size_at` can give, from the smallest to the largest.
+    std::vector<Size> sizes() const;
+};
 
 }  // namespace dusknet

@@ -6,7 +6,6 @@
 #include "dataset/augmentation.h"
 #include "formats/cfg.h"
 #include "graph/parameters.h"
-#include "train/multi_scale.h"
 #include "train/schedule.h"
 
 namespace dusknet {

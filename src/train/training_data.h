@@ -5,7 +5,7 @@
 #include "formats/data.h"
 #include "runtime/evaluation.h"
 #include "runtime/model.h"
-#include "train/listener.h"
+#include "train/training.h"
 
 namespace dusknet {
 

@@ -133,9 +133,9 @@ def test_it_learns_and_a_worse_run_leaves_its_results(run, backup):
 
     rows = list(csv.DictReader((backup / "tiny_log.csv").read_text().splitlines()))
     assert float(rows[-1]["average_loss"]) < float(rows[0]["loss"]) / 10
-    best = max(float(row["map"] or 0) for row in rows)
-    assert map_of(run, "out/a/tiny_best.weights") == best
-    assert f"best mAP {best:.3f}" in "".join(ElementTree.parse(backup / "tiny_chart.svg").getroot().itertext())
+    assert (backup / "tiny_best.weights").read_bytes() == (backup / "tiny_final.weights").read_bytes()
+    assert "the best weights are the final ones" in done.stderr
+    assert f"mAP {final:.3f} at step 400" in "".join(ElementTree.parse(backup / "tiny_chart.svg").getroot().itertext())
 
     first = {file.name: file.read_bytes() for file in backup.iterdir()}
     said = run(TRAIN, "-map -steps 2").stderr
@@ -143,6 +143,32 @@ def test_it_learns_and_a_worse_run_leaves_its_results(run, backup):
     assert "the _best of an earlier run stays" in said
     assert (backup / "tiny_best.weights").read_bytes() == first["tiny_best.weights"]
     assert {file.name: file.read_bytes() for file in (backup / "earlier-1").iterdir()} == first
+
+
+def coco_ap_of(run, weights):
+    return float(re.search(r"COCO AP\S+ = ([\d.]+)", run("map shapes.data tiny.cfg", weights).stdout)[1])
+
+
+def test_a_lucky_lead_does_not_beat_the_final_weights(run, work, backup):
+    (work / "valid.txt").write_text("".join((work / "valid.txt").read_text().splitlines(keepends=True)[:4]))
+    aps = {}
+    for seed in (0, 1):
+        run(TRAIN, f"-threads 1 -seed {seed}")
+        aps[seed] = coco_ap_of(run, shutil.copy(backup / "tiny_final.weights", work / f"{seed}.weights"))
+    unlucky, lucky = sorted(aps, key=aps.get)
+    assert aps[lucky] > aps[unlucky]
+    shutil.copy(work / f"{lucky}.weights", backup / "tiny_best.weights")
+    run(TRAIN, f"-map -threads 1 -seed {unlucky}")
+    assert (backup / "tiny_best.weights").read_bytes() == (work / f"{unlucky}.weights").read_bytes()
+
+
+def test_the_best_weights_are_from_before_a_collapse(run, work, backup):
+    (work / "tiny.cfg").write_text(tiny_cfg().replace("steps=300,360\nscales=.1,.1", "steps=300,400\nscales=.1,1e4"))
+    said = run(TRAIN, "-mAP_epochs 5 -threads 1").stderr
+    step = int(re.search(r"the best weights are from step (\d+)", said)[1])
+    assert struct.unpack_from("<3iq", (backup / "tiny_best.weights").read_bytes())[3] == step * 16 < 399 * 16
+    assert coco_ap_of(run, backup / "tiny_best.weights") > coco_ap_of(run, backup / "tiny_final.weights") + 0.1
+    assert re.search(r"Next: .* out/a/tiny_best.weights", said)
 
 
 def test_a_region_network_learns_at_many_sizes(run, work, backup):

@@ -8,9 +8,9 @@
 #include "runtime/int8_network.h"
 #include "runtime/model.h"
 #include "runtime/stored_parameters.h"
-#include "train/chart.h"
+#include "train/checkpoints.h"
+#include "train/history.h"
 #include "train/settings.h"
-#include "train/state_file.h"
 
 namespace dusknet::testing {
 namespace {

@@ -1,4 +1,4 @@
-#include "train/pretrained.h"
+#include "train/starting_point.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

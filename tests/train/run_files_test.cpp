@@ -7,8 +7,8 @@
 #include "formats/data.h"
 #include "formats/weights.h"
 #include "support/files.h"
-#include "train/chart.h"
 #include "train/checkpoints.h"
+#include "train/history.h"
 
 namespace dusknet::testing {
 namespace {

@@ -5,8 +5,6 @@
 #include <cmath>
 #include <set>
 
-#include "train/multi_scale.h"
-
 namespace dusknet {
 namespace {
 

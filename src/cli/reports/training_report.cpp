@@ -28,6 +28,18 @@ std::string unstored_flags(const RunOptions& options) {
     return flags;
 }
 
+void explain_best(const TrainingResult& result) {
+    const std::string score = fmt::format("with mAP {:.3f}", result.last.best_map);
+    if (!result.best_step) return note(fmt::format("the _best of an earlier run stays, {}", score));
+    announce(fmt::format("the best weights{}, {},", result.is_finished ? "" : " so far", score), result.best);
+    if (!result.is_finished) return;
+    note(*result.best_step == result.last.step ? "the best weights are the final ones: no earlier step has a higher "
+                                                 "COCO AP beyond the noise of the valid images"
+                                               : fmt::format("the best weights are from step {}, whose COCO AP is "
+                                                             "above the final one beyond the noise of the valid images",
+                                                             *result.best_step));
+}
+
 }  // namespace
 
 void TrainingReport::note(const std::string& text) { cli::note(text); }
@@ -63,8 +75,8 @@ void TrainingReport::step(const TrainingProgress& progress) {
     if (isatty(STDOUT_FILENO) == 0) {
         log(progress);
     } else if (record.has_map()) {
-        print_aside(fmt::format("step {}: loss {:.4g}, mAP {:.3f}, best {:.3f}\n", record.step, record.average_loss,
-                                record.map, record.best_map));
+        print_aside(fmt::format("step {}: loss {:.4g}, mAP {:.3f}, COCO AP {:.3f}\n", record.step, record.average_loss,
+                                record.map, progress.coco_ap));
     }
     show(progress);
 }
@@ -111,11 +123,7 @@ void TrainingReport::conclude(const TrainingResult& result) const {
                             static_cast<double>(last.step - outlook_.steps_done) * outlook_.batch / seconds,
                             last.average_loss, last.has_map() ? fmt::format(", mAP {:.3f}", last.map) : ""));
     announce(result.is_finished ? "the weights" : "a checkpoint", result.weights);
-    if (!result.best.empty()) {
-        announce(fmt::format("the best weights, with mAP {:.3f},", last.best_map), result.best);
-    } else if (last.has_map()) {
-        cli::note(fmt::format("the _best of an earlier run stays, with mAP {:.3f}", last.best_map));
-    }
+    if (!result.best.empty()) explain_best(result);
     announce("a chart", result.chart);
     announce("its figures", result.csv);
 

@@ -12,9 +12,9 @@
 #include "lab/sweep/json_files.h"
 #include "layers/lowering.h"
 #include "runtime/model.h"
-#include "train/pretrained.h"
 #include "train/project/adapt_cfg.h"
 #include "train/project/cfg_editor.h"
+#include "train/starting_point.h"
 
 namespace dusknet {
 namespace {

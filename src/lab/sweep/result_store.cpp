@@ -7,7 +7,7 @@
 
 #include "lab/fingerprint.h"
 #include "lab/sweep/files.h"
-#include "train/state_file.h"
+#include "train/checkpoints.h"
 
 namespace dusknet {
 namespace {

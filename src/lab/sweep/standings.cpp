@@ -5,6 +5,7 @@
 #include <tuple>
 
 #include "lab/pareto.h"
+#include "train/model_selection.h"
 
 namespace dusknet {
 namespace {
@@ -40,7 +41,8 @@ Standing* fastest_tied_with_best(std::vector<Standing>& rows) {
     Standing* const best = top_of_front(rows, &Standing::map_front);
     Standing* fastest = best;
     for (Standing& row : rows) {
-        row.ties_with_best = row.map_front > 0 && is_tied(*best->accuracy, *row.accuracy);
+        row.ties_with_best =
+            row.map_front > 0 && !leads_beyond_noise(best->accuracy->resampled, row.accuracy->resampled);
         if (row.ties_with_best && row.latency->forward_ms < fastest->latency->forward_ms) fastest = &row;
     }
     return fastest;

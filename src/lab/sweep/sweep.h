@@ -6,7 +6,7 @@
 
 #include "lab/sweep/settings.h"
 #include "lab/sweep/standings.h"
-#include "train/listener.h"
+#include "train/training.h"
 
 namespace dusknet {
 

@@ -6,8 +6,8 @@
 
 #include "dataset/import/collection.h"
 #include "runtime/evaluation.h"
-#include "train/listener.h"
 #include "train/project/recipe.h"
+#include "train/training.h"
 
 namespace dusknet {
 

@@ -6,9 +6,9 @@
 
 #include "lab/nwot.h"
 #include "lab/sweep/files.h"
+#include "train/checkpoints.h"
 #include "train/initialise.h"
 #include "train/memory.h"
-#include "train/state_file.h"
 #include "train/training.h"
 
 namespace dusknet {

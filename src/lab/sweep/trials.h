@@ -2,7 +2,7 @@
 
 #include "graph/parameter_store.h"
 #include "lab/sweep/result_store.h"
-#include "train/listener.h"
+#include "train/training.h"
 
 // The work that a sweep does on one candidate.
 

@@ -36,13 +36,13 @@ class TrainingStep:
     average_loss: float
     learning_rate: float
     map: float | None  # if it was measured after this step
-    best_map: float | None
+    best_map: float | None  # that of the _best file
 
 
 @dataclass(frozen=True)
 class TrainingResult:
     weights: Path
-    best: Path | None  # the weights with the best mAP, if this run gave them
+    best: Path | None  # with map=True: the final weights, or earlier ones that are clearly better
     csv: Path
     chart: Path
     last: TrainingStep

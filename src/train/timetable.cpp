@@ -1,10 +1,10 @@
-#include "train/run_plan.h"
+#include "train/timetable.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "core/arithmetic.h"
-#include "train/learner.h"
+#include "train/trainer.h"
 
 namespace dusknet {
 namespace {
@@ -14,7 +14,7 @@ constexpr int most_sizes_sampled = 1000;
 
 }  // namespace
 
-RunPlan::RunPlan(TrainingSettings settings, std::optional<EvaluationInterval> evaluations, uint64_t seed)
+Timetable::Timetable(TrainingSettings settings, std::optional<EvaluationInterval> evaluations, uint64_t seed)
     : settings_(std::move(settings)) {
     if (evaluations) interval_ = std::max(evaluations->steps, evaluations->is_exact ? 1 : steps() / most_evaluations);
     const int sizes = std::min(divide_up(steps(), MultiScale::steps_per_size), most_sizes_sampled);
@@ -23,33 +23,33 @@ RunPlan::RunPlan(TrainingSettings settings, std::optional<EvaluationInterval> ev
     }
 }
 
-bool RunPlan::evaluates_after(int step) const {
+bool Timetable::evaluates_after(int step) const {
     if (interval_ == 0) return false;
     return step == steps() ||
            (step % interval_ == 0 && step >= settings_.schedule.burn_in && steps() - step >= interval_ / 2);
 }
 
-double RunPlan::work_at(Size size) const {
+double Timetable::work_at(Size size) const {
     const Size own = settings_.multi_scale.size;
     return static_cast<double>(size.width) * size.height / own.width / own.height;
 }
 
-double RunPlan::seconds_after(int step, const Pace& pace) const {
+double Timetable::seconds_after(int step, const Durations& durations) const {
     if (step >= steps()) return 0;
-    const double resizing = settings_.multi_scale.spread == 1 ? 0 : pace.resize / MultiScale::steps_per_size;
+    const double resizing = settings_.multi_scale.spread == 1 ? 0 : durations.resize / MultiScale::steps_per_size;
     const double settling =
-        static_cast<double>(Learner::settling_mini_batches(settings_, steps())) / settings_.subdivisions;
+        static_cast<double>(Trainer::batch_norm_mini_batches(settings_, steps())) / settings_.subdivisions;
     const int evaluations = interval_ == 0 ? 0 : std::max(1, (steps() - step + interval_ / 2) / interval_);
-    return (steps() - step) * (pace.step * mean_work_ + resizing) + settling * pace.step +
-           evaluations * pace.evaluation;
+    return (steps() - step) * (durations.step * mean_work_ + resizing) + settling * durations.step +
+           evaluations * durations.evaluation;
 }
 
 int steps_that_fit(const TrainingSettings& settings, std::optional<EvaluationInterval> evaluations, uint64_t seed,
-                   const Pace& pace, int done, double seconds) {
+                   const Durations& durations, int done, double seconds) {
     int fitting = done + 1;
     for (int stride = 1 << 28; stride > 0; stride /= 2) {
-        const RunPlan longer(refit(settings, fitting + stride), evaluations, seed);
-        if (longer.seconds_after(done, pace) <= seconds) fitting += stride;
+        const Timetable longer(refit(settings, fitting + stride), evaluations, seed);
+        if (longer.seconds_after(done, durations) <= seconds) fitting += stride;
     }
     return fitting;
 }

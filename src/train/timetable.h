@@ -2,10 +2,16 @@
 
 #include <optional>
 
-#include "train/pace.h"
 #include "train/settings.h"
 
 namespace dusknet {
+
+/// How long the parts of a run take, in seconds.
+struct Durations {
+    double step = 0;    // at the cfg's size
+    double resize = 0;  // compiling the passes for another size
+    double evaluation = 0;
+};
 
 /// How often mAP is measured.
 struct EvaluationInterval {
@@ -14,12 +20,11 @@ struct EvaluationInterval {
 };
 
 /// A run of a given length: after which steps it evaluates, and how long it takes.
-class RunPlan {
+class Timetable {
 public:
     /// `settings` have been refitted to the run's number of steps. Without `evaluations`, mAP is never measured.
-    RunPlan(TrainingSettings settings, std::optional<EvaluationInterval> evaluations, uint64_t seed);
+    Timetable(TrainingSettings settings, std::optional<EvaluationInterval> evaluations, uint64_t seed);
 
-    const TrainingSettings& settings() const { return settings_; }
     int steps() const { return settings_.schedule.max_batches; }
 
     /// Whether mAP is measured after `step`: always after the last, and not during the burn-in or just before the end.
@@ -29,7 +34,7 @@ public:
     double work_at(Size size) const;
 
     /// The time from the end of `step` to the end of the run.
-    double seconds_after(int step, const Pace& pace) const;
+    double seconds_after(int step, const Durations& durations) const;
 
 private:
     TrainingSettings settings_;
@@ -39,6 +44,6 @@ private:
 
 /// The most steps that a run can have if those after `done` are to take `seconds`. It has at least one more.
 int steps_that_fit(const TrainingSettings& settings, std::optional<EvaluationInterval> evaluations, uint64_t seed,
-                   const Pace& pace, int done, double seconds);
+                   const Durations& durations, int done, double seconds);
 
 }  // namespace dusknet
