@@ -9,22 +9,20 @@ namespace {
 
 struct SampleRange {
     int largest = 0;
-    bool is_scaled_up = false;
+    bool is_scaled_up = false;  // from 8 bits, by 257
 
     explicit SampleRange(std::span<const uint16_t> samples) {
         size_t saturated = 0;
-        int used_bits = 0;
         int unequal_bytes = 0;
         for (const uint16_t stored : samples) {
             const int sample = stored == UINT16_MAX ? 0 : stored;
             saturated += stored == UINT16_MAX ? 1 : 0;
             largest = std::max(largest, sample);
-            used_bits |= sample;
             unequal_bytes |= (sample ^ sample >> 8) & 0xFF;
         }
         // A few are a sensor's stuck pixels, which would turn the rest black.
         if (saturated > samples.size() / 1000) largest = UINT16_MAX;
-        is_scaled_up = unequal_bytes == 0 || (used_bits & 0xF) == 0;  // times 257, or shifted
+        is_scaled_up = unequal_bytes == 0;
     }
 };
 
@@ -33,7 +31,7 @@ struct SampleRange {
 int white_of(std::span<const uint16_t> samples, int stated) {
     const SampleRange range(samples);
     if (stated > 0 && stated < UINT16_MAX && range.largest <= stated) return stated;
-    if (range.is_scaled_up && range.largest > UINT8_MAX) return UINT16_MAX;
+    if (range.is_scaled_up) return UINT16_MAX;
     int white = UINT8_MAX;
     while (white < range.largest) white = white << 2 | 3;
     return white;

@@ -255,6 +255,9 @@ void survey_tiff(Cursor file, Survey& survey) {
 Image decode_tiff(const Survey& survey) {
     const TiffPage page(survey.data);
     const int colours = page.short_tag(TIFFTAG_PHOTOMETRIC, PHOTOMETRIC_MINISBLACK);
+    if (colours == PHOTOMETRIC_SEPARATED && page.bits() != 8) {
+        throw Error("this TIFF is CMYK of other than 8 bits, which cannot be read", "convert it to RGB");
+    }
     if (colours > PHOTOMETRIC_RGB) return page.converted(survey.size());
     // Some writers call three or four bands of colour grey.
     const bool is_colour = page.samples() >= 3 && (colours == PHOTOMETRIC_RGB || page.samples() <= 4);

@@ -1,8 +1,14 @@
+#include <nanobind/ndarray.h>
+
+#include <cstdint>
+#include <span>
+
 #include "api/dusknet.h"
 #include "core/cores.h"
 #include "core/team.h"
 #include "formats/model_cache.h"
 #include "image/decode.h"
+#include "image/depth.h"
 #include "python/bindings.h"
 #include "runtime/model.h"
 
@@ -32,6 +38,13 @@ auto files_of_model(const std::filesystem::path& name) {
     return model ? std::optional(std::pair(model->cfg, model->weights)) : std::nullopt;
 }
 
+nb::bytes grey_to_8_bits(const nb::ndarray<const uint16_t, nb::ndim<2>, nb::c_contig>& grey, int stated_white) {
+    const std::span samples(grey.data(), grey.size());
+    const Size size{static_cast<int>(grey.shape(1)), static_cast<int>(grey.shape(0))};
+    const Image image = to_8_bits(samples, size, 1, white_of(samples, stated_white));
+    return nb::bytes(image.bytes().data(), image.bytes().size());
+}
+
 }  // namespace
 
 nb::str text_of(std::string_view bytes) {
@@ -58,6 +71,7 @@ NB_MODULE(_engine, module) {
     module.def("usable_cores", dusknet::usable_cores);
     module.def("files_of_model", files_of_model);
     module.def("find_weights", dusknet::find_weights);
+    module.def("grey_to_8_bits", grey_to_8_bits);
     bind_error(module);
     bind_detector(module);
     bind_profile(module);

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <cstdlib>
 #include <set>
 
 #include "image/text.h"
@@ -116,6 +117,11 @@ TEST(Text, LettersAreJoined) {
 TEST(Text, RunsFromRightToLeftWhereItShould) {
     EXPECT_EQ(drawn(U"אב"), drawn(U"\u202Dבא"));  // forced to run from the left
     EXPECT_NE(drawn(U"אב"), drawn(U"\u202Dאב"));
+}
+
+TEST(Text, IsShapedInAForkedChildToo) {
+    const std::vector<uint8_t> expected = drawn(U"停车");
+    EXPECT_EXIT(std::_Exit(drawn(U"停车") == expected ? 0 : 1), ::testing::ExitedWithCode(0), "");
 }
 
 TEST(Annotate, ANameThatNoFontCoversBecomesItsNumber) {

@@ -163,6 +163,7 @@ def test_it_is_turned_upright(check, kind, mode, orientation):
 @pytest.mark.parametrize("bits", [8, 10, 12, 14, 16])
 def test_a_depth_that_is_not_stated_is_found(check, write, bits):
     check(write(widened(GREY, bits)), GREY)
+    check(write(GREY.astype(np.uint16) << (bits - 8)), GREY)
 
 
 def test_alpha_does_not_hide_the_depth(check):
@@ -183,13 +184,12 @@ def test_a_dark_image_stays_dark_if_its_depth_is_known(check):
     twelve_bits = widened(dark, 12) + 1
     for data in (
         png(twelve_bits, significant_bits=12),
-        png(twelve_bits << 4, significant_bits=12),
+        png(widened(dark, 16), significant_bits=12),
         png(widened(dark, 16) + 1, significant_bits=16),
         pgm(twelve_bits, white=4095),
         tiff(twelve_bits, bits=12),
         tiff(twelve_bits, tags={MAX_SAMPLE_VALUE: 4095}),
         png(widened(dark, 16)),
-        png(twelve_bits << 4),
     ):
         check(data, dark)
 
@@ -238,6 +238,7 @@ def test_a_file_that_is_cut_off_is_refused(dump, kind):
     ("data", "cause"),
     [
         (saved("TIFF", "F"), "floating-point"),
+        (tiff(RGBA, 16, tags={PHOTOMETRIC: 5}), "CMYK"),
         (tiff(GREY, 8, tags={254: 1}), "raw file"),
         (tiff(GREY, 8, tags={259: 50505}), "cannot be decoded (Compression scheme 50505"),
         (tiff(GREY, 8, tags={256: 60000, 257: 60000, 278: 30000}), "250 megapixels"),

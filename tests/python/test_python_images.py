@@ -96,9 +96,28 @@ def test_a_pil_image_is_seen_as_its_file_is(see, stop, tmp_path, mode):
         assert see(image) == see(tmp_path / "stop.png")
 
 
-def test_a_dark_16_bit_image_stays_dark(see, stop):
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("bits", [10, 12])
+def test_fewer_bits_in_a_16_bit_image_are_seen(see, stop, tmp_path, bits, suffix):
     grey = stop[..., 1]
-    assert see(Image.fromarray(grey.astype(np.uint16))) == see(np.zeros_like(grey))
+    image = Image.fromarray(grey.astype(np.uint16) << (bits - 8))
+    image.save(tmp_path / f"stop.{suffix}")
+    assert see(image) == see(tmp_path / f"stop.{suffix}") == see(grey)
+
+
+def test_a_dark_16_bit_image_stays_dark(see, stop, tmp_path):
+    dark = stop[..., 1] // 20
+    assert see(Image.fromarray(dark.astype(np.uint16) * 257)) == see(dark)
+    Image.fromarray(dark.astype(np.uint16) * 16 + 1).save(tmp_path / "dark.tif", tiffinfo={0x0119: 4095})
+    with Image.open(tmp_path / "dark.tif") as image:
+        assert see(image) == see(tmp_path / "dark.tif") == see(dark)
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "webp"])
+def test_a_photo_has_the_same_pixels_by_path_and_through_pillow(see, stop, tmp_path, suffix):
+    Image.fromarray(stop).save(tmp_path / f"stop.{suffix}")
+    with Image.open(tmp_path / f"stop.{suffix}") as image:
+        assert see(image) == see(tmp_path / f"stop.{suffix}")
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png"])

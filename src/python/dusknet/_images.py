@@ -73,7 +73,7 @@ def conversion(array: NDArray[Any]) -> str:
     if array.dtype.kind == "f":
         return "for values from 0 to 1 give (image * 255).round().astype('uint8'), or up to 255 image.astype('uint8')"
     if array.dtype.kind == "u" and array.dtype.itemsize == 2:
-        return "for values up to 65535 give (image >> 8).astype('uint8')"
+        return "for values up to 65535 give (image >> 8).astype('uint8'); shift by 4 for 12 bits, or 2 for 10"
     if array.dtype.kind in "OU":
         return "if it holds several images, give list(images)"
     return "scale it to the range from 0 to 255, and give image.astype('uint8')"

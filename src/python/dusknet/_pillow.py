@@ -6,7 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from . import _engine
+
+BITS_PER_SAMPLE = 0x0102
 ORIENTATION = 0x0112
+MAX_SAMPLE_VALUE = 0x0119
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
     3: Image.Transpose.ROTATE_180,
@@ -24,14 +28,23 @@ def pixels_of(image: Image.Image) -> NDArray[np.uint8]:
     if image.mode in ("I", "F"):
         raise TypeError(
             f"the image has the mode {image.mode}, which does not say what value is white; "
-            "give (numpy.asarray(image) / white * 255).round().astype('uint8'), or the path of a 16-bit PNG or PGM"
+            "give (numpy.asarray(image) / white * 255).round().astype('uint8'), or the path of a 16-bit PNG, TIFF or PGM"
         )
+    white = stated_white(image)
     image = upright(image)
     if image.mode.startswith("I;16"):
-        return np.asarray(np.asarray(image) >> 8, np.uint8)
+        grey = np.ascontiguousarray(image, np.uint16)
+        return np.frombuffer(_engine.grey_to_8_bits(grey, white), np.uint8).reshape(grey.shape)
     if image.mode in DETOURS:
         image = image.convert(DETOURS[image.mode])
     return np.asarray(image if image.mode in ("L", "RGB", "RGBA") else image.convert("RGB"))
+
+
+def stated_white(image: Image.Image) -> int:
+    """What a TIFF's tags say. Pillow keeps no such word of a PNG."""
+    tags = getattr(image, "tag_v2", {})
+    bits = int(np.max(tags.get(BITS_PER_SAMPLE, 16)))
+    return (1 << bits) - 1 if bits < 16 else int(np.max(tags.get(MAX_SAMPLE_VALUE, 65535)))
 
 
 def upright(image: Image.Image) -> Image.Image:
