@@ -33,7 +33,7 @@ struct Pixels {
     std::ptrdiff_t stride = 0;  // bytes from a row to the one below it, perhaps negative; 0 if there are no gaps
 };
 
-/// Pixels, or a JPEG, PNG, BMP, GIF, PPM or PGM file.
+/// Pixels, or a JPEG, PNG, WebP, TIFF, BMP, GIF, PPM or PGM file.
 using Input = std::variant<Pixels, std::filesystem::path>;
 
 /// How a model is loaded.

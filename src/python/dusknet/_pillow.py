@@ -28,7 +28,7 @@ def pixels_of(image: Image.Image) -> NDArray[np.uint8]:
     if image.mode in ("I", "F"):
         raise TypeError(
             f"the image has the mode {image.mode}, which does not say what value is white; "
-            "give (numpy.asarray(image) / white * 255).round().astype('uint8'), or the path of a 16-bit PNG, TIFF or PGM"
+            "give (numpy.asarray(image) / white * 255).round().astype('uint8'), or the path of a 16-bit file"
         )
     white = stated_white(image)
     image = upright(image)
