@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <optional>
+#include <set>
+#include <tuple>
 
 #include "core/collect_error.h"
 #include "core/team.h"
+#include "dataset/label_sources.h"
 #include "formats/image_list.h"
 #include "image/decode.h"
 
@@ -14,18 +17,37 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Counts the labels that `read` finds in each label file.
-template <class Read>
-void count_labels(Dataset& dataset, const fs::path& list, const Read& read) {
+/// Returns whether there were any.
+bool drop_repeated_labels(std::vector<Label>& labels) {
+    std::set<std::tuple<int, float, float, float, float>> seen;
+    return std::erase_if(labels, [&](const Label& label) {
+               return !seen.emplace(label.class_id, label.x, label.y, label.width, label.height).second;
+           }) > 0;
+}
+
+/// Counts the labels of each image. `fail` is given each fault, and may throw it.
+void count_labels(Dataset& dataset, const fs::path& list, const std::function<void()>& before_file,
+                  const std::function<void(const Diagnostic&)>& fail) {
     size_t unlabelled = 0;
     std::string_view first_unlabelled;
+    LabelSurvey survey;
+    Remarks remarks;
     for (const std::string& image : dataset.images) {
-        if (const std::optional<fs::path> file = find_label_file(image)) {
-            for (const Label& label : read(*file)) ++dataset.labels_per_class[label.class_id];
-        } else if (unlabelled++ == 0) {
-            first_unlabelled = image;
-        }
+        before_file();
+        std::vector<Diagnostic> faults;
+        collect_error(faults, [&] {
+            const std::optional<fs::path> file = survey.label_file(image, remarks);
+            if (!file) {
+                if (unlabelled++ == 0) first_unlabelled = image;
+                return;
+            }
+            std::vector<Label> labels = read_labels(*file, static_cast<int>(dataset.labels_per_class.size()), faults);
+            if (drop_repeated_labels(labels)) remarks.add({{file->string()}, "repeats a box, which counts once"});
+            for (const Label& label : labels) ++dataset.labels_per_class[label.class_id];
+        });
+        for (const Diagnostic& fault : faults) fail(fault);
     }
+    dataset.warnings = remarks.list();
     const std::string problem = fmt::format("no label file for {} of {} images, starting with {}", unlabelled,
                                             dataset.images.size(), first_unlabelled);
     const std::string remedy = "put NAME.txt beside each image or in a matching labels folder";
@@ -42,13 +64,22 @@ void count_labels(Dataset& dataset, const fs::path& list, const Read& read) {
 }  // namespace
 
 std::vector<Label> Dataset::labels(size_t image) const {
-    const std::optional<fs::path> file = find_label_file(images[image]);
-    return file ? read_labels(*file, static_cast<int>(labels_per_class.size())) : std::vector<Label>();
+    std::vector<Label> labels = boxes_in(image);
+    drop_repeated_labels(labels);
+    return labels;
+}
+
+std::vector<Label> Dataset::boxes_in(size_t image, std::string_view extension) const {
+    std::optional<fs::path> file = find_label_file(images[image]);
+    std::error_code ignored;
+    if (!file || (!extension.empty() && !fs::exists(file->replace_extension(extension), ignored))) return {};
+    return read_labels(*file, static_cast<int>(labels_per_class.size()));
 }
 
 Dataset read_dataset(const fs::path& list, int classes) {
     Dataset dataset{read_image_list(list), std::vector<int64_t>(classes)};
-    count_labels(dataset, list, [&](const fs::path& file) { return read_labels(file, classes); });
+    count_labels(
+        dataset, list, [] {}, [](const Diagnostic& fault) { throw Error(fault); });
     return dataset;
 }
 
@@ -56,12 +87,7 @@ DatasetCheck check_dataset(const fs::path& list, int classes, int threads, const
     DatasetCheck check{{.labels_per_class = std::vector<int64_t>(classes)}};
     collect_error(check.errors, [&] {
         check.dataset.images = read_image_list(list);
-        count_labels(check.dataset, list, [&](const fs::path& file) {
-            before_file();
-            std::vector<Label> labels;
-            collect_error(check.errors, [&] { labels = read_labels(file, classes, check.errors); });
-            return labels;
-        });
+        count_labels(check.dataset, list, before_file, [&](const Diagnostic& fault) { check.errors.push_back(fault); });
     });
     std::vector<std::vector<Diagnostic>> faults(check.dataset.images.size());
     check.facts.resize(faults.size());

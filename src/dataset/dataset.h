@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/error.h"
@@ -14,18 +15,25 @@
 
 namespace dusknet {
 
+/// Beside a.txt, these files hold boxes in the same format that count neither for nor against a detector.
+constexpr const char* difficult_extension = ".difficult";  // objects that PASCAL VOC marks so
+constexpr const char* crowd_extension = ".crowd";          // COCO's regions of many objects
+
 /// The images of a list. Their labels are read on demand, so that a large set takes little memory.
 struct Dataset {
     std::vector<std::string> images;  // in the order of the list
     std::vector<int64_t> labels_per_class;
     std::vector<Diagnostic> warnings;
 
-    /// None for an image without a label file.
+    /// Each once, even if its line is repeated. None for an image without a label file.
     std::vector<Label> labels(size_t image) const;
+
+    /// Every line of the image's label file or, given an extension, of the file that has it instead.
+    std::vector<Label> boxes_in(size_t image, std::string_view extension = {}) const;
 };
 
 /// Checks the labels, and opens no image. One without a label file is taken to show nothing, with a warning. Throws at
-/// the first bad label, or if no image has a label file.
+/// the first bad label, at labels that have rivals or would go unread, or if no image has a label file.
 Dataset read_dataset(const std::filesystem::path& list, int classes);
 
 /// What decoding an image has shown.

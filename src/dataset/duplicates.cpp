@@ -93,10 +93,12 @@ uint64_t perceptual_hash(const Image& grey) {
     return hash;
 }
 
-std::vector<std::vector<size_t>> group_duplicates(std::span<const Photo> photos) {
+std::vector<std::vector<size_t>> group_duplicates(std::span<const Photo> photos, std::span<const std::string> clips) {
     DisjointSets sets(photos.size());
     std::map<uint64_t, size_t> photo_by_hash;
+    std::map<std::string_view, size_t> photo_by_clip;
     for (size_t i = 0; i < photos.size(); ++i) {
+        if (!clips[i].empty()) sets.join(i, photo_by_clip.emplace(clips[i], i).first->second);
         sets.join(i, photo_by_hash.emplace(photos[i].hash, i).first->second);
         if (i == 0) continue;
         const bool looks_like_last = std::popcount(photos[i].hash ^ photos[i - 1].hash) <= next_frame_bits;

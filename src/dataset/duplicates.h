@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "dataset/import/collection.h"
@@ -14,8 +15,8 @@ namespace dusknet {
 /// few bits.
 uint64_t perceptual_hash(const Image& grey);
 
-/// The photos' indices, in groups that show one scene: those with close hashes, neighbours with fairly close ones, and
-/// Roboflow's augmented copies of one photo.
-std::vector<std::vector<size_t>> group_duplicates(std::span<const Photo> photos);
+/// The photos' indices, in groups that show one scene: those with close hashes, neighbours with fairly close ones,
+/// Roboflow's augmented copies of one photo, and the frames of each of `clips`, which is what `find_clips` gives.
+std::vector<std::vector<size_t>> group_duplicates(std::span<const Photo> photos, std::span<const std::string> clips);
 
 }  // namespace dusknet

@@ -1,5 +1,7 @@
 #include "dataset/split.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <map>
 #include <numeric>
@@ -7,6 +9,7 @@
 #include <utility>
 
 #include "core/random.h"
+#include "dataset/clips.h"
 #include "dataset/duplicates.h"
 
 namespace dusknet {
@@ -23,20 +26,36 @@ struct Group {
     bool in_valid = false;
 };
 
-/// A fixed camera makes all frames alike, and so one group. That is cut into runs of consecutive frames.
-void cut_up_dominant_group(std::vector<Members>& groups, Collection& collection) {
-    constexpr size_t runs = 10;
-    const auto largest = std::ranges::max_element(groups, {}, &Members::size);
-    if (largest->size() * runs <= collection.photos.size() * (runs - 1) || largest->size() < 2) return;
-    const Members all = std::move(*largest);
-    groups.erase(largest);
-    for (size_t run = 0; run < runs; ++run) {
-        Members members(all.begin() + run * all.size() / runs, all.begin() + (run + 1) * all.size() / runs);
+constexpr size_t run_count = 10;
+
+void add_runs(const Members& frames, std::vector<Members>& groups) {
+    for (size_t run = 0; run < run_count; ++run) {
+        Members members(frames.begin() + run * frames.size() / run_count,
+                        frames.begin() + (run + 1) * frames.size() / run_count);
         if (!members.empty()) groups.push_back(std::move(members));
     }
-    collection.warnings.add(
-        {Location(), "nearly all the images look alike, so valid resembles train and mAP will flatter the model",
-         "add images of other scenes"});
+}
+
+/// A fixed camera makes all frames alike, and so one group. That is cut into its clips, or else into runs of
+/// consecutive frames. Returns whether there was such a group.
+bool cut_up_dominant_group(std::vector<Members>& groups, std::span<const std::string> clips) {
+    const auto largest = std::ranges::max_element(groups, {}, &Members::size);
+    if (largest->size() * run_count <= clips.size() * (run_count - 1) || largest->size() < 2) return false;
+    std::map<std::string_view, Members> by_clip;
+    for (const size_t photo : *largest) by_clip[clips[photo]].push_back(photo);
+    std::set<std::string_view> all_clips(clips.begin(), clips.end());
+    all_clips.erase("");
+    const bool keep_clips = all_clips.size() > 1;
+    if (keep_clips && by_clip.size() == 1 && !by_clip.contains("")) return false;
+    groups.erase(largest);
+    for (auto& [clip, frames] : by_clip) {
+        if (keep_clips && !clip.empty()) {
+            groups.push_back(std::move(frames));
+        } else {
+            add_runs(frames, groups);
+        }
+    }
+    return true;
 }
 
 class Splitter {
@@ -67,6 +86,7 @@ public:
         for (const size_t id : classes) {
             if (id != background() && valid_[id] == 0) move_one(id);
         }
+        if (std::all_of(valid_.begin(), valid_.end() - 1, [](double photos) { return photos == 0; })) move_cheapest();
         for (const size_t id : classes) fill_share(id);
         return groups_;
     }
@@ -90,6 +110,25 @@ private:
         if (best != groups_by_class_[id].end() && cost(*best) < 1) move(**best);
     }
 
+    /// Where each group has a class of its own, valid takes the one that costs train the fewest photos of such classes.
+    void move_cheapest() {
+        Group* cheapest = nullptr;
+        double least_loss = 0;
+        for (Group& group : groups_) {
+            double loss = 0;
+            bool is_measurable = false;
+            for (const auto& [id, photos] : group.photos_by_class) {
+                if (id == background()) continue;
+                if (photos == total_[id]) loss += photos;
+                is_measurable = is_measurable || photos < total_[id];
+            }
+            if (!is_measurable || (cheapest != nullptr && loss >= least_loss)) continue;
+            cheapest = &group;
+            least_loss = loss;
+        }
+        if (cheapest != nullptr) move(*cheapest);
+    }
+
     /// Moves groups to valid while that brings the class nearer to its share.
     void fill_share(size_t id) {
         for (Group* group : groups_by_class_[id]) {
@@ -109,11 +148,8 @@ private:
     std::vector<std::vector<Group*>> groups_by_class_;
 };
 
-}  // namespace
-
-void make_split(Collection& collection, uint64_t seed) {
-    std::vector<Members> groups = group_duplicates(collection.photos);
-    cut_up_dominant_group(groups, collection);
+/// Returns whether valid got any box.
+bool split_groups(Collection& collection, std::vector<Members> groups, uint64_t seed) {
     Random random(seed);
     for (int i = 1; i < std::ssize(groups); ++i) std::swap(groups[i], groups[random.between(0, i)]);
 
@@ -123,10 +159,34 @@ void make_split(Collection& collection, uint64_t seed) {
             collection.photos[photo].subset = group.in_valid ? Subset::valid : Subset::train;
         }
     }
+    return std::ranges::any_of(collection.boxes_per_class(Subset::valid), [](int64_t boxes) { return boxes > 0; });
+}
+
+}  // namespace
+
+std::string make_split(Collection& collection, uint64_t seed) {
+    const std::vector<std::string> clips = find_clips(collection.photos);
+    std::vector<Members> groups = group_duplicates(collection.photos, clips);
+    const char* likeness =
+        cut_up_dominant_group(groups, clips) ? "nearly all the images look alike or are of one clip" : nullptr;
+    if (!split_groups(collection, groups, seed)) {
+        std::vector<Members> runs;
+        for (const Members& group : groups) add_runs(group, runs);
+        if (split_groups(collection, runs, seed)) likeness = "no class is in more than one scene or clip";
+    }
     if (collection.count(Subset::valid) == 0) {
         throw Error("no class is labelled in two different images, so none can be set aside to measure the model",
                     "label more images");
     }
+    if (likeness == nullptr) {
+        const bool has_clips = std::ranges::any_of(clips, [](const std::string& clip) { return !clip.empty(); });
+        return fmt::format("made with seed {}, keeping near-duplicates {}together", seed,
+                           has_clips ? "and each clip's frames " : "");
+    }
+    collection.warnings.add({Location(),
+                             fmt::format("{}, so valid resembles train and mAP will flatter the model", likeness),
+                             "add images of other scenes"});
+    return fmt::format("made with seed {}, with similar images on both sides", seed);
 }
 
 }  // namespace dusknet

@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "dataset/import/collection.h"
 
 namespace dusknet {
 
-/// Puts about a fifth of each class's photos in valid, and the rest in train. Near-duplicates stay together, and each
-/// class that is seen in two scenes is on both sides where that takes no other class out of train.
-void make_split(Collection& collection, uint64_t seed);
+/// Puts about a fifth of each class's photos in valid, and the rest in train. Near-duplicates and the frames of a clip
+/// stay together, unless there is nothing else to set aside. Each class that is seen in two scenes is on both sides
+/// where that takes no other class out of train. Returns what it did, in a few words.
+std::string make_split(Collection& collection, uint64_t seed);
 
 }  // namespace dusknet

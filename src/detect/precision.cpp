@@ -9,10 +9,10 @@
 namespace dusknet {
 namespace {
 
-// The bits of a verdict: one for each of COCO's IoU thresholds, then these two.
+// The bits of a verdict: one for each of COCO's IoU thresholds, then one for Darknet's rule.
 constexpr int coco_thresholds = 10;
 constexpr uint16_t darknet_hit = 1 << coco_thresholds;
-constexpr uint16_t beyond_coco_limit = darknet_hit << 1;
+constexpr uint16_t coco_rules = darknet_hit - 1;
 
 constexpr int coco_limit = 100;  // the detections of one class in one image that COCO counts
 constexpr float least_coco_iou = 0.5F;
@@ -20,6 +20,29 @@ constexpr int coco_recall_points = 101;
 
 double exact_iou(const Box& a, const Box& b) {
     return iou<double>({a.x, a.y, a.width, a.height}, {b.x, b.y, b.width, b.height});
+}
+
+double coco_threshold(int step) { return least_coco_iou + step * ((0.95 - least_coco_iou) / (coco_thresholds - 1)); }
+
+/// Those of COCO's rules whose threshold an overlap reaches.
+uint16_t coco_rules_met(double overlap) {
+    uint16_t rules = 0;
+    for (int step = 0; step < coco_thresholds && overlap >= coco_threshold(step); ++step) rules |= 1 << step;
+    return rules;
+}
+
+/// The largest share of a detection's own area that lies in one crowd of its class.
+double share_in_crowd(const Detection& detection, std::span<const Truth> crowds) {
+    const BasicBox<double> box{detection.box.x, detection.box.y, detection.box.width, detection.box.height};
+    double most = 0;
+    for (const Truth& truth : crowds) {
+        if (truth.class_id != detection.class_id) continue;
+        const BasicBox<double> crowd{truth.box.x, truth.box.y, truth.box.width, truth.box.height};
+        const double width = std::min(box.right(), crowd.right()) - std::max(box.left(), crowd.left());
+        const double height = std::min(box.bottom(), crowd.bottom()) - std::max(box.top(), crowd.top());
+        if (width > 0 && height > 0) most = std::max(most, width * height / box.area());
+    }
+    return most;
 }
 
 /// The labels of one class in one image, which detections claim from the best down.
@@ -52,7 +75,7 @@ public:
         for (int step = 0; step < coco_thresholds; ++step) {
             const uint16_t rule = 1 << step;
             Label* nearest = nullptr;
-            double needed = least_coco_iou + step * ((0.95 - least_coco_iou) / (coco_thresholds - 1));
+            double needed = coco_threshold(step);
             for (Label* label : near_) {
                 if ((label->claimed & rule) != 0 || label->iou < needed) continue;
                 nearest = label;
@@ -85,6 +108,7 @@ private:
 /// A hit in the ranking of its class, and the misses between it and the hit before.
 struct Rank {
     uint16_t verdict = 0;
+    uint16_t excused = 0;
     int64_t darknet_misses = 0;
     int64_t coco_misses = 0;
 };
@@ -94,9 +118,8 @@ class Curve {
 public:
     Curve(std::span<const Rank> ranking, uint16_t rule, int64_t labels) : labels_(labels) {
         int64_t seen = 0;
-        for (const auto& [verdict, darknet_misses, coco_misses] : ranking) {
-            seen +=
-                rule == darknet_hit ? darknet_misses + 1 : coco_misses + ((verdict & beyond_coco_limit) == 0 ? 1 : 0);
+        for (const auto& [verdict, excused, darknet_misses, coco_misses] : ranking) {
+            seen += (rule == darknet_hit ? darknet_misses : coco_misses) + ((excused & rule) == 0 ? 1 : 0);
             if ((verdict & rule) != 0) precision_.push_back(ratio(precision_.size() + 1, seen));
         }
         for (size_t i = precision_.size(); i-- > 1;) precision_[i - 1] = std::max(precision_[i - 1], precision_[i]);
@@ -153,34 +176,44 @@ Tally& Tally::operator+=(const Tally& other) {
 PrecisionMeter::PrecisionMeter(int classes, PrecisionOptions options) : options_(options), records_(classes) {}
 
 void PrecisionMeter::add(std::span<const Detection> detections, std::span<const Truth> truths,
-                         std::span<const Truth> difficult) {
+                         std::span<const Truth> difficult, std::span<const Truth> crowds) {
     for (const Truth& truth : truths) ++records_.at(truth.class_id).tally.labels;
     std::vector<Detection> ranked(detections.begin(), detections.end());
     for_each_ranked_group(ranked, false,
-                          [&](std::span<const Detection> group) { add_class(group, truths, difficult); });
+                          [&](std::span<const Detection> group) { add_class(group, truths, difficult, crowds); });
 }
 
 void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<const Truth> truths,
-                               std::span<const Truth> difficult) {
+                               std::span<const Truth> difficult, std::span<const Truth> crowds) {
     const int class_id = ranked.front().class_id;
     Record& record = records_.at(class_id);
-    Labels labels(truths, class_id, std::min(options_.iou_threshold, least_coco_iou));
-    Labels excused(difficult, class_id, options_.iou_threshold);
+    const float least_iou = std::min(options_.iou_threshold, least_coco_iou);
+    Labels labels(truths, class_id, least_iou);
+    Labels difficult_labels(difficult, class_id, least_iou);
     const double needed = std::max(options_.iou_threshold, 0.0F);
     int counted = 0;
     for (const Detection& detection : ranked) {
         const double best_iou = labels.compare(detection.box);
-        if (best_iou <= needed && excused.compare(detection.box) > needed) continue;
-        const uint16_t hit = best_iou > needed ? labels.claim_nearest() : 0;
+        const double difficult_iou = difficult_labels.compare(detection.box);
+        const double in_crowd = share_in_crowd(detection, crowds);
+
+        // PASCAL VOC goes by the nearest object, difficult or not. A crowd excuses only what would be a miss.
+        const bool is_difficult = difficult_iou > std::max(best_iou, needed);
+        const uint16_t hit = best_iou > needed && !is_difficult ? labels.claim_nearest() : 0;
+        const bool is_excused = is_difficult || (hit == 0 && in_crowd > needed);
+
         const bool counts_for_coco = ++counted <= coco_limit;
-        const uint16_t verdict = hit | (counts_for_coco ? labels.claim_nearest_free() : beyond_coco_limit);
+        const uint16_t verdict = hit | (counts_for_coco ? labels.claim_nearest_free() : 0);
+        uint16_t excused = counts_for_coco ? coco_rules_met(std::max(difficult_iou, in_crowd)) & ~verdict : coco_rules;
+        if (is_excused) excused |= darknet_hit;
+
         const auto earlier_hits = static_cast<int32_t>(record.hits.size());
-        if ((verdict & ~beyond_coco_limit) != 0) {
-            record.hits.push_back({detection.score, earlier_hits, verdict});
-        } else {
-            misses_.push_back({detection.score, earlier_hits, class_id, counts_for_coco});
+        if (verdict == 0 && (excused == 0 || excused == coco_rules)) {
+            misses_.push_back({detection.score, earlier_hits, class_id, excused == 0});
+        } else if (excused != (coco_rules | darknet_hit)) {
+            record.hits.push_back({detection.score, earlier_hits, verdict, excused});
         }
-        if (detection.score > options_.score_threshold) {
+        if (detection.score > options_.score_threshold && !is_excused) {
             record.tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
         }
     }
@@ -195,7 +228,7 @@ void PrecisionMeter::merge(const PrecisionMeter& other) {
         auto& [tally, hits] = records_[class_id];
         tally += other.records_[class_id].tally;
         for (const Hit& hit : other.records_[class_id].hits) {
-            hits.push_back({hit.score, static_cast<int32_t>(hits.size()), hit.verdict});
+            hits.push_back({hit.score, static_cast<int32_t>(hits.size()), hit.verdict, hit.excused});
         }
     }
 }
@@ -209,8 +242,9 @@ PrecisionReport PrecisionMeter::report() const {
     for (Record& record : sorted) {
         std::ranges::sort(record.hits, {}, place);
         std::vector<Rank>& ranking = rankings.emplace_back();
-        for (const Hit& hit : record.hits) ranking.push_back({hit.verdict});
-        report.detections += std::ssize(ranking);
+        for (const Hit& hit : record.hits) ranking.push_back({hit.verdict, hit.excused});
+        report.detections +=
+            std::ranges::count(ranking, 0, [](const Rank& rank) { return rank.excused & darknet_hit; });
     }
     misses_.for_each([&](const Miss& miss) {
         ++report.detections;

@@ -52,9 +52,10 @@ class PrecisionMeter {
 public:
     PrecisionMeter(int classes, PrecisionOptions options);
 
-    /// A detection that matches none of `truths` but one of `difficult` is left out.
+    /// A detection on one of `difficult`, or inside one of `crowds`, counts neither for nor against, by the rules of
+    /// PASCAL VOC and of COCO.
     void add(std::span<const Detection> detections, std::span<const Truth> truths,
-             std::span<const Truth> difficult = {});
+             std::span<const Truth> difficult = {}, std::span<const Truth> crowds = {});
 
     /// Counts the images of `other`, which has the same classes and options, as if they came next.
     void merge(const PrecisionMeter& other);
@@ -62,11 +63,12 @@ public:
     PrecisionReport report() const;
 
 private:
-    /// A detection that at least one rule calls a true positive.
+    /// A detection that is not simply a false positive: some rule calls it true, or excuses it.
     struct Hit {
         float score;
         int32_t arrival;   // among the hits of its class
-        uint16_t verdict;  // a bit for each such rule
+        uint16_t verdict;  // a bit for each rule that calls it true
+        uint16_t excused;  // and for each that does not count it
     };
 
     struct Miss {
@@ -81,7 +83,8 @@ private:
         std::vector<Hit> hits;
     };
 
-    void add_class(std::span<const Detection> ranked, std::span<const Truth> truths, std::span<const Truth> difficult);
+    void add_class(std::span<const Detection> ranked, std::span<const Truth> truths, std::span<const Truth> difficult,
+                   std::span<const Truth> crowds);
 
     PrecisionOptions options_;
     Spool<Miss> misses_;

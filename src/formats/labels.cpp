@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "formats/text.h"
 
@@ -30,29 +31,13 @@ int parse_class(std::string_view word, int classes, const Location& where) {
 
 Label parse_label(const std::vector<std::string_view>& words, int classes, const Location& where) {
     if (words.size() != 5) {
-        throw Error(where, fmt::format("has {}, not 5", counted(std::ssize(words), "column")), line_format);
+        throw Error(where, fmt::format("has {}, not 5", counted(std::ssize(words), "column")),
+                    words.size() > 6 ? "'detector new' makes boxes of polygons and poses" : line_format);
     }
     const auto fraction = [&](size_t column) { return static_cast<float>(parse_fraction(words[column], where)); };
     const Label label{parse_class(words[0], classes, where), fraction(1), fraction(2), fraction(3), fraction(4)};
     if (label.width < 0 || label.height < 0) throw Error(where, "the box has a negative size", line_format);
     return label;
-}
-
-/// Where labels may be for images in `folder`, the likeliest first.
-std::vector<fs::path> label_folders(const fs::path& folder) {
-    std::vector<fs::path> folders{folder};
-    fs::path below;
-    // From the root, since the working directory may itself be inside images/.
-    for (fs::path above = fs::absolute(folder / "image").lexically_normal().parent_path(); above.has_filename();
-         above = above.parent_path()) {
-        const std::string name = lower_case(above.filename().string());
-        if (name == "images" || name == "jpegimages" || name == "raw") {
-            folders.push_back(above.parent_path() / "labels" / below);
-        }
-        below = above.filename() / below;
-    }
-    folders.push_back(folder / "labels");
-    return folders;
 }
 
 }  // namespace
@@ -69,15 +54,37 @@ double parse_fraction(std::string_view word, const Location& where) {
     return *value;
 }
 
-std::optional<fs::path> find_label_file(const fs::path& image) {
+std::vector<fs::path> label_folders(const fs::path& folder) {
+    std::vector<fs::path> folders{folder};
+    fs::path below;
+    // From the root, since the working directory may itself be inside images/.
+    for (fs::path above = fs::absolute(folder / "image").lexically_normal().parent_path(); above.has_filename();
+         above = above.parent_path()) {
+        const std::string name = lower_case(above.filename().string());
+        if (name == "images" || name == "jpegimages" || name == "raw") {
+            folders.push_back(above.parent_path() / "labels" / below);
+        }
+        below = above.filename() / below;
+    }
+    folders.push_back(folder / "labels");
+    return folders;
+}
+
+std::vector<fs::path> label_files_in(std::span<const fs::path> folders, const fs::path& image) {
+    std::vector<fs::path> files;
     std::error_code ignored;
-    for (const fs::path& folder : label_folders(image.parent_path())) {
+    for (const fs::path& folder : folders) {
         for (const char* extension : {".txt", ".TXT"}) {
             fs::path file = folder / image.filename().replace_extension(extension);
-            if (fs::is_regular_file(file, ignored)) return file;
+            if (fs::is_regular_file(file, ignored)) files.push_back(std::move(file));
         }
     }
-    return {};
+    return files;
+}
+
+std::optional<fs::path> find_label_file(const fs::path& image) {
+    const std::vector<fs::path> files = label_files_in(label_folders(image.parent_path()), image);
+    return files.empty() ? std::nullopt : std::optional(files.front());
 }
 
 void read_label_lines(const fs::path& file, std::vector<Diagnostic>& problems, const LabelLineReader& read) {

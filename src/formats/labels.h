@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -24,7 +25,14 @@ struct Label {
 /// One coordinate of a label. Throws if it is no number, or seems to be in pixels.
 double parse_fraction(std::string_view word, const Location& where);
 
-/// The label file of an image, if it has one: beside it, or in the matching place under a `labels` folder.
+/// Where labels may be for the images in `folder`: that folder, and then the matching places under `labels` folders.
+std::vector<std::filesystem::path> label_folders(const std::filesystem::path& folder);
+
+/// The files in `folders` that are named as the labels of `image` are.
+std::vector<std::filesystem::path> label_files_in(std::span<const std::filesystem::path> folders,
+                                                  const std::filesystem::path& image);
+
+/// The first label file of an image in its `label_folders`, if it has one.
 std::optional<std::filesystem::path> find_label_file(const std::filesystem::path& image);
 
 using LabelLineReader = std::function<void(const std::vector<std::string_view>& words, const Location& where)>;

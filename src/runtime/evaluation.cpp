@@ -2,11 +2,23 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "formats/text.h"
 
 namespace dusknet {
+namespace {
+
+std::vector<Truth> as_truths(const std::vector<Label>& labels) {
+    std::vector<Truth> truths;
+    truths.reserve(labels.size());
+    for (const Label& label : labels) truths.push_back({{label.x, label.y, label.width, label.height}, label.class_id});
+    return truths;
+}
+
+}  // namespace
 
 void require_boxes(const Model& model) {
     if (model.is_detector()) return;
@@ -20,13 +32,7 @@ void require_labels(const PrecisionReport& report, const DataFile& data) {
                 "'detector check' shows what is wrong with a data set");
 }
 
-std::vector<Truth> truths_of(const Dataset& dataset, size_t image) {
-    std::vector<Truth> truths;
-    for (const Label& label : dataset.labels(image)) {
-        truths.push_back({{label.x, label.y, label.width, label.height}, label.class_id});
-    }
-    return truths;
-}
+std::vector<Truth> truths_of(const Dataset& dataset, size_t image) { return as_truths(dataset.labels(image)); }
 
 AnswerKey::AnswerKey(Dataset valid, const DataFile& data) : valid_(std::move(valid)) {
     if (!data.has("difficult")) return;
@@ -39,8 +45,10 @@ AnswerKey::AnswerKey(Dataset valid, const DataFile& data) : valid_(std::move(val
 }
 
 void AnswerKey::mark(const ImageResult& result, PrecisionMeter& meter) const {
-    meter.add(result.prediction.detections, truths_of(valid_, result.index),
-              difficult_ ? truths_of(*difficult_, result.index) : std::vector<Truth>());
+    std::vector<Label> difficult = valid_.boxes_in(result.index, difficult_extension);
+    if (difficult_) std::ranges::copy(difficult_->labels(result.index), std::back_inserter(difficult));
+    meter.add(result.prediction.detections, truths_of(valid_, result.index), as_truths(difficult),
+              as_truths(valid_.boxes_in(result.index, crowd_extension)));
 }
 
 }  // namespace dusknet

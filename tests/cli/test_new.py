@@ -58,7 +58,8 @@ def polygon(n):
 
 
 def voc(n, size=(WIDTH, HEIGHT)):
-    kind, *edges = BOXES[n]
+    kind, left, top, right, bottom = BOXES[n]
+    edges = [left + 1, top + 1, right, bottom]  # the first and the last pixel, counted from 1
     box = "".join(f"<{key}>{edge}</{key}>" for key, edge in zip(["xmin", "ymin", "xmax", "ymax"], edges, strict=True))
     return (
         f"<annotation><filename>stale.jpg</filename><size><width>{size[0]}</width><height>{size[1]}</height></size>\n"
@@ -411,7 +412,7 @@ NAMELESS_CATEGORY = '{"images": [], "annotations": [], "categories": [{"id": 7, 
     ("layout", "file", "text", "message"),
     [
         ("voc-beside", "0.xml", "<annotation>\n<object>", "0.xml:2: is not XML"),
-        ("voc-beside", "0.xml", voc(0).replace(">4<", ">x<"), "0.xml:2: <xmin> is 'x'"),
+        ("voc-beside", "0.xml", voc(0).replace(">5<", ">x<"), "0.xml:2: <xmin> is 'x'"),
         ("label-studio-coco", "result.json", '{"images": [', "result.json: is not COCO JSON"),
         ("labelme", "3.json", '{"shapes": [{"label": "cat"}]}', "3.json: is not LabelMe JSON"),
         ("label-studio-coco", "result.json", "{}", "no labels"),

@@ -90,6 +90,21 @@ TEST(Precision, ADifficultBoxExcusesAMiss) {
     EXPECT_EQ(report.map, 1);
 }
 
+TEST(Precision, TheNearestObjectDecidesWhetherADetectionIsOnADifficultOne) {
+    const PrecisionReport report = report_on({{place(0), 0, 0.9F}}, {{place(0, 0.2F)}}, {}, {{place(0)}});
+    EXPECT_EQ(report.tally.true_positives + report.tally.false_positives, 0);
+}
+
+TEST(Precision, ACrowdExcusesEachMissByItsShareInside) {
+    // Two lie wholly in the crowd, and one by 0.72, which is too little for five of COCO's ten thresholds.
+    const std::vector<Detection> found{
+        {place(2), 0, 0.9F}, {place(3), 0, 0.8F}, {place(4, 0.28F), 0, 0.7F}, {place(0), 0, 0.6F}};
+    PrecisionMeter meter(1, {});
+    meter.add(found, std::vector<Truth>{{place(0)}}, {}, std::vector<Truth>{{{6, 0, 5, 1}}});
+    EXPECT_EQ(meter.report().map, 1);
+    EXPECT_NEAR(meter.report().coco_ap, 0.75, 1e-12);
+}
+
 TEST(Precision, RanksAcrossImagesAndSetsUnlabelledClassesApart) {
     PrecisionMeter meter(4, {});
     meter.add(std::vector<Detection>{{place(0), 0, 0.5F}, {place(0), 1, 0.9F}},

@@ -41,7 +41,8 @@ void finish_import(const Folder& folder, const std::vector<Manifest>& manifests,
 
 void try_yolo(const fs::path& file) {
     const Folder folder = folder_around(file);
-    const std::vector<Manifest> manifests = read_manifests(folder);
+    Remarks warnings;
+    const std::vector<Manifest> manifests = read_yaml_manifests(folder, warnings);
     finish_import(folder, manifests, import_yolo(folder, manifests));
 }
 
@@ -58,12 +59,12 @@ void try_voc(const fs::path& file) {
 
 void try_coco(const fs::path& file) {
     const Folder folder = folder_around(file);
-    finish_import(folder, {}, import_coco(folder).value_or(unlabelled(folder, "none")));
+    finish_import(folder, {}, import_coco(folder));
 }
 
 void try_labelme(const fs::path& file) {
     const Folder folder = folder_around(file);
-    finish_import(folder, {}, import_labelme(folder).value_or(unlabelled(folder, "none")));
+    finish_import(folder, {}, import_labelme(folder));
 }
 
 void try_csv(const fs::path& file) {

@@ -3,7 +3,8 @@
 set(parsers
   "(formats|layers)/.*" "core/(buffer|error|fork|shape|shared_library|tensor)" "graph/(fold|fuse|graph|ops|parameter.*|training_ops)"
   "image/(bmp|decode|depth|image.*|jpeg|stb|survey|tiff|webp)"
-  "dataset/import/(coco|collection|folder|importers|labelme|manifest|subsets|voc|yolo)"
+  "dataset/(label_sources|remarks)"
+  "dataset/import/(coco|collection|encoding|folder|importers|labelme|manifest|subsets|voc|yolo)"
   "runtime/(int8_network|model|rounding|stored_parameters|weights_fit)"
   "train/(chart|history|multi_scale|schedule|settings|state_file|unused_keys)" "lab/(pareto|sweep/files|sweep/json_files)")
 list(JOIN parsers "|" parsers)

@@ -1,8 +1,8 @@
 #include "dataset/import/collection.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <cmath>
+#include <numbers>
 #include <utility>
 
 #include "formats/text.h"
@@ -18,17 +18,12 @@ Outline outline_of(int class_id, const std::vector<double>& points) {
     return box;
 }
 
-void Remarks::add(Diagnostic remark) {
-    if (counts_[remark.problem]++ == 0) firsts_.push_back(std::move(remark));
-}
-
-std::vector<Diagnostic> Remarks::list() const {
-    std::vector<Diagnostic> remarks = firsts_;
-    for (Diagnostic& remark : remarks) {
-        const int64_t others = counts_.at(remark.problem) - 1;
-        if (others > 0) remark.problem += fmt::format(" (and {} more like it)", others);
-    }
-    return remarks;
+Outline outline_of_turned(const Outline& box, double degrees) {
+    const double cosine = std::abs(std::cos(degrees * std::numbers::pi / 180));
+    const double sine = std::abs(std::sin(degrees * std::numbers::pi / 180));
+    const double wider = (box.width() * cosine + box.height() * sine - box.width()) / 2;
+    const double taller = (box.width() * sine + box.height() * cosine - box.height()) / 2;
+    return {box.class_id, box.left - wider, box.top - taller, box.right + wider, box.bottom + taller, box.kind};
 }
 
 int Collection::class_id(std::string_view name) {

@@ -1,12 +1,13 @@
 #include "dataset/import/import.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
-#include "dataset/import/importers.h"
 #include "dataset/import/inspect.h"
+#include "dataset/import/sources.h"
 #include "dataset/import/subsets.h"
 #include "dataset/split.h"
 #include "formats/suggest.h"
@@ -15,29 +16,19 @@
 namespace dusknet {
 namespace {
 
-int64_t count_labelled(const Folder& folder, const std::string& extension) {
-    return std::ranges::count_if(folder.label_files(extension), [](const auto* file) { return file != nullptr; });
-}
-
-/// Of several formats in one folder, that which labels most images and names its classes.
-Collection read_any_format(const Folder& folder, const std::vector<Manifest>& manifests) {
-    const int64_t with_text = count_labelled(folder, ".txt");
-    const int64_t with_xml = count_labelled(folder, ".xml");
-    const int64_t with_json = count_labelled(folder, ".json");
-    const bool text_has_names = with_text > 0 && !manifests.empty();
-    const bool xml_beats_text = with_xml > 0 && with_xml >= with_text;
-    const bool json_beats_text = text_has_names ? with_json > with_text : with_json >= with_text;
-    if (!xml_beats_text && !text_has_names) {
-        if (std::optional<Collection> collection = import_coco(folder)) return std::move(*collection);
+/// Some converters write fractions where the format has pixels, which would make every box a dot in the corner.
+void refuse_fractions_for_pixels(const Collection& collection) {
+    const Photo* first = nullptr;
+    for (const Photo& photo : collection.photos) {
+        for (const Outline& box : photo.outlines) {
+            if (!photo.in_pixels || std::max(box.right, box.bottom) > 2) return;
+            if (first == nullptr) first = &photo;
+        }
     }
-    if (json_beats_text && with_json > with_xml) {
-        if (std::optional<Collection> collection = import_labelme(folder)) return std::move(*collection);
-    }
-    if (xml_beats_text) return import_voc(folder);
-    if (with_text > 0) return import_yolo(folder, manifests);
-    throw Error({folder.root().string()},
-                fmt::format("has {}, but no labels for any", counted(std::ssize(folder.images()), "image")),
-                "name the folder that holds both, exported as YOLO, PASCAL VOC, COCO or LabelMe");
+    if (first == nullptr) return;
+    throw Error({first->label_file},
+                fmt::format("has boxes in fractions of the image, but {} is in pixels", collection.format),
+                "multiply them by the image's width and height");
 }
 
 /// YOLO's tools write no file for an image that shows nothing. But unless someone has put it in a split, it is as
@@ -46,11 +37,15 @@ void settle_unlabelled(Collection& collection) {
     const bool is_yolo = std::ranges::none_of(collection.photos, &Photo::in_pixels);
     std::erase_if(collection.photos, [&](const Photo& photo) {
         if (!photo.label_file.empty()) return false;
-        const bool kept = is_yolo && (photo.subset == Subset::train || photo.subset == Subset::valid);
+        const bool kept =
+            is_yolo && !photo.lost_labels && (photo.subset == Subset::train || photo.subset == Subset::valid);
         if (kept) {
             collection.warnings.add({{photo.file.string()},
                                      "has no label file, so it counts as showing nothing",
                                      "if it shows something, label it or remove it"});
+        } else if (photo.subset != Subset::test && photo.lost_labels) {
+            collection.warnings.add(
+                {{photo.file.string()}, "may have labels among those that were not read, so it is left out"});
         } else if (photo.subset != Subset::test) {
             collection.warnings.add({{photo.file.string()}, "has no labels, so it is left out"});
         }
@@ -75,8 +70,31 @@ void choose_classes(Collection& collection, const std::vector<ClassChoice>& choi
     collection.renumber(ids, std::move(chosen.names));
 }
 
+void set_aside(Photo& photo, BoxKind kind) {
+    const auto rest =
+        std::ranges::stable_partition(photo.outlines, [&](const Outline& box) { return box.kind != kind; });
+    photo.ignored.insert(photo.ignored.end(), rest.begin(), rest.end());
+    photo.outlines.erase(rest.begin(), rest.end());
+}
+
+/// Difficult objects are trained on, since they would otherwise be learnt as background. So would what a photo shows
+/// if all its labels were lost.
+void settle_what_counts(Collection& collection) {
+    for (Photo& photo : collection.photos) {
+        if (photo.subset == Subset::valid) set_aside(photo, BoxKind::difficult);
+    }
+    std::erase_if(collection.photos, [&](const Photo& photo) {
+        const bool is_false_background =
+            photo.subset == Subset::train && photo.outlines.empty() && (photo.lost_labels || !photo.ignored.empty());
+        if (is_false_background)
+            collection.warnings.add(
+                {{photo.file.string()}, "has labels, but none that can be trained on, so it is left out"});
+        return is_false_background;
+    });
+}
+
 /// Leaves only train and valid, and says how. Nothing if the folder has no split to keep.
-std::optional<std::string> keep_split(Collection& collection) {
+std::optional<std::string> keep_split(Collection& collection, const std::vector<std::string>& sources) {
     const int64_t tests = collection.count(Subset::test);
     const bool has_valid = collection.count(Subset::valid) > 0;
     if (collection.count(Subset::train) == 0 || (!has_valid && tests == 0)) return {};
@@ -86,8 +104,10 @@ std::optional<std::string> keep_split(Collection& collection) {
         collection.warnings.add({{photo.file.string()}, "is in neither train nor valid, so it is left out"});
     }
     std::erase_if(collection.photos, [](const Photo& photo) { return photo.subset > Subset::valid; });
-    if (!has_valid) return "the folder's own, with test as valid";
-    return tests == 0 ? "the folder's own" : fmt::format("the folder's own, less its {}", counted(tests, "test image"));
+    const std::string own =
+        sources.empty() ? "the folder's own" : fmt::format("the folder's own, from {}", fmt::join(sources, ", "));
+    if (!has_valid) return own + ", with test as valid";
+    return tests == 0 ? own : fmt::format("{}, less its {}", own, counted(tests, "test image"));
 }
 
 void warn_of_absent_classes(Collection& collection, const Location& where) {
@@ -112,12 +132,18 @@ void warn_of_absent_classes(Collection& collection, const Location& where) {
 
 Import import_folder(const std::filesystem::path& root, const ImportOptions& options) {
     const Folder folder(root);
-    const std::vector<Manifest> manifests = read_manifests(folder);
-    Import import{read_any_format(folder, manifests)};
+    Remarks overruled;
+    const std::vector<Manifest> yamls = read_yaml_manifests(folder, overruled);
+    Import import{read_any_format(folder, yamls)};
     Collection& collection = import.collection;
     if (!collection.errors.empty()) return import;
+    for (const Diagnostic& warning : overruled.list()) collection.warnings.add(warning);
+    refuse_fractions_for_pixels(collection);
+    import.labels = describe_sources(collection, folder);
 
-    find_subsets(folder, manifests, collection);
+    std::vector<std::string> split_files;
+    for (const std::filesystem::path& file : find_subsets(folder, yamls, collection))
+        split_files.push_back(folder.name_of(file));
     settle_unlabelled(collection);
     if (!options.classes.empty()) choose_classes(collection, options.classes);
     inspect(collection, options.threads);
@@ -125,9 +151,10 @@ Import import_folder(const std::filesystem::path& root, const ImportOptions& opt
         const std::vector<Diagnostic> causes = collection.warnings.list();
         throw Error({root.string()}, "has no labelled image that can be read", causes.empty() ? "" : causes[0].text());
     }
-    const std::optional<std::string> kept = keep_split(collection);
-    if (!kept) make_split(collection, options.seed);
-    import.split = kept.value_or(fmt::format("made with seed {}, keeping near-duplicates together", options.seed));
+    for (Photo& photo : collection.photos) set_aside(photo, BoxKind::crowd);
+    const std::optional<std::string> kept = keep_split(collection, split_files);
+    import.split = kept ? *kept : make_split(collection, options.seed);
+    settle_what_counts(collection);
     warn_of_absent_classes(collection, {root.string()});
     return import;
 }

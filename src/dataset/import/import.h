@@ -23,7 +23,8 @@ struct ImportOptions {
 
 struct Import {
     Collection collection;  // each photo is in train or in valid, unless there are errors
-    std::string split;      // how it came about, in a few words
+    std::string labels;     // what was read, in a few words
+    std::string split;      // how it came about
 };
 
 /// Reads a folder as a labelling tool exported it, and changes nothing in it.

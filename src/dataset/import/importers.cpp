@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
-#include "dataset/import/subsets.h"
-#include "formats/text.h"
+#include "dataset/import/encoding.h"
 
 namespace dusknet {
 
@@ -27,22 +25,23 @@ void sort_classes(Collection& collection) {
     collection.renumber(ids, sorted);
 }
 
-Error not_json_of(std::string_view format, const std::filesystem::path& file, const std::exception& failure) {
+Diagnostic not_json_of(std::string_view format, const std::filesystem::path& file, std::string_view text,
+                       const std::exception& failure) {
+    try {
+        require_utf8(text, {file.string()});
+    } catch (const Error& error) {
+        return error.diagnostic();
+    }
     const std::string_view cause = failure.what();  // after a tag in brackets
     return {{file.string()}, fmt::format("is not {} JSON:{}", format, cause.substr(cause.find(']') + 1)), export_again};
 }
 
-void warn_of_orphans(const Folder& folder, const std::string& extension, Collection& collection) {
-    const auto folder_of = [](std::string_view file) { return file.substr(0, file.rfind('/')); };
-    std::set<std::string_view> used;  // label files, and their folders
-    for (const Photo& photo : collection.photos) used.insert({photo.label_file, folder_of(photo.label_file)});
-    for (const std::filesystem::path& file : folder.files(extension)) {
-        if (used.contains(file.native()) || !used.contains(folder_of(file.native()))) continue;
-        if (is_list_of_names(file) || is_subset_list(file) || lower_case(file.stem().string()).starts_with("readme")) {
-            continue;
-        }
-        collection.warnings.add({{file.string()}, "belongs to no image", "give an image and its labels the same name"});
+Outline outline_between(int class_id, const std::vector<double>& edges, const Location& where, Remarks& warnings) {
+    if (edges[2] < edges[0] || edges[3] < edges[1]) {
+        warnings.add(
+            {where, "a box has a negative size, so its edges are swapped", "see that it fits, with `detector check`"});
     }
+    return outline_of(class_id, edges);
 }
 
 }  // namespace dusknet

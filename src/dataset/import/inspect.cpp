@@ -1,6 +1,7 @@
 #include "dataset/import/inspect.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "core/team.h"
@@ -11,13 +12,15 @@ namespace dusknet {
 namespace {
 
 constexpr int hashed_side = 64;
-constexpr double hair = 0.02;  // of the image
+constexpr double rounding_slack = 1e-4;  // of the image
 
 /// From fractions of the image as it is stored, for the EXIF orientations 5 to 8, which swap its sides.
 Outline turned_upright(const Outline& box, int orientation) {
     const auto x = [&](double stored_y) { return orientation == 6 || orientation == 7 ? 1 - stored_y : stored_y; };
     const auto y = [&](double stored_x) { return orientation == 7 || orientation == 8 ? 1 - stored_x : stored_x; };
-    return outline_of(box.class_id, {x(box.top), y(box.left), x(box.bottom), y(box.right)});
+    Outline upright = outline_of(box.class_id, {x(box.top), y(box.left), x(box.bottom), y(box.right)});
+    upright.kind = box.kind;
+    return upright;
 }
 
 /// The size that the labels state shows whether their tool heeded EXIF, and whether the image was scaled since.
@@ -34,8 +37,12 @@ void to_fractions(Photo& photo, const ReducedImage& image, std::vector<Diagnosti
                             "see that they fit, with `detector check`"});
     }
     for (Outline& box : photo.outlines) {
-        box = {box.class_id, box.left / stated.width, box.top / stated.height, box.right / stated.width,
-               box.bottom / stated.height};
+        box = {box.class_id,
+               box.left / stated.width,
+               box.top / stated.height,
+               box.right / stated.width,
+               box.bottom / stated.height,
+               box.kind};
         if (turn) box = turned_upright(box, image.orientation);
     }
 }
@@ -44,14 +51,21 @@ void clip(Photo& photo, std::vector<Diagnostic>& warnings) {
     constexpr double least_side = 1e-5;  // label files have six decimals
     const auto inside = [](double edge) { return std::clamp(edge, 0.0, 1.0); };
     std::vector<Outline> kept;
+    std::set<Outline> seen;
     for (const Outline& box : photo.outlines) {
-        const Outline clipped{box.class_id, inside(box.left), inside(box.top), inside(box.right), inside(box.bottom)};
+        const Outline clipped{box.class_id,      inside(box.left),   inside(box.top),
+                              inside(box.right), inside(box.bottom), box.kind};
         if (std::min(clipped.width(), clipped.height()) < least_side) {
             warnings.push_back({{photo.label_file}, "a box with no area inside its image is left out"});
+            photo.lost_labels = true;
             continue;
         }
-        if (std::max({-box.left, -box.top, box.right - 1, box.bottom - 1}) > hair) {
-            warnings.push_back({{photo.label_file}, "a box that reaches well outside its image is clipped"});
+        if (!seen.insert(box).second) {
+            warnings.push_back({{photo.label_file}, "repeats a box, and the duplicate is left out"});
+            continue;
+        }
+        if (std::max({-box.left, -box.top, box.right - 1, box.bottom - 1}) > rounding_slack) {
+            warnings.push_back({{photo.label_file}, "a box that reaches outside its image is clipped"});
         }
         kept.push_back(clipped);
     }

@@ -5,7 +5,7 @@
 namespace dusknet {
 
 /// Decodes each photo, for its size and its hash, and makes its outlines fractions of the upright image, inside it.
-/// Photos that cannot be decoded and outlines with no area are left out, with a warning.
+/// Photos that cannot be decoded, repeated outlines and those with no area are left out, with a warning.
 void inspect(Collection& collection, int threads);
 
 }  // namespace dusknet

@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
+#include "core/collect_error.h"
 #include "dataset/import/importers.h"
 #include "formats/json.h"
 #include "formats/text_file.h"
@@ -16,7 +19,7 @@ using Point = std::array<double, 2>;
 std::vector<double> extent_of(const Json& shape) {
     const Json kind = shape.value("shape_type", Json());
     const auto points = shape.at("points").get<std::vector<Point>>();
-    if (points.size() < 2 || kind == "points" || kind == "line" || kind == "linestrip") return {};
+    if (points.size() < 2 || kind == "point" || kind == "points" || kind == "line" || kind == "linestrip") return {};
     if (kind == "circle") {  // its centre, then a point on its rim
         const auto [x, y] = points[0];
         const double radius = std::hypot(points[1][0] - x, points[1][1] - y);
@@ -27,39 +30,64 @@ std::vector<double> extent_of(const Json& shape) {
     return coordinates;
 }
 
+/// Shapes with one label and one `group_id` are the parts of one object.
 void read_shapes(const Json& root, Photo& photo, Collection& collection) {
-    photo.size = {root.value("imageWidth", 0), root.value("imageHeight", 0)};
+    const auto side = [&](const char* key) { return root.value(key, Json()).is_null() ? 0 : root[key].get<int>(); };
+    photo.size = {side("imageWidth"), side("imageHeight")};
+    std::map<std::pair<int, Json>, size_t> objects;
     for (const Json& shape : root.at("shapes")) {
-        if (const std::vector<double> extent = extent_of(shape); extent.empty()) {
-            collection.warnings.add({{photo.label_file}, "a point or a line is left out, since it has no box"});
-        } else {
-            photo.outlines.push_back(outline_of(collection.class_id(shape.at("label").get<std::string>()), extent));
+        const std::vector<double> extent = extent_of(shape);
+        const std::string label = shape.at("label");
+        if (label == "__ignore__" || label == "_background_") {
+            collection.warnings.add(
+                {{photo.label_file}, "a region labelled " + label + " is left out, since it is no object"});
+            photo.lost_labels = photo.lost_labels || label == "__ignore__";
+            continue;
         }
+        if (extent.empty()) {
+            collection.warnings.add({{photo.label_file}, "a point or a line is left out, since it has no box"});
+            photo.lost_labels = true;
+            continue;
+        }
+        Outline part = outline_of(collection.class_id(label), extent);
+        if (shape.value("difficult", Json()) == true) part.kind = BoxKind::difficult;
+        const Json group = shape.value("group_id", Json());
+        const size_t next = photo.outlines.size();
+        const size_t place = group.is_null() ? next : objects.try_emplace({part.class_id, group}, next).first->second;
+        if (place == next) photo.outlines.push_back(part);
+        Outline& whole = photo.outlines[place];
+        whole = {whole.class_id,
+                 std::min(whole.left, part.left),
+                 std::min(whole.top, part.top),
+                 std::max(whole.right, part.right),
+                 std::max(whole.bottom, part.bottom),
+                 whole.kind};
+    }
+}
+
+void read_labelme_file(const fs::path& file, Photo& photo, Collection& collection) {
+    const std::string text = read_text(file, "a JSON file", max_json_bytes);
+    if (text.find("\"shapes\"") == std::string::npos) return;
+    photo.label_file = file.string();
+    photo.in_pixels = true;
+    try {
+        read_shapes(parse_json(text), photo, collection);
+    } catch (const Json::exception& failure) {
+        throw Error(not_json_of("LabelMe", file, text, failure));
     }
 }
 
 }  // namespace
 
-std::optional<Collection> import_labelme(const Folder& folder) {
-    std::optional<Collection> collection;
-    const std::vector<const fs::path*> files = folder.label_files(".json");
+Collection import_labelme(const Folder& folder) {
+    Collection collection = unlabelled(folder, "LabelMe JSON");
+    const std::vector<fs::path> files = folder.label_files(".json", collection);
     for (size_t image = 0; image < files.size(); ++image) {
-        if (files[image] == nullptr) continue;
-        const std::string text = read_text(*files[image], "a JSON file", max_json_bytes);
-        if (text.find("\"shapes\"") == std::string::npos) continue;
-        if (!collection) collection = unlabelled(folder, "LabelMe JSON");
-        Photo& photo = collection->photos[image];
-        photo.label_file = files[image]->string();
-        photo.in_pixels = true;
-        try {
-            read_shapes(parse_json(text), photo, *collection);
-        } catch (const Json::exception& failure) {
-            collection->errors.push_back(not_json_of("LabelMe", *files[image], failure).diagnostic());
-        }
+        if (files[image].empty()) continue;
+        collect_error(collection.errors,
+                      [&] { read_labelme_file(files[image], collection.photos[image], collection); });
     }
-    if (!collection) return {};
-    sort_classes(*collection);
-    warn_of_orphans(folder, ".json", *collection);
+    sort_classes(collection);
     return collection;
 }
 

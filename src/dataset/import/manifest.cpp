@@ -1,12 +1,15 @@
 #include "dataset/import/manifest.h"
 
+#include <fmt/core.h>
 #include <yaml-cpp/yaml.h>
 
 #include <algorithm>
 #include <array>
 #include <map>
-#include <optional>
+#include <tuple>
 
+#include "dataset/import/encoding.h"
+#include "dataset/label_sources.h"
 #include "formats/text.h"
 #include "formats/text_file.h"
 
@@ -16,6 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::array usual_lists{"obj.names", "_darknet.labels", "classes.txt", "names.txt", "labels.txt"};
+constexpr const char* backslash_problem = "has backslashes between double quotes, which YAML reads as escapes";
+constexpr const char* backslash_remedy = "write the path with / or between single quotes";
 
 std::vector<std::string> names_in_list(const fs::path& file) {
     std::vector<std::string> names = read_lines(file, "a list of class names");
@@ -24,8 +29,11 @@ std::vector<std::string> names_in_list(const fs::path& file) {
         throw Error({file.string(), static_cast<int>(blank - names.begin()) + 1}, "a class has no name",
                     "name it, or remove the line if the labels do not count it");
     }
+    for (size_t id = 0; id < names.size(); ++id) require_utf8(names[id], {file.string(), static_cast<int>(id) + 1});
     return names;
 }
+
+Location place_in_yaml(const fs::path& file, const YAML::Mark& mark) { return {file.string(), mark.line + 1}; }
 
 /// yaml-cpp reads a missing value as the word "null".
 std::string name_in_yaml(const YAML::Node& name, const YAML::Node& list) {
@@ -45,63 +53,218 @@ std::vector<std::string> names_in_yaml(const YAML::Node& node) {
         if (id != std::ssize(names)) throw YAML::Exception(node.Mark(), "the classes are not numbered 0, 1, 2...");
         names.push_back(name_in_yaml(name, node));
     }
+    if (names.size() != node.size()) throw YAML::Exception(node.Mark(), "two classes have the same number");
     return names;
 }
 
+void read_classes(const YAML::Node& root, Manifest& manifest) {
+    if (const YAML::Node names = root["names"]; names && !names.IsNull()) {
+        const Location where = place_in_yaml(manifest.file, names.Mark());
+        try {
+            manifest.names = names_in_yaml(names);
+        } catch (const YAML::Exception& error) {
+            throw Error(where, "cannot be read: " + error.msg, "list the classes as in names: [cat, dog]");
+        }
+        for (const std::string& name : manifest.names) require_utf8(name, where);
+    }
+    manifest.classes = manifest.names.size();
+    const YAML::Node count = root["nc"];
+    if (!count || count.IsNull()) return;
+    const Location where = place_in_yaml(manifest.file, count.Mark());
+    const int64_t stated = parse_integer(count.Scalar()).value_or(0);
+    if (!manifest.names.empty() && stated != std::ssize(manifest.names)) {
+        throw Error(where,
+                    fmt::format("nc is {}, but there {} {}", in_quotes(count.Scalar()),
+                                manifest.classes == 1 ? "is" : "are", counted(std::ssize(manifest.names), "name")),
+                    "make them agree");
+    }
+    if (manifest.names.empty() && (stated < 1 || stated > most_unnamed_classes)) {
+        throw Error(where,
+                    fmt::format("nc is {}, not a number from 1 to {}", in_quotes(count.Scalar()), most_unnamed_classes),
+                    "give the number of classes, or their names");
+    }
+    manifest.classes = stated;
+}
+
+/// "images\train" is good YAML, with a tab in it.
+std::string path_in_yaml(const YAML::Node& node, const fs::path& file) {
+    const Location where = place_in_yaml(file, node.Mark());
+    if (std::ranges::any_of(node.Scalar(), [](unsigned char letter) { return letter < ' '; })) {
+        throw Error(where, backslash_problem, backslash_remedy);
+    }
+    require_utf8(node.Scalar(), where);
+    return node.Scalar();
+}
+
 Manifest manifest_in(const YAML::Node& root, const fs::path& file) {
-    Manifest manifest{.file = file, .names = names_in_yaml(root["names"])};
-    manifest.has_keypoints = root["kpt_shape"].IsDefined();
-    for (const auto& [key, subset] : {std::pair{"train", Subset::train}, std::pair{"val", Subset::valid},
-                                      std::pair{"valid", Subset::valid}, std::pair{"test", Subset::test}}) {
+    std::map<std::string, std::string> values;
+    for (const auto& entry : root) {
+        const std::string value = YAML::Dump(entry.second);
+        if (values.emplace(entry.first.Scalar(), value).first->second == value) continue;
+        throw Error(place_in_yaml(file, entry.first.Mark()),
+                    fmt::format("gives {} twice", in_quotes(entry.first.Scalar())), "keep one");
+    }
+    Manifest manifest{.file = file};
+    read_classes(root, manifest);
+    if (const YAML::Node task = root["task"]; task && (task.Scalar() == "segment" || task.Scalar() == "obb")) {
+        manifest.keypoint_columns = 0;
+    }
+    if (const YAML::Node shape = root["kpt_shape"]) {
+        const auto [points, columns] = shape.as<std::pair<uint16_t, uint16_t>>();
+        manifest.keypoint_columns = size_t{points} * columns;
+    }
+    if (const YAML::Node base = root["path"]) manifest.base = path_in_yaml(base, file);
+    for (const auto& [key, subset] :
+         {std::pair{"train", Subset::train}, std::pair{"val", Subset::valid}, std::pair{"valid", Subset::valid},
+          std::pair{"validation", Subset::valid}, std::pair{"test", Subset::test}}) {
         const YAML::Node paths = root[key];
         if (!paths) continue;
-        if (paths.IsScalar()) manifest.subsets.emplace_back(subset, paths.Scalar());
+        if (paths.IsScalar()) manifest.subsets.emplace_back(subset, path_in_yaml(paths, file));
         if (!paths.IsSequence()) continue;
-        for (const YAML::Node& path : paths) manifest.subsets.emplace_back(subset, path.Scalar());
+        for (const YAML::Node& path : paths) manifest.subsets.emplace_back(subset, path_in_yaml(path, file));
     }
     return manifest;
 }
 
-/// Nothing for a file about something else.
+/// Nothing for a file about something else, such as a network, which has an `nc` too.
 std::optional<Manifest> read_yaml(const fs::path& file) {
     std::string text = read_text(file, "a YAML file", max_text_bytes);
     if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');  // yaml-cpp knows no bare CR
-    if (text.find("names") == std::string::npos) return {};
+    const auto mentions = [&](const char* word) { return text.find(word) != std::string::npos; };
+    if (!mentions("names") && !mentions("nc:") && !mentions("train:")) return {};
     try {
         const YAML::Node root = YAML::Load(text);
-        if (!root.IsMap() || !root["names"]) return {};
+        if (!root.IsMap()) return {};
+        const auto has_path = [&](const char* key) { return root[key] && !root[key].IsMap(); };
+        const bool has_split = has_path("train") && (has_path("val") || has_path("valid"));
+        if (!root["names"] && !has_split && (!root["nc"] || root["backbone"])) return {};
         return manifest_in(root, file);
     } catch (const YAML::Exception& error) {
-        throw Error({file.string(), error.mark.line + 1}, "cannot be read: " + error.msg,
-                    "list the classes as in names: [cat, dog]");
+        const Location where = place_in_yaml(file, error.mark);
+        const bool is_escape =
+            error.msg.find("escape") != std::string::npos || error.msg.find("hex number") != std::string::npos;
+        if (is_escape) throw Error(where, backslash_problem, backslash_remedy);
+        throw Error(where, "cannot be read as YAML: " + error.msg, "correct this line or the one before it");
     }
 }
 
-auto rank_of(const fs::path& list) {
-    return std::ranges::find(usual_lists, lower_case(list.filename().string())) - usual_lists.begin();
+bool is_usual_list(const fs::path& list) {
+    return std::ranges::count(usual_lists, lower_case(list.filename().string())) > 0;
+}
+
+/// A list that another continues gives no number another meaning.
+bool agree_on_classes(const Manifest& a, const Manifest& b) {
+    if (a.classes == 0 || b.classes == 0) return true;
+    if (a.names.empty() || b.names.empty()) return a.classes == b.classes;
+    const auto [in_a, in_b] = std::ranges::mismatch(a.names, b.names);
+    return in_a == a.names.end() || in_b == b.names.end();
+}
+
+Diagnostic overruled(const Manifest& manifest, const Manifest& usual) {
+    return {{manifest.file.string()},
+            fmt::format("is not read: it disagrees with {}, which is the usual name", usual.file.filename().string())};
+}
+
+/// Those in the nearest place round `place`. Failing that, those that belong to no images of their own.
+std::vector<const Manifest*> nearest_manifests(const std::string& place, const Folder& folder,
+                                               const std::vector<Manifest>& manifests) {
+    std::map<int64_t, std::vector<const Manifest*>> by_depth;
+    for (const Manifest& manifest : manifests) {
+        const std::string own = folder.place_of_folder(manifest.file.parent_path());
+        if ((place + "/").starts_with(own + "/")) {
+            by_depth[std::ssize(own)].push_back(&manifest);
+        } else if (!folder.has_images_under(own)) {
+            by_depth[-1].push_back(&manifest);
+        }
+    }
+    return by_depth.empty() ? std::vector<const Manifest*>() : by_depth.rbegin()->second;
+}
+
+/// For labels that have no manifest round them: those with the most folders in common.
+std::vector<const Manifest*> closest_relatives(const fs::path& label_file, const std::vector<Manifest>& yamls,
+                                               const std::vector<Manifest>& lists) {
+    std::map<int64_t, std::vector<const Manifest*>> by_kinship;
+    for (const std::vector<Manifest>* manifests : {&yamls, &lists}) {
+        for (const Manifest& manifest : *manifests) {
+            by_kinship[std::distance(manifest.file.begin(), std::ranges::mismatch(manifest.file, label_file).in1)]
+                .push_back(&manifest);
+        }
+    }
+    return by_kinship.empty() ? std::vector<const Manifest*>() : by_kinship.rbegin()->second;
 }
 
 }  // namespace
 
 bool is_list_of_names(const fs::path& file) {
-    return rank_of(file) < std::ssize(usual_lists) || lower_case(file.extension().string()) == ".names";
+    return is_usual_list(file) || lower_case(file.extension().string()) == ".names";
 }
 
-std::vector<Manifest> read_manifests(const Folder& folder) {
-    std::vector<Manifest> manifests;
+std::vector<Manifest> read_yaml_manifests(const Folder& folder, Remarks& warnings) {
+    // One in a folder without images, such as configs/, is a rival of those in the root.
+    std::map<std::string, std::vector<Manifest>> by_place;
     for (const char* extension : {".yaml", ".yml"}) {
         for (const fs::path& file : folder.files(extension)) {
-            if (std::optional<Manifest> manifest = read_yaml(file)) manifests.push_back(std::move(*manifest));
+            std::string place = folder.place_of_folder(file.parent_path());
+            while (!folder.has_images_under(place)) place.erase(place.rfind('/'));
+            if (std::optional<Manifest> manifest = read_yaml(file)) by_place[place].push_back(std::move(*manifest));
         }
     }
-    std::vector<fs::path> lists;
-    for (const char* extension : {".names", ".labels", ".txt"}) {
-        std::ranges::copy_if(folder.files(extension), std::back_inserter(lists), is_list_of_names);
+    const auto standing = [](const Manifest& manifest) {
+        const bool is_usual = plain_name(manifest.file) == "data";
+        return std::pair(!is_usual, is_usual ? std::distance(manifest.file.begin(), manifest.file.end()) : 0);
+    };
+    const auto content = [](const Manifest& manifest) {
+        return std::tie(manifest.names, manifest.classes, manifest.subsets);
+    };
+    std::vector<Manifest> manifests;
+    for (const auto& [place, rivals] : by_place) {
+        const Manifest& chosen = *std::ranges::min_element(rivals, {}, standing);
+        for (const Manifest& rival : rivals) {
+            if (content(rival) == content(chosen)) continue;
+            if (standing(rival) == standing(chosen))
+                throw disagreement(chosen.file, rival.file, "about the classes or the split");
+            warnings.add(overruled(rival, chosen));
+        }
+        manifests.push_back(chosen);
     }
-    std::ranges::stable_sort(lists, {}, rank_of);
-    for (const fs::path& file : lists) manifests.push_back({file, names_in_list(file)});
-    std::erase_if(manifests, [](const Manifest& manifest) { return manifest.names.empty(); });
     return manifests;
+}
+
+std::vector<Manifest> read_lists_of_names(const Folder& folder) {
+    std::vector<Manifest> lists;
+    for (const char* extension : {".names", ".labels", ".txt"}) {
+        for (const fs::path& file : folder.files(extension)) {
+            if (!is_list_of_names(file)) continue;
+            const std::vector<std::string> names = names_in_list(file);
+            if (!names.empty()) lists.push_back({file, names, names.size()});
+        }
+    }
+    return lists;
+}
+
+Manifest manifest_for(const fs::path& label_file, const Folder& folder, const std::vector<Manifest>& yamls,
+                      const std::vector<Manifest>& lists, Remarks& warnings) {
+    const std::string place = folder.place_of_folder(label_file.parent_path());
+    std::vector<const Manifest*> sources = nearest_manifests(place, folder, yamls);
+    const std::vector<const Manifest*> near_lists = nearest_manifests(place, folder, lists);
+    const auto usual = std::ranges::find_if(near_lists, is_usual_list, &Manifest::file);
+    for (const Manifest* list : near_lists) {
+        if (usual == near_lists.end() || is_usual_list(list->file)) {
+            sources.push_back(list);
+        } else if (!agree_on_classes(*list, **usual)) {
+            warnings.add(overruled(*list, **usual));  // Darknet's data/ has coco.names beside obj.names
+        }
+    }
+    if (sources.empty()) sources = closest_relatives(label_file, yamls, lists);
+    if (sources.empty()) return {};
+
+    Manifest fullest =
+        **std::ranges::max_element(sources, {}, [](const Manifest* source) { return source->names.size(); });
+    for (const Manifest* source : sources) {
+        if (!agree_on_classes(*source, fullest)) throw disagreement(fullest.file, source->file, "about the classes");
+        if (source->keypoint_columns) fullest.keypoint_columns = source->keypoint_columns;
+    }
+    return fullest;
 }
 
 }  // namespace dusknet

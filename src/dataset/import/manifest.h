@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -10,17 +12,28 @@
 
 namespace dusknet {
 
-/// A file that names the classes: a plain list, or a data.yaml, which says more.
+constexpr int most_unnamed_classes = 10'000;
+
+/// A file that describes a set: a plain list of its classes, or a data.yaml, which says more.
 struct Manifest {
     std::filesystem::path file;
     std::vector<std::string> names;
+    size_t classes = 0;                                   // known even without names, from `nc`; 0 if not
+    std::string base;                                     // `path`, from which the subsets count
     std::vector<std::pair<Subset, std::string>> subsets;  // the folders or lists of each, as written
-    bool has_keypoints = false;                           // after each box
+    std::optional<size_t> keypoint_columns;               // after each box; 0 if long lines are said to be polygons
 };
 
 bool is_list_of_names(const std::filesystem::path& file);
 
-/// All that the folder has, those most likely to be meant first.
-std::vector<Manifest> read_manifests(const Folder& folder);
+/// At most one for each folder: data.yaml, or else any of them. Throws if there is no data.yaml and they disagree.
+std::vector<Manifest> read_yaml_manifests(const Folder& folder, Remarks& warnings);
+
+std::vector<Manifest> read_lists_of_names(const Folder& folder);
+
+/// What the nearest of `yamls` and the nearest of `lists` say of a label file's classes. Several exports may lie side
+/// by side, each with its own numbering. Throws if they disagree.
+Manifest manifest_for(const std::filesystem::path& label_file, const Folder& folder, const std::vector<Manifest>& yamls,
+                      const std::vector<Manifest>& lists, Remarks& warnings);
 
 }  // namespace dusknet

@@ -25,8 +25,10 @@ void add_images(Fingerprint& fingerprint, const Dataset& dataset) {
     fingerprint.add(std::to_string(dataset.images.size()));
     for (size_t image = 0; image < dataset.images.size(); ++image) {
         fingerprint.add_file(dataset.images[image], "an image");
-        for (const auto& [class_id, x, y, width, height] : dataset.labels(image)) {
-            fingerprint.add(fmt::format("{} {} {} {} {}", class_id, x, y, width, height));
+        for (const char* extension : {"", difficult_extension, crowd_extension}) {
+            for (const auto& [class_id, x, y, width, height] : dataset.boxes_in(image, extension)) {
+                fingerprint.add(fmt::format("{} {} {} {} {}{}", class_id, x, y, width, height, extension));
+            }
         }
     }
 }

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 #include <utility>
 
+#include "dataset/dataset.h"
 #include "formats/output_file.h"
 #include "formats/staged_folder.h"
 #include "formats/text.h"
@@ -30,6 +32,21 @@ void write_lines(const fs::path& path, const std::vector<std::string>& lines) {
     OutputFile file(path);
     for (const std::string& line : lines) file.write(line + "\n");
     file.commit();
+}
+
+std::string label_line(const Outline& box) {
+    return fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}", box.class_id, (box.left + box.right) / 2,
+                       (box.top + box.bottom) / 2, box.width(), box.height());
+}
+
+/// `stem` is the path of the files, without their extensions.
+void write_photo_labels(const Photo& photo, const std::string& stem) {
+    std::map<std::string, std::vector<std::string>> lines{{".txt", {}}};
+    for (const Outline& box : photo.outlines) lines[".txt"].push_back(label_line(box));
+    for (const Outline& box : photo.ignored) {
+        lines[box.kind == BoxKind::crowd ? crowd_extension : difficult_extension].push_back(label_line(box));
+    }
+    for (const auto& [extension, of_file] : lines) write_lines(stem + extension, of_file);
 }
 
 /// Some file systems, such as exFAT, have no links.
@@ -93,12 +110,7 @@ void Project::write_subset(const Collection& collection, Subset subset, const st
         const fs::path link = images / (stem + photo.file.extension().string());
         link_or_copy(photo.file, stage / link);
         list.push_back("./" + link.string());
-        std::vector<std::string> lines;
-        for (const Outline& box : photo.outlines) {
-            lines.push_back(fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}", box.class_id, (box.left + box.right) / 2,
-                                        (box.top + box.bottom) / 2, box.width(), box.height()));
-        }
-        write_lines(labels / (stem + ".txt"), lines);
+        write_photo_labels(photo, labels / stem);
     }
     write_lines(stage / (name + ".txt"), list);
 }
