@@ -11,6 +11,9 @@ ROOT = Path(__file__).resolve().parent.parent
 # ONNX Runtime reports to its makers unless this is set before it loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
+# Tests run side by side, and none may depend on whether that disturbs a timing. At 0, every timing counts as busy.
+os.environ["DUSKNET_BUSY_PERCENT"] = "100"
+
 # Under nohup, programs would inherit the ignoring of a hang-up, which some tests send. A handler is not inherited.
 if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
     signal.signal(signal.SIGHUP, lambda *_: None)

@@ -1,21 +1,31 @@
 #include "lab/accuracy.h"
 
 #include <algorithm>
+#include <limits>
 #include <utility>
 
 #include "core/percentile.h"
+#include "core/stopwatch.h"
+#include "runtime/contention.h"
 #include "train/map_evaluator.h"
 
 namespace dusknet {
 namespace {
 
-/// A pass of its own, since mAP's low threshold gives NMS far more boxes than a user's does.
-double time_boxes(const MapEvaluator& evaluator, const Parameters& parameters) {
+/// A pass of its own, since mAP's low threshold gives NMS far more boxes than a user's does. On a busy machine each
+/// image gets its shortest time of several: it is seldom interrupted every time.
+double time_boxes(const MapEvaluator& evaluator, const Parameters& parameters, int threads) {
     constexpr size_t most_images = 200;
-    std::vector<double> times;
-    evaluator.predict(std::min(evaluator.images(), most_images), parameters, {}, [&](const ImageResult& result) {
-        times.push_back(result.prediction.timings.boxes_ms + result.prediction.timings.nms_ms);
-    });
+    std::vector<double> times(std::min(evaluator.images(), most_images), std::numeric_limits<double>::infinity());
+    for (int attempt = 0; attempt < timing_attempts; ++attempt) {
+        const ContentionWatch watch(threads);
+        const Stopwatch stopwatch;
+        evaluator.predict(times.size(), parameters, {}, [&](const ImageResult& result) {
+            const auto& timings = result.prediction.timings;
+            times[result.index] = std::min<double>(times[result.index], timings.boxes_ms + timings.nms_ms);
+        });
+        if (!watch.was_busy(stopwatch.elapsed_ms())) break;
+    }
     return percentile_of(times, 95);
 }
 
@@ -32,7 +42,7 @@ Accuracy measure_accuracy(const Model& model, const AnswerKey& answers, const Pl
     return {.map = metrics.coco_ap,
             .map50 = metrics.map,
             .resampled = std::move(metrics.resampled),
-            .boxes_ms = time_boxes(evaluator, model.parameters())};
+            .boxes_ms = time_boxes(evaluator, model.parameters(), engine.threads)};
 }
 
 }  // namespace dusknet

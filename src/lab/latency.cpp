@@ -13,6 +13,7 @@
 #include "core/stopwatch.h"
 #include "formats/text.h"
 #include "lab/fingerprint.h"
+#include "runtime/contention.h"
 #include "runtime/detector.h"
 
 namespace dusknet {
@@ -66,6 +67,7 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
     std::vector<double> forward;
     std::vector<double> total;
     const ProgramSummary& summary = plan->summary();
+    const ContentionWatch watch(plan->options().threads);
     const auto run_until = [&](int fewest, int most) {
         while (std::ssize(total) < fewest || (std::ssize(total) < most && phase.elapsed_ms() < budget_ms)) {
             const Stopwatch stopwatch;
@@ -77,11 +79,12 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
                        .forward_ms = percentile_of(forward, 50),
                        .total_ms = percentile_of(total, 50),
                        .p95_ms = percentile_of(total, 95),
-                       .memory_bytes = summary.weight_bytes + summary.activation_bytes + summary.scratch_bytes};
+                       .memory_bytes = summary.weight_bytes + summary.activation_bytes + summary.scratch_bytes,
+                       .is_busy = watch.was_busy(phase.elapsed_ms())};
     };
     phase = {};
     const Latency first = run_until(options.runs.value_or(fewest_runs), options.runs.value_or(most_runs));
-    return options.needs_closer_look(first) ? run_until(runs_near_limit, runs_near_limit) : first;
+    return !first.is_busy && options.needs_closer_look(first) ? run_until(runs_near_limit, runs_near_limit) : first;
 }
 
 std::string describe_bench(const PlanOptions& engine) {

@@ -15,6 +15,7 @@ struct Latency {
     double total_ms = 0;    // the median from pixels to boxes
     double p95_ms = 0;      // from pixels to boxes
     size_t memory_bytes = 0;
+    bool is_busy = false;  // other programs were in the way, so the true times may be far shorter
 };
 
 struct TimingOptions {

@@ -25,6 +25,7 @@ json network_json(const ProfiledNetwork& network) {
             {"ms", network.profile.forward_ms},
             {"p95_ms", network.profile.p95_ms},
             {"runs", network.profile.runs},
+            {"busy", network.profile.is_busy},
             {"flops", network.flops},
             {"parameters", network.parameters},
             {"peak_bytes", network.peak_bytes},

@@ -7,9 +7,10 @@
 #include <thread>
 
 #include "backends/cuda/measure.h"
-#include "core/error.h"
+#include "core/percentile.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
+#include "runtime/contention.h"
 
 namespace dusknet {
 namespace {
@@ -41,14 +42,9 @@ struct Quota {
     }
 };
 
-struct Pass {
-    double ms = 0;
-    std::vector<double> step_ms;
-};
-
-std::vector<Pass> run_passes(Session& session, const Quota& quota, std::optional<double> fps,
-                             const std::function<void()>& before_pass) {
-    std::vector<Pass> passes;
+std::vector<TimedPass> run_passes(Session& session, const Quota& quota, std::optional<double> fps,
+                                  const std::function<void()>& before_pass) {
+    std::vector<TimedPass> passes;
     const Stopwatch stopwatch;
     for (int done = 0; quota.wants_more(done, stopwatch.elapsed_ms()); ++done) {
         before_pass();
@@ -63,24 +59,13 @@ std::vector<Pass> run_passes(Session& session, const Quota& quota, std::optional
     return passes;
 }
 
-/// By nearest rank, so it is the time of a real pass.
-double percentile(std::span<const Pass> sorted, size_t percent) {
-    return sorted[(sorted.size() * percent + 99) / 100 - 1].ms;
+std::vector<double> times_of(std::span<const TimedPass> passes) {
+    std::vector<double> times(passes.size());
+    std::ranges::transform(passes, times.begin(), &TimedPass::ms);
+    return times;
 }
 
-/// Each step's own median would leave out every stall, and the sum would fall short of the median pass.
-std::vector<double> typical_step_ms(std::span<const Pass> passes, double median_ms) {
-    constexpr double nearness = 0.02;
-    std::vector<double> sums(passes.front().step_ms.size());
-    int counted = 0;
-    for (const Pass& pass : passes) {
-        if (std::abs(pass.ms - median_ms) > nearness * median_ms) continue;
-        std::ranges::transform(sums, pass.step_ms, sums.begin(), std::plus());
-        ++counted;
-    }
-    for (double& sum : sums) sum /= counted;
-    return sums;
-}
+double total_ms(std::span<const double> times) { return std::accumulate(times.begin(), times.end(), 0.0); }
 
 cuda::DeviceRunner* gpu_of(Session& session) { return dynamic_cast<cuda::DeviceRunner*>(&session.runner()); }
 
@@ -143,6 +128,35 @@ Bound bound_of(const LayerRow& row, const MachineLimits& limits) {
     return {compute_ms >= memory_ms ? "compute" : "memory", row.ms > 0 ? std::max(compute_ms, memory_ms) / row.ms : 0};
 }
 
+// Each step's own median would leave out every stall, and the sum would fall short of the median pass.
+std::vector<double> typical_step_ms(std::span<const TimedPass> passes) {
+    constexpr double nearness = 0.02;
+    const double median_ms = percentile_of(times_of(passes), 50);
+    std::vector<double> sums(passes.front().step_ms.size());
+    int counted = 0;
+    for (const TimedPass& pass : passes) {
+        if (std::abs(pass.ms - median_ms) > nearness * median_ms) continue;
+        std::ranges::transform(sums, pass.step_ms, sums.begin(), std::plus());
+        ++counted;
+    }
+    for (double& sum : sums) sum /= counted;
+    return sums;
+}
+
+std::vector<double> shortest_step_ms(std::span<const TimedPass> passes) {
+    std::vector<double> shortest = passes.front().step_ms;
+    for (const TimedPass& pass : passes)
+        std::ranges::transform(shortest, pass.step_ms, shortest.begin(), std::ranges::min);
+    return shortest;
+}
+
+Diagnostic Profile::busy_warning() {
+    return {
+        Location(),
+        "the machine was busy, also when timed again, so each layer has its shortest time and the total is an estimate",
+        "for true times, stop the other programs or use fewer threads"};
+}
+
 Profile profile(Session& session, const ProfileOptions& options) {
     if (options.runs.value_or(1) < 1 || !(options.fps.value_or(1) > 0)) {
         throw Error("cannot profile without runs or at no frames a second", "give a positive number");
@@ -152,17 +166,24 @@ Profile profile(Session& session, const ProfileOptions& options) {
     std::generate_n(input.data, input.shape.count(), [&] { return random.uniform(0, 1); });
 
     run_passes(session, {options.warmup, 200, 1, 500}, std::nullopt, options.before_pass);
-    // A 95th percentile needs some passes above it.
-    std::vector<Pass> passes =
-        run_passes(session, {options.runs, 1000, options.fps ? 60 : 5, 2000}, options.fps, options.before_pass);
-    std::ranges::sort(passes, {}, &Pass::ms);
-    const double median_ms = percentile(passes, 50);
-    return {
-        .runs = static_cast<int>(passes.size()),
-        .forward_ms = median_ms,
-        .p95_ms = percentile(passes, 95),
-        .joules = joules_per_image(session),
-        .rows = layer_rows(session.plan().graph(), session.plan().summary().steps, typical_step_ms(passes, median_ms))};
+    const Quota quota{options.runs, 1000, options.fps ? 60 : 5, 2000};  // a 95th percentile needs some passes above it
+    const Plan& plan = session.plan();
+    std::vector<TimedPass> passes;
+    std::vector<TimedPass> all_passes;
+    bool is_busy = true;
+    for (int attempt = 0; is_busy && attempt < timing_attempts; ++attempt) {
+        const ContentionWatch watch(plan.options().threads);
+        passes = run_passes(session, quota, options.fps, options.before_pass);
+        is_busy = watch.was_busy(total_ms(times_of(passes)));
+        if (is_busy) all_passes.insert(all_passes.end(), passes.begin(), passes.end());
+    }
+    const std::vector<double> step_ms = is_busy ? shortest_step_ms(all_passes) : typical_step_ms(passes);
+    return {.runs = static_cast<int>(passes.size()),
+            .forward_ms = is_busy ? total_ms(step_ms) : percentile_of(times_of(passes), 50),
+            .p95_ms = percentile_of(times_of(passes), 95),
+            .joules = joules_per_image(session),
+            .rows = layer_rows(plan.graph(), plan.summary().steps, step_ms),
+            .is_busy = is_busy};
 }
 
 }  // namespace dusknet

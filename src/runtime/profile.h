@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backends/cpu/limits.h"
+#include "core/error.h"
 #include "runtime/session.h"
 
 namespace dusknet {
@@ -60,9 +61,27 @@ struct Profile {
     double p95_ms = 0;
     std::optional<double> joules;  // for each image, where a GPU tells
     std::vector<LayerRow> rows;    // means over the passes that took about the median, so that they add up to it
+
+    /// Other programs disturbed every attempt. Each row then has its own shortest time, and `forward_ms` is their sum.
+    bool is_busy = false;
+
+    /// What to tell the user if so.
+    static Diagnostic busy_warning();
 };
 
-/// Times passes over a seeded random input.
+/// One forward pass, and each of its steps.
+struct TimedPass {
+    double ms = 0;
+    std::vector<double> step_ms;
+};
+
+/// The time of each step, such that the steps add up to about the median of the passes.
+std::vector<double> typical_step_ms(std::span<const TimedPass> passes);
+
+/// The same for passes that other programs have interrupted, each at a step that is not to blame.
+std::vector<double> shortest_step_ms(std::span<const TimedPass> passes);
+
+/// Times passes over a seeded random input, and does so again if the machine was busy.
 Profile profile(Session& session, const ProfileOptions& options);
 
 }  // namespace dusknet

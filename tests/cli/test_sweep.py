@@ -351,6 +351,35 @@ def test_a_candidate_that_was_timed_on_a_busy_machine_gets_another_chance(run, w
     assert results()["wide-32"]["map"] != ""
 
 
+def test_a_busy_timing_rejects_no_candidate_and_is_taken_again(run, work, results, monkeypatch):
+    monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "0")
+    said = run("sweep -max-ms 1e-5", GRID, status=1).stderr
+    assert said.count("the machine was busy, so 4 candidates are timed again") == 2
+    assert "no winner yet, since 4 candidates missed -max-ms while the machine was busy" in said
+    assert {(row["status"], row["busy"]) for row in results().values()} == {("in doubt", "1")}
+
+    monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "100")
+    done = run("sweep -max-ms 1e6", GRID)
+    assert "timing 4 of 4" in done.stderr
+    assert "busy" not in done.stderr
+    assert "Winner" in done.stdout
+    assert set(column(results(), "busy").values()) == {"0"}
+
+
+def test_a_shortlist_from_busy_timings_is_provisional(run, work, results, monkeypatch):
+    line = "sweep thin.cfg wide.cfg -runs 2 -out out -data set.data -steps 2 -fronts 9"
+    monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "0")
+    said = run(line).stderr
+    assert said.index("the ranking is provisional") < said.index("Training 2 candidates")
+    # As if the load had kept one off the fronts.
+    shortlist = work / "out/shortlist.json"
+    shortlist.write_text(json.dumps(json.loads(shortlist.read_text()) | {"value": ["thin-32"]}))
+    (work / "out/candidates/wide-32/accuracy.json").unlink()
+    monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "100")
+    assert "Training 1 candidate" in run(line).stderr
+    assert results()["wide-32"]["map"] != ""
+
+
 def test_damaged_and_newer_files_are_named(run, work):
     run("sweep", GRID)
     score = work / "out/candidates/thin-32/score.json"

@@ -32,15 +32,15 @@ std::string subject_json(const ProfileSubject& subject, const PlanOptions& engin
     return fmt::format(
         R"({{"cfg": {}, "width": {}, "height": {}, "fixed_size": {},
  "backend": {}, "isa": {}, "precision": "{}", "threads": {},
- "runs": {}, "forward_ms": {:.6f}, "p95_ms": {:.6f},{} "flops": {:.0f}, "parameters": {},
+ "runs": {}, "busy": {}, "forward_ms": {:.6f}, "p95_ms": {:.6f},{} "flops": {:.0f}, "parameters": {},
  "peak_activation_bytes": {}, "weight_bytes": {}, "scratch_bytes": {},
  "footprints": {},
  "layers": [
 {}]}})",
         json_string(subject.cfg()), subject.size().width, subject.size().height, subject.model->has_fixed_size(),
         json_string(engine.backend), json_string(summary.isa), precision_of(subject, engine), engine.threads,
-        profile.runs, profile.forward_ms, profile.p95_ms, energy, subject.graph.flops(), subject.parameters(),
-        summary.activation_bytes, summary.weight_bytes, summary.scratch_bytes,
+        profile.runs, profile.is_busy, profile.forward_ms, profile.p95_ms, energy, subject.graph.flops(),
+        subject.parameters(), summary.activation_bytes, summary.weight_bytes, summary.scratch_bytes,
         footprint_json(footprints(*subject.model, subject.size()), budget),
         joined(profile.rows, ",\n", [&](const LayerRow& row) { return row_json(row, subject.limits); }));
 }
@@ -49,8 +49,10 @@ std::string layers_text(const ProfileSubject& subject, bool paced) {
     const Profile& profile = subject.profile;
     const ProgramSummary& summary = subject.summary;
     Table totals({{}, {}});
-    totals.add({"forward pass", fmt::format("{:.3f} ms, {:.1f} frames a second (the median of {})", profile.forward_ms,
-                                            subject.fps(), counted(profile.runs, "run"))});
+    totals.add(
+        {"forward pass", fmt::format("{:.3f} ms, {:.1f} frames a second ({} {})", profile.forward_ms, subject.fps(),
+                                     profile.is_busy ? "on a busy machine, estimated from" : "the median of",
+                                     counted(profile.runs, "run"))});
     if (paced) totals.add({"95th percentile", fmt::format("{:.3f} ms", profile.p95_ms)});
     if (profile.joules) totals.add({"energy", fmt::format("{:.3g} J for each image", *profile.joules)});
     totals.add({"work", with_prefix(subject.graph.flops(), "FLOP")});
@@ -92,14 +94,15 @@ std::string comparison_text(const std::vector<ProfileSubject>& subjects, bool pa
     if (paced) columns.insert(columns.begin() + after_ms, {"95% ms", right});
     Table table(columns);
     for (const ProfileSubject& subject : subjects) {
-        std::vector<std::string> cells{subject.cfg(),
-                                       subject.marked_size(),
-                                       fmt::format("{:.2f}", subject.profile.forward_ms),
-                                       fmt::format("{:.1f}", subject.fps()),
-                                       fmt::format("{:.2f}", subject.graph.flops() / 1e9),
-                                       with_prefix(subject.parameters(), ""),
-                                       with_prefix(subject.peak_bytes(), "B"),
-                                       costliest_layers(subject.profile)};
+        std::vector<std::string> cells{
+            subject.cfg(),
+            subject.marked_size(),
+            fmt::format("{}{:.2f}", subject.profile.is_busy ? "~" : "", subject.profile.forward_ms),
+            fmt::format("{:.1f}", subject.fps()),
+            fmt::format("{:.2f}", subject.graph.flops() / 1e9),
+            with_prefix(subject.parameters(), ""),
+            with_prefix(subject.peak_bytes(), "B"),
+            costliest_layers(subject.profile)};
         if (paced) cells.insert(cells.begin() + after_ms, fmt::format("{:.2f}", subject.profile.p95_ms));
         table.add(std::move(cells));
     }

@@ -84,6 +84,13 @@ void warn_of_idle_winner(const Standing& winner) {
 }
 
 Diagnostic why_no_winner(const Standings& standings) {
+    if (const int64_t doubts = std::ranges::count_if(standings.rows, &Standing::is_in_doubt); doubts > 0) {
+        return {
+            {},
+            fmt::format("there is no winner yet, since {} missed -max-ms while the machine was busy",
+                        counted(doubts, "candidate")),
+            "run this again when it is quiet; if it never is, DUSKNET_BUSY_PERCENT=100 takes the times as they are"};
+    }
     const Standing* fastest = nullptr;
     for (const Standing& row : standings.rows) {
         if (!row.is_too_slow) continue;

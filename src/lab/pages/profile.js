@@ -89,7 +89,9 @@ function layersCard(network) {
   return card(
     `Time per layer: ${network.name} at ${network.size}`,
     null,
-    html("p", {}, `Fused layers share a row. The rows add up to the median of ${network.runs} passes.`),
+    html("p", {}, `Fused layers share a row. ${network.busy
+      ? "The machine was busy, so each row has its shortest time."
+      : `The rows add up to the median of ${network.runs} passes.`}`),
     sortableTable([{ title: "layer", value: (layer) => indexRanges(layer.indices) }, ...fields], network.layers),
   );
 }

@@ -26,7 +26,7 @@ const details = [...columns, field("mAP@0.50", "map50", fixed(3)), field("traini
 
 function verdict() {
   if (!winner) {
-    const isOpen = rows.length < data.candidates || rows.some((row) => row.status === "shortlisted");
+    const isOpen = rows.length < data.candidates || rows.some((row) => ["shortlisted", "in doubt"].includes(row.status));
     const isAnyTooSlow = rows.some((row) => row.status === "too slow");
     const lack = isAnyTooSlow ? "No candidate with a result is fast enough." : "No candidate has a result.";
     const reason = isOpen ? "The sweep is not finished." : lack;
@@ -114,5 +114,7 @@ function tableCard() {
 }
 
 const training = data.training ? ` Trained on ${data.training}.` : "";
-const main = start("sweep", `${rows.length} of ${data.candidates} candidates, timed on ${data.bench}.${training}`);
+const busy = rows.filter((row) => row.busy).length;
+const doubt = busy ? ` The machine was busy while ${busy} of them were timed, so those times may be too long.` : "";
+const main = start("sweep", `${rows.length} of ${data.candidates} candidates, timed on ${data.bench}.${doubt}${training}`);
 filled(main, {}, [verdict(), gains.length > 0 && chartCard(gains[0], null), tableCard()]);

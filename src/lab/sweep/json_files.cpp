@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrainingBudget, minutes, steps, seed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TaskSummary, data_fingerprint, train_images, valid_images, budget)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TimingOptions, runs, max_ms)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(UntrainedScore, macs, parameters, nwot)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Latency, runs, forward_ms, total_ms, p95_ms, memory_bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Latency, runs, forward_ms, total_ms, p95_ms, memory_bytes, is_busy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Accuracy, map, map50, resampled, steps, boxes_ms)
 
 namespace {
@@ -62,6 +62,8 @@ std::optional<StoredResult<Value>> ResultFile<Value>::read_any() const {
     });
     if constexpr (std::is_same_v<Value, Accuracy>) {
         if (stored.value && stored.value->resampled.empty()) throw damaged(path);
+    } else if constexpr (std::is_same_v<Value, Latency>) {
+        if (stored.value && (stored.value->runs <= 0 || stored.value->p95_ms <= 0)) throw damaged(path);
     }
     return stored;
 }

@@ -13,10 +13,11 @@ namespace {
 
 using nlohmann::json;
 
-constexpr std::array columns{"name",       "family",       "depth",     "width",      "input_width", "input_height",
-                             "pretrained", "latency_ms",   "total_ms",  "p95_ms",     "runs",        "macs",
-                             "parameters", "memory_bytes", "nwot",      "nwot_front", "map",         "map_low",
-                             "map_high",   "map50",        "map_front", "steps",      "status",      "error"};
+constexpr std::array columns{"name",         "family",     "depth",      "width",        "input_width",
+                             "input_height", "pretrained", "latency_ms", "total_ms",     "p95_ms",
+                             "runs",         "macs",       "parameters", "memory_bytes", "nwot",
+                             "nwot_front",   "map",        "map_low",    "map_high",     "map50",
+                             "map_front",    "steps",      "status",     "error",        "busy"};
 
 /// The double with the same shortest digits: 0.33, and not 0.33000001.
 json as_typed(std::optional<float> value) { return value ? json::parse(fmt::format("{}", *value)) : json(); }
@@ -39,6 +40,7 @@ json row_json(const Standing& row) {
                       {"total_ms", rounded(latency->total_ms)},
                       {"p95_ms", rounded(latency->p95_ms)},
                       {"runs", latency->runs},
+                      {"busy", latency->is_busy ? 1 : 0},
                       {"memory_bytes", latency->memory_bytes}});
     }
     if (const auto& score = row.score) {

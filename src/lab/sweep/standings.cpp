@@ -53,6 +53,7 @@ Standing* fastest_tied_with_best(std::vector<Standing>& rows) {
 std::string Standing::status() const {
     if (!failure.empty()) return "failed";
     if (is_too_slow) return "too slow";
+    if (is_in_doubt) return "in doubt";
     if (is_winner) return "winner";
     if (accuracy) return ties_with_best ? "tied" : "trained";
     return is_shortlisted ? "shortlisted" : "scored";
@@ -65,11 +66,15 @@ const Standing* Standings::winner() const {
 
 void rank(Standings& standings) {
     std::vector<Standing>& rows = standings.rows;
-    for (Standing& row : rows)
-        row.is_too_slow = row.latency && standings.max_ms && row.latency->p95_ms > *standings.max_ms;
+    for (Standing& row : rows) {
+        const bool is_over = row.latency && standings.max_ms && row.latency->p95_ms > *standings.max_ms;
+        (row.was_timed_busy() ? row.is_in_doubt : row.is_too_slow) = is_over;
+    }
     mark_fronts(rows);
     Standing* const leader = standings.task ? fastest_tied_with_best(rows) : top_of_front(rows, &Standing::nwot_front);
-    const auto is_open = [](const Standing& row) { return row.awaits_measuring() || row.awaits_training(); };
+    const auto is_open = [](const Standing& row) {
+        return row.awaits_measuring() || row.awaits_training() || row.is_in_doubt;
+    };
     if (leader != nullptr && std::ranges::none_of(rows, is_open)) leader->is_winner = true;
 }
 

@@ -19,6 +19,7 @@ struct Standing {
 
     // The fronts are against latency, among the candidates that are fast enough; 0 stands for none.
     bool is_too_slow = false;
+    bool is_in_doubt = false;  // over the limit, but on a busy machine
     int nwot_front = 0;
     int map_front = 0;
     bool ties_with_best = false;
@@ -26,9 +27,10 @@ struct Standing {
 
     bool awaits_measuring() const { return failure.empty() && !(score && latency); }
     bool awaits_training() const { return failure.empty() && is_shortlisted && !accuracy; }
-    bool is_eligible() const { return score && latency && !is_too_slow; }
+    bool is_eligible() const { return score && latency && !is_too_slow && !is_in_doubt; }
+    bool was_timed_busy() const { return latency && latency->is_busy; }
 
-    /// "winner", "tied", "trained", "shortlisted", "too slow", "failed" or "scored".
+    /// "winner", "tied", "trained", "shortlisted", "too slow", "in doubt", "failed" or "scored".
     std::string status() const;
 };
 
@@ -38,7 +40,7 @@ struct Standings {
     std::optional<TaskSummary> task;
     std::optional<float> max_ms;
 
-    /// Null while work is outstanding, and if nothing is fast enough.
+    /// Null while work is outstanding or a candidate is in doubt, and if nothing is fast enough.
     const Standing* winner() const;
 };
 

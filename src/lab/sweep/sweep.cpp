@@ -12,6 +12,7 @@
 #include "lab/sweep/publish.h"
 #include "lab/sweep/trials.h"
 #include "lab/sweep/winner_files.h"
+#include "runtime/contention.h"
 
 namespace dusknet {
 namespace {
@@ -45,7 +46,8 @@ public:
         std::error_code ignored;
         for (size_t place = 0; place < rows.size(); ++place) {
             if (!options_.shard.owns(place)) continue;
-            if (rows[place].is_too_slow) std::filesystem::remove(store_.folder.shortlist(), ignored);
+            if (rows[place].is_too_slow || rows[place].was_timed_busy())
+                std::filesystem::remove(store_.folder.shortlist(), ignored);
             std::filesystem::remove(store_.latency(rows[place].candidate).path, ignored);
         }
     }
@@ -72,14 +74,23 @@ public:
         if (due.empty()) return;
         listener_.note(fmt::format("timing {} of {} on {}", due.size(), counted(std::ssize(candidates), "candidate"),
                                    store_.bench));
-        double total_work = 0;
-        for (const Candidate* candidate : due) total_work += measuring_work(*candidate);
-        double work = 0;
-        for (size_t place = 0; place < due.size() && !listener_.wants_to_stop(); ++place) {
-            listener_.measuring(*due[place], place, due.size(), work / total_work);
-            measure_alone(*due[place]);
-            work += measuring_work(*due[place]);
+        for (int round = 1;; ++round) {
+            measure_each(due);
+            std::erase_if(due, [&](const Candidate* candidate) { return !was_timed_busy(*candidate); });
+            if (due.empty() || round == timing_attempts || listener_.wants_to_stop()) return;
+            listener_.note(fmt::format("the machine was busy, so {} timed again",
+                                       counted(std::ssize(due), "candidate is", "candidates are")));
         }
+    }
+
+    void warn_of_busy_timings() const {
+        const int64_t busy = std::ranges::count_if(store_.standings().rows, &Standing::was_timed_busy);
+        if (busy == 0) return;
+        listener_.warn(
+            {Location(),
+             fmt::format("the machine stayed busy, so the times of {} may be too long, and the ranking is provisional",
+                         counted(busy, "candidate")),
+             "run the same command when it is quiet, which times them again"});
     }
 
     void train(const TrainingTask& task) {
@@ -118,11 +129,29 @@ private:
         }
     }
 
+    bool was_timed_busy(const Candidate& candidate) const {
+        return store_.latency(candidate).read().value.value_or(Latency()).is_busy;
+    }
+
+    void measure_each(const std::vector<const Candidate*>& due) {
+        double total_work = 0;
+        for (const Candidate* candidate : due) total_work += measuring_work(*candidate);
+        double work = 0;
+        for (size_t place = 0; place < due.size() && !listener_.wants_to_stop(); ++place) {
+            listener_.measuring(*due[place], place, due.size(), work / total_work);
+            measure_alone(*due[place]);
+            work += measuring_work(*due[place]);
+        }
+    }
+
     /// Shards that share cores take turns, or each would time the other as well.
     void measure_alone(const Candidate& candidate) {
         const auto alone = store_.folder.lock(identify_cores());
+        const bool was_busy = was_timed_busy(candidate);
         if (needs_measuring(store_, candidate))
             attempt(candidate, [&] { measure_candidate(store_, candidate, options_.engine); });
+        std::error_code ignored;  // a shortlist that was drawn from the busy timing is drawn again
+        if (was_busy && !was_timed_busy(candidate)) std::filesystem::remove(store_.folder.shortlist(), ignored);
         if (since_publishing_ && since_publishing_->elapsed_ms() < ms_between_publishing) return;
         publish(store_);
         since_publishing_.emplace();
@@ -165,11 +194,11 @@ Standings sweep(const SweepOptions& options, SweepListener& listener) {
     if (options.times_again) run.forget_timings();
     if (task) run.announce_training();
     run.measure(Sweep::Share::own);
-    if (task) {
-        // The fronts need every candidate, and the other shards may not even have started.
-        run.measure(Sweep::Share::others);
-        if (!listener.wants_to_stop()) run.train(*task);
-    }
+    // The fronts need every candidate, and the other shards may not even have started.
+    if (task) run.measure(Sweep::Share::others);
+    if (listener.wants_to_stop()) return run.finish();
+    run.warn_of_busy_timings();
+    if (task) run.train(*task);
     return run.finish();
 }
 

@@ -44,7 +44,7 @@ void refuse_if_too_large(const Graph& graph) {
 
 bool needs_timing(const ResultStore& store, const Candidate& candidate) {
     const std::optional<Latency> latency = store.latency(candidate).read().value;
-    return !latency || store.settings.timing.needs_closer_look(*latency);
+    return !latency || latency->is_busy || store.settings.timing.needs_closer_look(*latency);
 }
 
 UntrainedScore score_of(const Graph& graph, const Parameters& parameters, int images, int threads) {

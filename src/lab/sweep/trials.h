@@ -11,7 +11,7 @@ namespace dusknet {
 /// The weights from which training with seed 0 starts. They find no objects, so NMS has as little to do as usual.
 std::unique_ptr<ParameterStore> untrained_parameters(const Graph& graph);
 
-/// Whether the folder lacks the candidate's score, or a latency from enough runs.
+/// Whether the folder lacks the candidate's score, or a latency from enough runs on a quiet machine.
 bool needs_measuring(const ResultStore& store, const Candidate& candidate);
 
 /// Makes and saves whichever is missing. A failure is saved, and then thrown.
