@@ -6,6 +6,7 @@
 #include <cfloat>
 #include <cmath>
 #include <iterator>
+#include <unordered_map>
 #include <utility>
 
 #include "formats/suggest.h"
@@ -20,7 +21,30 @@ std::vector<std::string_view> list_items(const Setting& setting) {
     return items;
 }
 
+/// Nothing if `again` says the same as `first`, as `.1, .1` does after `0.1,0.1`.
+std::optional<Diagnostic> contradiction(const Section& section, const Setting& first, const Setting& again) {
+    const auto is_same = [](std::string_view a, std::string_view b) {
+        return a == b || (parse_real(a) && parse_real(a) == parse_real(b));
+    };
+    if (std::ranges::equal(list_items(first), list_items(again), is_same)) return {};
+    const std::string subject = section.name.empty() ? "" : "[" + section.name + "] ";
+    return Diagnostic{
+        {section.where.file, again.line},
+        fmt::format("{}sets {} again, to {}, which has no effect", subject, again.key, in_quotes(again.value)),
+        fmt::format("{} on line {} counts, so remove one of them", in_quotes(first.value), first.line)};
+}
+
 }  // namespace
+
+std::vector<Diagnostic> repeated_keys(const Section& section) {
+    std::vector<Diagnostic> warnings;
+    std::unordered_map<std::string_view, const Setting*> firsts;
+    for (const Setting& setting : section.settings) {
+        const Setting* first = firsts.emplace(setting.key, &setting).first->second;
+        if (auto warning = contradiction(section, *first, setting)) warnings.push_back(*std::move(warning));
+    }
+    return warnings;
+}
 
 void Keys::require(std::string_view key) {
     if (has(key)) return;
@@ -119,9 +143,8 @@ std::vector<Diagnostic> Keys::warnings() const {
     std::vector<std::string_view> known;  // filled only when needed: most sections have no key left over
     for (const Setting& setting : section_.settings) {
         if (const auto asked = std::ranges::find(asked_, setting.key, &Question::key); asked != asked_.end()) {
-            if (asked->answer->value == setting.value) continue;
-            warnings.push_back(about(setting, fmt::format("sets {} again, which has no effect", setting.key),
-                                     fmt::format("line {} counts, so remove one of them", asked->answer->line)));
+            if (auto warning = contradiction(section_, *asked->answer, setting))
+                warnings.push_back(*std::move(warning));
             continue;
         }
         if (known.empty()) known = known_keys();

@@ -19,6 +19,9 @@ struct Bounds {
     constexpr bool contains(int64_t value) const { return low <= value && value <= high; }
 };
 
+/// A warning for each line that gives a key of the section another value than it first had.
+std::vector<Diagnostic> repeated_keys(const Section& section);
+
 /// Typed access to a section's settings, which remembers what was asked for. A bad value adds to `errors` and reads as
 /// the fallback, so that one pass finds every mistake. Keys and lists of keys must outlive the reader.
 class Keys {
@@ -61,7 +64,7 @@ public:
     /// Whether a number was bad or missing, so that whatever was computed from it means nothing.
     bool guessed() const { return guessed_; }
 
-    /// One for each key that nothing asked for, and for each that repeats an earlier one with another value.
+    /// One for each key that nothing asked for, and for each that was asked for and is repeated with another value.
     std::vector<Diagnostic> warnings() const;
 
 private:

@@ -80,6 +80,8 @@ public:
 
         const size_t cache_bytes = image_cache_bytes(model_, settings_, options.engine);
         data_ = read_training_data(data_file_, model_, terms.measures_map != 0, options.engine.threads, listener);
+        if (const auto warning = spare_mirrored_classes(settings_.augmentation, data_file_, model_))
+            listener.warn(*warning);
         checkpoints_.emplace(options.backup.value_or(data_file_.backup_folder()), checkpoint_base(options.cfg),
                              start.source, listener);
         sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes);

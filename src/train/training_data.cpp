@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "dataset/mirrored_classes.h"
+#include "formats/names.h"
 #include "formats/text.h"
 
 namespace dusknet {
@@ -13,6 +15,25 @@ void require_class_count(const DataFile& data, int classes) {
     if (stated == classes) return;
     throw Error(data.location_of("classes"), fmt::format("classes={}, but the network has {}", stated, classes),
                 "make them agree");
+}
+
+std::optional<Diagnostic> spare_mirrored_classes(Augmentation& augmentation, const DataFile& data, const Model& model) {
+    std::vector<std::string> names;
+    try {
+        if (const auto file = data.names_file()) names = read_names(*file, model.classes());
+    } catch (const Error&) {
+        return {};  // training needs no names
+    }
+    const auto mirrored = std::ranges::find_if(names, may_change_in_a_mirror);
+    if (!augmentation.flip || mirrored == names.end()) return {};
+    const Section& net = model.cfg().net;
+    const std::string reason = fmt::format("a mirror may change the class {}", in_quotes(*mirrored));
+    if (net.find("flip") != nullptr) {
+        return Diagnostic{net.location_of("flip"), "training mirrors half of the images, but " + reason, "set flip=0"};
+    }
+    augmentation.flip = false;
+    return Diagnostic{net.where, "training mirrors no images, since " + reason,
+                      "set flip=0 or flip=1 in [net] to choose"};
 }
 
 DatasetCheck read_sound_list(const DataFile& data, const std::string& key, int classes, int threads,

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "dataset/augmentation.h"
 #include "formats/data.h"
 #include "runtime/evaluation.h"
 #include "runtime/model.h"
@@ -16,6 +17,10 @@ struct TrainingData {
 
 /// Throws if `data` states another number of classes than the network has.
 void require_class_count(const DataFile& data, int classes);
+
+/// Turns `flip` off if `data` names a class that a mirror may change and the cfg does not ask for it. Either way such a
+/// class gets a warning.
+std::optional<Diagnostic> spare_mirrored_classes(Augmentation& augmentation, const DataFile& data, const Model& model);
 
 /// Reads every label and decodes every image of the list that `key` names. Throws if any is at fault, or if there is no
 /// label at all.

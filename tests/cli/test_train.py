@@ -276,6 +276,19 @@ def test_minutes_equal_their_steps_and_the_seed_matters(run, work, backup):
     assert take_results(backup)["tiny_final.weights"] != timed["tiny_final.weights"]
 
 
+def test_classes_that_a_mirror_changes_are_mirrored_only_on_request(run, work, backup):
+    (work / "net.names").write_text("keepleft\nkeepright\n")
+    said, weights = {}, {}
+    for flip in ("", "flip=0", "flip=1"):
+        (work / "tiny.cfg").write_text(tiny_cfg(net=flip))
+        said[flip] = run(TRAIN, "-steps 2 -threads 1").stderr
+        weights[flip] = (backup / "tiny_final.weights").read_bytes()
+    assert weights[""] == weights["flip=0"] != weights["flip=1"]
+    assert "mirrors no images, since a mirror may change the class 'keepleft'" in said[""]
+    assert "mirrors half of the images, but" in said["flip=1"]
+    assert "mirror" not in said["flip=0"].split("Next:")[0]
+
+
 def test_fine_tuning_keeps_a_frozen_layer(run, work, backup):
     (work / "five.cfg").write_text(tiny_cfg(classes=5))
     (work / "five.data").write_text("train=train.txt\n")
