@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "api/engine.h"
+#include "cli/console.h"
 #include "cli/dialect.h"
 #include "cli/flags.h"
+#include "image/annotate.h"
 #include "runtime/objects.h"
 
 namespace dusknet::cli {
@@ -19,6 +21,7 @@ api::Detector load_detector(const Network& network, const PlanOptions& engine, s
                                .backend = engine.backend,
                                .gpu = engine.gpu.index,
                                .fp16 = engine.gpu.half};
+    if (const auto lack = note_on_fonts(names)) note(lack->text());
     return api::Detector(std::make_shared<api::Engine>(network.model(), std::move(names), options));
 }
 
