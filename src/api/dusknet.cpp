@@ -37,9 +37,10 @@ auto with_public_errors(const Work& work) {
 }
 
 std::shared_ptr<Engine> load(const fs::path& cfg, const fs::path& weights, const Options& options) {
-    const Model model(cfg, weights);
+    Model model(cfg, weights);
     const auto names = options.names.empty() ? std::nullopt : std::optional(options.names);
-    return std::make_shared<Engine>(model, model.class_names(names), options);
+    std::vector<std::string> class_names = model.adopt_names(names);
+    return std::make_shared<Engine>(model, std::move(class_names), options);
 }
 
 std::shared_ptr<Engine> load(const std::string& name, const Options& options) {

@@ -21,15 +21,20 @@ int thread_count(int wanted) {
                          fmt::format("give from 1 to {}, or 0 for every core", Team::max_threads));
 }
 
-std::vector<std::string> texts_of(const std::vector<Diagnostic>& diagnostics) {
-    std::vector<std::string> texts(diagnostics.size());
-    std::ranges::transform(diagnostics, texts.begin(), &Diagnostic::text);
+InputSize input_size_for(const Model& model, const Options& options) {
+    return model.input_size(Size{options.width != 0 ? options.width : model.size().width,
+                                 options.height != 0 ? options.height : model.size().height});
+}
+
+std::vector<std::string> warnings_of(const Model& model, const InputSize& input) {
+    std::vector<std::string> texts(model.warnings().size());
+    std::ranges::transform(model.warnings(), texts.begin(), &Diagnostic::text);
+    if (input.note) texts.push_back(input.note->text());
     return texts;
 }
 
 std::shared_ptr<const Plan> plan_for(const Model& model, const Options& options, int threads) {
-    const Size size{options.width != 0 ? options.width : model.size().width,
-                    options.height != 0 ? options.height : model.size().height};
+    const Size size = input_size_for(model, options).size;
     Graph graph = model.lower(size);
     PlanOptions plan{.backend = options.backend, .threads = threads};
     plan.gpu.index = options.gpu;
@@ -44,7 +49,7 @@ std::shared_ptr<const Plan> plan_for(const Model& model, const Options& options,
 
 Engine::Engine(const Model& model, std::vector<std::string> names, const Options& options)
     : class_names(std::move(names)),
-      warnings(texts_of(model.warnings())),
+      warnings(warnings_of(model, input_size_for(model, options))),
       letterbox_(options.letterbox || model.letter_box()),
       threads_(thread_count(options.threads)),
       detectors_(plan_for(model, options, threads_)) {

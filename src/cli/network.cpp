@@ -20,10 +20,17 @@ const fs::path& weights_of(const ModelFiles& files) {
 
 }  // namespace
 
-Network::Network(const ModelFiles& files, const Arguments& arguments)
+Size noted(const InputSize& input) {
+    if (input.note) note(input.note->text());
+    return input.size;
+}
+
+Network::Network(const ModelFiles& files, const Arguments& arguments, Sizing sizing)
     : arguments_(arguments), names_file_(files.names), data_(files.data), model_(files.cfg, weights_of(files)) {
     check_precision(arguments, model_);
     warn(model_.warnings());
+    const std::optional<Size> wanted = arguments.size(size_flag);
+    size_ = sizing == Sizing::rounded ? noted(model_.input_size(wanted)) : wanted.value_or(model_.size());
     inputs_.add(model_.cfg_path());
     inputs_.add(model_.weights_path());
     if (names_file_) inputs_.add(*names_file_);
@@ -33,29 +40,27 @@ Network::Network(const ModelFiles& files, const Arguments& arguments)
 }
 
 std::optional<fs::path> Network::names_file() const {
-    try {
-        if (auto from_data = data_ ? data_->names_file() : std::nullopt) {
-            if (names_file_) {
-                note(fmt::format("{} is ignored: {} names the classes", names_file_->string(), data_->path().string()));
-            }
-            return from_data;
-        }
-    } catch (const Error&) {
-        if (!names_file_) throw;
-    }
-    return names_file_;
+    if (!data_) return names_file_;
+    if (!names_file_) return data_->names_file();
+    std::optional<fs::path> from_data = data_->file_if_any(data_->has("names") ? "names" : "labels");
+    if (!from_data) return names_file_;
+    note(fmt::format("{} is ignored: {} names the classes", names_file_->string(), data_->path().string()));
+    return from_data;
 }
 
-std::vector<std::string> Network::class_names() {
-    const std::optional<fs::path> file = names_file();
+std::vector<std::string> Network::class_names() { return class_names(names_file()); }
+
+std::vector<std::string> Network::class_names(const std::optional<fs::path>& file) {
     if (file) inputs_.add(*file);
     const fs::path namesake = model_.cfg_path().filename().replace_extension(".names");
     inputs_.add(model_.cfg_path().parent_path() / namesake);
     inputs_.add(model_.weights_path().parent_path() / namesake);
-    return model_.class_names(file);
+    const std::vector<std::string> before = model_.trained_names();
+    std::vector<std::string> names = model_.adopt_names(file);
+    if (file && model_.trained_names() != before)
+        note(file->string() + " has the model's classes in another order, so they are matched by name");
+    return names;
 }
-
-Size Network::size() const { return arguments_.size(size_flag).value_or(model_.size()); }
 
 Graph Network::lower() const { return model_.lower(size()); }
 

@@ -17,8 +17,11 @@ namespace dusknet::cli {
 /// The trained model that a command's operands name, as its flags want it.
 class Network {
 public:
+    /// Whether -size is rounded for the sake of the boxes. A command that decodes none takes it as it is.
+    enum class Sizing { rounded, exact };
+
     /// Prints the files' warnings.
-    Network(const ModelFiles& files, const Arguments& arguments);
+    Network(const ModelFiles& files, const Arguments& arguments, Sizing sizing = Sizing::rounded);
 
     const Model& model() const { return model_; }
     const std::optional<DataFile>& data() const { return data_; }
@@ -29,11 +32,15 @@ public:
     /// Whether the command line says where the names are.
     bool has_given_names() const { return data_ || names_file_; }
 
-    /// From DATA, else -names, else beside the cfg or the weights, else numbers.
+    /// From DATA, else -names, else beside the cfg or the weights, else numbers. The model then numbers its classes
+    /// as they are there, so call it before running.
     std::vector<std::string> class_names();
 
+    /// The same from `file`, in place of DATA and -names.
+    std::vector<std::string> class_names(const std::optional<std::filesystem::path>& file);
+
     /// From -size, else from the cfg.
-    Size size() const;
+    Size size() const { return size_; }
 
     Graph lower() const;
     std::shared_ptr<const Plan> plan(Graph graph, PlanOptions options) const;
@@ -57,7 +64,11 @@ private:
     std::optional<std::filesystem::path> names_file_;
     std::optional<DataFile> data_;
     Model model_;
+    Size size_;
     Inputs inputs_;
 };
+
+/// Prints its note, if it has one.
+Size noted(const InputSize& input);
 
 }  // namespace dusknet::cli

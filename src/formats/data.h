@@ -25,12 +25,19 @@ public:
     /// A positive whole number, such as `classes` or `top`.
     std::optional<int> count(std::string_view key) const;
 
-    /// The file that `key` names, through `locate`. Throws if the key or the file is missing.
+    /// The file that `key` names. Throws if the key or the file is missing, or if the path could mean two files.
     std::filesystem::path file(std::string_view key) const;
 
-    /// Where checkpoints go, which need not exist yet: `backup`, counted from the same folder as `train` is. Without
-    /// that key, a folder of that name beside this file.
+    /// The same, but nothing for what is missing.
+    std::optional<std::filesystem::path> file_if_any(std::string_view key) const;
+
+    /// Where checkpoints go, which need not exist yet. If `train` counts from this file's folder or its parent, so does
+    /// `backup`; otherwise it is found as `results` is. Without the key, a folder of that name beside this file.
     std::filesystem::path backup_folder() const;
+
+    /// Where `valid` writes, which need not exist yet. Throws if it could mean two folders, or that of another .data
+    /// file in the working directory. Without the key, a folder of that name in the working directory.
+    std::filesystem::path results_folder() const;
 
     /// The file of `names`, else that of `labels`, else nothing.
     std::optional<std::filesystem::path> names_file() const;
@@ -39,6 +46,9 @@ public:
     std::vector<Diagnostic> warnings() const;
 
 private:
+    std::filesystem::path output_folder(std::string_view key) const;
+    bool is_taken_in(const std::filesystem::path& base, std::string_view key) const;
+
     Section section_;
 };
 

@@ -1,10 +1,11 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "core/error.h"
 
 namespace dusknet {
 
@@ -13,15 +14,28 @@ constexpr size_t max_list_bytes = size_t{256} << 20;
 /// Without the quotes and backslashes of a path copied on Windows.
 std::string unix_spelling(std::string_view written);
 
-/// The folders from which a path written inside `referrer` may count, in order: the working directory, the folder of
-/// `referrer`, and that folder's parent. For a path that starts with "./", the folder of `referrer` comes first.
-std::array<std::filesystem::path, 3> base_folders(std::string_view written, const std::filesystem::path& referrer);
+/// Whether both exist, and are one file or folder. An empty path is the working directory.
+bool is_same_place(const std::filesystem::path& a, const std::filesystem::path& b);
 
-/// The path from the first of `base_folders` in which something is there, or else as written. Quotes and backslashes
-/// from Windows are understood.
+/// Something that a path written in a file may mean.
+struct Meaning {
+    std::filesystem::path base;  // the folder from which it counts; empty for the working directory
+    std::filesystem::path path;
+};
+
+/// What exists under a path that is written inside `referrer`: from the working directory, and from the folder of
+/// `referrer` or else its parent, in that order. A path that starts with "./" and is there in that folder has no other
+/// meaning. Quotes and backslashes from Windows are understood.
+std::vector<Meaning> meanings_of(std::string_view written, const std::filesystem::path& referrer);
+
+/// The refusal of `written`, which may mean either path.
+Error ambiguous_path(Location where, std::string_view written, const std::filesystem::path& from_here,
+                     const std::filesystem::path& from_file);
+
+/// The first of `meanings_of`, or else the path as written.
 std::filesystem::path locate(std::string_view written, const std::filesystem::path& referrer);
 
-/// One path per line, each through `locate`. Blank lines are skipped; a list with no paths is an error.
+/// One path per line. Blank lines are skipped. Throws for a path that could mean two images, and if there is none.
 /// They are strings because a path takes several times the memory.
 std::vector<std::string> read_image_list(const std::filesystem::path& file);
 

@@ -65,6 +65,7 @@ public:
         try {
             const json root = parse_json({table.data(), table.size()});
             contents.size = {root.at("width").get<int>(), root.at("height").get<int>()};
+            contents.class_names = root.value("class_names", std::vector<std::string>());
             for (const json& entry : root.at("layers")) contents.layers.push_back(read_layer(entry));
         } catch (const json::exception&) {
             throw damaged("its table of layers cannot be read");
@@ -163,6 +164,7 @@ Int8File read_int8_file(const std::filesystem::path& path) { return Int8Reader(p
 
 int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
     json root{{"width", contents.size.width}, {"height", contents.size.height}};
+    if (!contents.class_names.empty()) root["class_names"] = contents.class_names;
     std::vector<std::string_view> body;
     for (const Int8Layer& layer : contents.layers) {
         root["layers"].push_back(describe(layer));
@@ -171,7 +173,7 @@ int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
             body.push_back(std::visit([](const auto& values) { return as_text(std::span(values)); }, array->values));
         }
     }
-    const std::string table = root.dump();
+    const std::string table = root.dump(-1, ' ', false, json::error_handler_t::replace);
     Preamble preamble{.table_bytes = static_cast<uint32_t>(table.size()), .file_bytes = sizeof(uint32_t)};
     body.insert(body.begin(), {as_text(std::span(&preamble, 1)), table});
     for (const std::string_view piece : body) preamble.file_bytes += std::ssize(piece);

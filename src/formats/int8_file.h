@@ -38,6 +38,7 @@ struct Int8Layer {
 struct Int8File {
     Size size;  // at which it was calibrated
     std::vector<Int8Layer> layers;
+    std::vector<std::string> class_names;  // in the order of its scores; none if they were not known
 };
 
 /// Whether a file that starts with these bytes is meant to be an int8 file.

@@ -3,12 +3,73 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <functional>
+#include <map>
 #include <utility>
 
 #include "core/error.h"
+#include "formats/image_list.h"
+#include "formats/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// With a second .data file beside the cfg, either may have filled backup/.
+bool is_checkpoint_of_project(const fs::path& cfg, const fs::path& weights) {
+    const fs::path folder = cfg.parent_path() / ".";
+    if (!is_same_place(weights.parent_path(), folder / "backup") ||
+        !weights.filename().native().starts_with(cfg.stem().native() + "_")) {
+        return false;
+    }
+    std::vector<fs::path> data_files;
+    std::error_code failure;
+    for (const fs::path& file : fs::directory_iterator(folder, failure)) {
+        if (file.extension() == ".data") data_files.push_back(file.stem());
+    }
+    return data_files == std::vector{cfg.stem()};
+}
+
+std::vector<fs::path> files_naming(const fs::path& cfg, const fs::path& weights) {
+    const fs::path folder = weights.parent_path();
+    const fs::path name = weights.filename().replace_extension(".names");
+    std::vector<fs::path> files{folder / name};
+    if (is_same_place(folder, folder / "../weights")) files.push_back(folder / "../cfg" / name);
+    if (is_checkpoint_of_project(cfg, weights)) files.push_back(fs::path(cfg).replace_extension(".names"));
+    return files;
+}
+
+constexpr int unmatched = -1;
+
+/// Gives each name that has no class yet a free one with the same `key`: that at its own position, else the first.
+template <class Key>
+void pair_names(std::span<const std::string> own, std::span<const std::string> names, const Key& key,
+                std::vector<int>& order, std::vector<bool>& taken) {
+    const auto pair = [&](int name, int id) {
+        order[name] = id;
+        taken[id] = true;
+    };
+    std::map<std::string, std::deque<int>> free;
+    for (int id = 0; id < std::ssize(own); ++id) {
+        if (taken[id]) continue;
+        if (order[id] == unmatched && key(own[id]) == key(names[id])) {
+            pair(id, id);
+        } else {
+            free[key(own[id])].push_back(id);
+        }
+    }
+    for (int name = 0; name < std::ssize(names); ++name) {
+        const auto found = order[name] == unmatched ? free.find(key(names[name])) : free.end();
+        if (found == free.end() || found->second.empty()) continue;
+        pair(name, found->second.front());
+        found->second.pop_front();
+    }
+}
+
+}  // namespace
 
 std::vector<std::string> read_names(const std::filesystem::path& file, int classes) {
     std::vector<std::string> names = read_lines(file, "a names file");
@@ -28,6 +89,34 @@ std::vector<std::string> read_names(const std::filesystem::path& file, int class
         if (names[id].empty()) names[id] = std::to_string(id);
     }
     return names;
+}
+
+std::vector<std::string> names_of_weights(const fs::path& cfg, const fs::path& weights, int classes) {
+    for (const fs::path& file : files_naming(cfg, weights)) {
+        std::error_code ignored;
+        if (!fs::is_regular_file(file, ignored)) continue;
+        try {
+            return read_names(file, classes);
+        } catch (const Error&) {
+            return {};  // it is for another network
+        }
+    }
+    return {};
+}
+
+ClassMatch match_classes(std::span<const std::string> own, std::span<const std::string> names) {
+    ClassMatch match{std::vector(names.size(), unmatched)};
+    std::vector<int>& order = match.order;
+    std::vector<bool> taken(own.size());
+    pair_names(own, names, std::identity(), order, taken);  // "a" and "A" may be two classes
+    pair_names(own, names, bare_spelling, order, taken);
+    for (int name = 0; name < std::ssize(names); ++name) {
+        match.is_complete &= order[name] != unmatched;
+        if (order[name] != unmatched && order[name] != name && !match.misplaced) match.misplaced = name;
+    }
+    pair_names(
+        own, names, [](const std::string& /*name*/) { return std::string(); }, order, taken);
+    return match;
 }
 
 }  // namespace dusknet

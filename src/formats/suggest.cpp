@@ -27,6 +27,12 @@ size_t edit_distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::string bare_spelling(std::string_view name) {
+    std::string bare = lower_case(name);
+    std::erase_if(bare, [](char letter) { return letter == '_' || letter == '-' || letter == ' '; });
+    return bare;
+}
+
 std::optional<std::string_view> nearest_word(std::string_view word, std::span<const std::string_view> candidates) {
     const std::string lower = lower_case(word);
     std::optional<std::string_view> nearest;

@@ -7,6 +7,9 @@
 
 namespace dusknet {
 
+/// In lower case and without spaces, hyphens and underscores, so that HardSwish is hard-swish.
+std::string bare_spelling(std::string_view name);
+
 /// The candidate that `word` is most likely a slip for, if any is near enough.
 std::optional<std::string_view> nearest_word(std::string_view word, std::span<const std::string_view> candidates);
 

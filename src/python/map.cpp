@@ -43,9 +43,9 @@ nb::dict run(const fs::path& data_file, const fs::path& cfg, const fs::path& wei
     nb::dict fields;
     ReleasedGil gil;
     const DataFile data(data_file);
-    const Model model(cfg, weights);
+    Model model(cfg, weights);
     require_boxes(model);
-    const std::vector<std::string> names = model.class_names(data.names_file());
+    const std::vector<std::string> names = model.adopt_names(data.names_file());
     Dataset valid = read_dataset(data.file("valid"), model.classes());
     for (const auto& warnings : {model.warnings(), data.warnings(), valid.warnings}) pass_on(warnings, warn, gil);
     const AnswerKey answers(std::move(valid), data);
@@ -54,7 +54,8 @@ nb::dict run(const fs::path& data_file, const fs::path& cfg, const fs::path& wei
     pipeline.detector.letterbox = letterbox || model.letter_box();
     pipeline.detector.max_overlap = max_overlap;
     pipeline.detector.agnostic = agnostic;
-    const Size network = size_of(size).value_or(model.size());
+    const auto [network, note] = model.input_size(size_of(size));
+    if (note) pass_on({&*note, 1}, warn, gil);
     const size_t count = answers.images().size();
     PlanOptions engine{.backend = backend, .threads = threads};
     pipeline.workers = share_among_images(engine, network, count);

@@ -51,7 +51,9 @@ nb::dict run(const fs::path& cfg, const std::optional<fs::path>& weights, const 
     ReleasedGil gil;
     const Model model = weights ? Model(cfg, *weights) : Model(cfg);
     pass_on(model.warnings(), warn, gil);
-    Graph graph = model.lower(size_of(size).value_or(model.size()));
+    const auto [network, note] = model.input_size(size_of(size));
+    if (note) pass_on({&*note, 1}, warn, gil);
+    Graph graph = model.lower(network);
     PlanOptions engine{.backend = backend, .threads = threads};
     if (unfused) engine.kept_layers = all_layers(graph);
     Session session(std::make_shared<const Plan>(std::move(graph), model.parameters(), std::move(engine)));

@@ -8,6 +8,7 @@
 #include "formats/names.h"
 #include "formats/text.h"
 #include "layers/lowering.h"
+#include "runtime/class_order.h"
 #include "runtime/int8_network.h"
 #include "runtime/stored_parameters.h"
 
@@ -94,6 +95,8 @@ Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(c
     } catch (const Error& error) {
         throw with_hint(error.diagnostic(), warnings_);
     }
+    const bool has_names = int8_ && std::ssize(int8_->file().class_names) == classes_;
+    trained_names_ = has_names ? int8_->file().class_names : names_of_weights(cfg_path(), weights_path_, classes_);
 }
 
 void Model::load_int8() {
@@ -106,6 +109,14 @@ void Model::load_int8() {
         graph = lower_at_any_size(cfg_, lower_layers(cfg_)).graph;  // the check then says how it differs
     }
     int8_->check_fit(*graph, cfg_path().string());
+}
+
+InputSize Model::input_size(std::optional<Size> wanted) const {
+    return wanted && *wanted != size() ? round_to_strides(cfg_, *wanted) : InputSize{size()};
+}
+
+Graph Model::graph_of_parameters() const {
+    return int8_ ? lower(int8_->file().size) : lower_at_any_size(cfg_, lower_layers(cfg_)).graph;
 }
 
 Graph Model::lower(Size size, Rounding rounding) const {
@@ -129,16 +140,40 @@ Graph Model::lower_in_floats(Size size) const {
     return std::move(lowering.graph);
 }
 
-std::vector<std::string> Model::class_names(const std::optional<fs::path>& names_file) const {
-    if (names_file) return read_names(*names_file, classes_);
+std::optional<fs::path> Model::names_file_nearby() const {
     for (const fs::path& neighbour : {cfg_path(), weights_path_}) {
-        const fs::path file = named_after(cfg_path(), neighbour.parent_path(), ".names");
+        fs::path file = named_after(cfg_path(), neighbour.parent_path(), ".names");
         std::error_code ignored;
-        if (!neighbour.empty() && fs::exists(file, ignored)) return read_names(file, classes_);
+        if (!neighbour.empty() && fs::exists(file, ignored)) return file;
     }
+    return {};
+}
+
+std::vector<std::string> Model::class_names(const std::optional<fs::path>& names_file) const {
+    if (const std::optional<fs::path> file = names_file ? names_file : names_file_nearby())
+        return read_names(*file, classes_);
     std::vector<std::string> numbers(classes_);
     for (int id = 0; id < classes_; ++id) numbers[id] = std::to_string(id);
     return numbers;
+}
+
+std::vector<std::string> Model::adopt_names(const std::optional<fs::path>& names_file) {
+    const std::optional<fs::path> file = names_file ? names_file : names_file_nearby();
+    std::vector<std::string> names = class_names(file);
+    if (!file || trained_names_.empty()) return names;
+    const ClassMatch match = match_classes(trained_names_, names);
+    if (!match.misplaced) return names;
+    if (!match.is_complete) {
+        const int id = *match.misplaced;
+        throw Error({file->string()},
+                    fmt::format("has {} as class {}, but {} has it as class {}", in_quotes(names[id]), id,
+                                weights_path_.string(), match.order[id]),
+                    "list the names in the model's order, or spell all of them as the model does");
+    }
+    parameters_ = std::make_shared<ReorderedClasses>(parameters_, graph_of_parameters(), match.order,
+                                                     Location{cfg_path().string()});
+    trained_names_ = names;
+    return names;
 }
 
 void Model::save_weights(OutputFile& file) const {

@@ -10,13 +10,14 @@
 #include "formats/cfg.h"
 #include "formats/output_file.h"
 #include "graph/graph.h"
+#include "layers/input_size.h"
 #include "runtime/rounding.h"
 
 namespace dusknet {
 
 class Int8Network;
 
-/// A network's sections and its unfolded parameters, at no size in particular. Immutable, so threads may share it.
+/// A network's sections and its unfolded parameters, at no size in particular. Threads may share a const one.
 ///
 ///     const Model model(cfg, weights);
 ///     const Plan plan(model.lower(model.size()), model.parameters(), {});
@@ -39,6 +40,9 @@ public:
     Size size() const { return input_.size(); }
     int channels() const { return input_.channels; }
     bool letter_box() const { return letter_box_; }
+
+    /// The size to run at if a user asks for `wanted`, which `round_to_strides` may change. Without one, `size()`.
+    InputSize input_size(std::optional<Size> wanted) const;
 
     /// Whether the parameters fit `size()` alone, as those of connected and local layers do.
     bool has_fixed_size() const { return fixed_size_layer_.has_value(); }
@@ -74,6 +78,14 @@ public:
     /// From `names_file`, else from `<cfg name>.names` beside the cfg or the weights, else "0", "1" and so on.
     std::vector<std::string> class_names(const std::optional<std::filesystem::path>& names_file = {}) const;
 
+    /// The names that the weights are known to have been trained with, in the order of the classes; often none.
+    const std::vector<std::string>& trained_names() const { return trained_names_; }
+
+    /// Returns `class_names(names_file)`, having made the classes' numbers agree with them: if they are
+    /// `trained_names()` in another order, the parameters take that order. Other names go by position, but it throws if
+    /// one of them is then the name of another class. Call it before the parameters are used.
+    std::vector<std::string> adopt_names(const std::optional<std::filesystem::path>& names_file = {});
+
     /// Writes the parameters as a .weights file. The caller commits it.
     void save_weights(OutputFile& file) const;
 
@@ -85,6 +97,8 @@ private:
     Model(Cfg cfg, const std::optional<std::filesystem::path>& weights);
 
     void load_int8();
+    Graph graph_of_parameters() const;
+    std::optional<std::filesystem::path> names_file_nearby() const;
 
     Cfg cfg_;
     std::filesystem::path weights_path_;
@@ -95,6 +109,7 @@ private:
     int classes_ = 0;
     int64_t parameter_count_ = 0;
     std::vector<Diagnostic> warnings_;
+    std::vector<std::string> trained_names_;
     std::vector<ParameterSpec> specs_;
     std::shared_ptr<const Parameters> parameters_;
     std::shared_ptr<const Int8Network> int8_;

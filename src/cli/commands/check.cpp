@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/inputs.h"
+#include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/augmentation_text.h"
 #include "cli/reports/split_report.h"
@@ -86,12 +87,12 @@ private:
     }
 
     void check_network(const ModelFiles& files) {
+        std::vector<Diagnostic> found_again;  // by `check_model`
+        collect_error(found_again, [&] { model_.emplace(files.cfg); });
+        if (model_ && size_) size_ = noted(model_->input_size(size_));
         found_ = check_model(files.cfg, files.weights, size_);
-        try {
-            model_.emplace(files.cfg);
-        } catch (const Error&) {
-            return;  // `check_model` has reported it
-        }
+        if (!model_) return;
+        if (files.weights && found_.errors.empty()) model_.emplace(files.cfg, *files.weights);
         classes_ = model_->classes();
         size_ = size_.value_or(model_->size());
         summary_.add({"network", describe(*model_, *size_)});
@@ -106,6 +107,7 @@ private:
         for (int id = static_cast<int>(names_.size()); id < classes_.value_or(0); ++id)
             names_.push_back(std::to_string(id));
 
+        collect_error(found_.errors, [&] { data.backup_folder(); });
         if (model_ && data.has("train")) check_training(read_cfg(model_->cfg_path()));
         if (!data.has("train") && !data.has("valid")) {
             found_.warnings.push_back(
@@ -124,7 +126,7 @@ private:
 
     void check_names(const std::optional<fs::path>& file) {
         if (file) inputs_.add(*file);
-        if (model_) names_ = model_->class_names(file);
+        if (model_) names_ = model_->adopt_names(file);
         if (!model_ && file && classes_) names_ = read_names(*file, *classes_);
     }
 
@@ -160,7 +162,7 @@ private:
 
     std::optional<Size> size_;
     int threads_;
-    std::optional<Model> model_;  // without its weights, which may be the faulty part
+    std::optional<Model> model_;  // without its weights if they are faulty
     std::optional<int> classes_;
     std::vector<std::string> names_;
     std::optional<Augmentation> augmentation_;

@@ -46,7 +46,8 @@ Tensor read_input(const fs::path& file, Shape wanted) {
 
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
-    Network network(files, arguments);
+    const bool takes_tensor = !files.rest.empty() && has_extension(files.rest.front(), ".npy");
+    Network network(files, arguments, takes_tensor ? Network::Sizing::exact : Network::Sizing::rounded);
     expect_operands(files.rest, {"INPUT"});
     const fs::path input = find_image(files.rest.front());
     network.inputs().add(input);
@@ -73,7 +74,7 @@ bool run(const Arguments& arguments) {
             file->commit();
         }
     };
-    if (has_extension(input, ".npy")) {
+    if (takes_tensor) {
         Session session(network.plan(graph, engine));
         copy(read_input(input, graph.shape(Graph::input)).view(), session.input());
         run_and_write(session);

@@ -17,7 +17,7 @@ constexpr Flag unsigned_flag{"unsigned", "",
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
     expect_operands(files.rest, {});
-    Network network(files, arguments);
+    Network network(files, arguments, arguments.has(raw_flag) ? Network::Sizing::exact : Network::Sizing::rounded);
     const OnnxOptions options{.raw = arguments.has(raw_flag),
                               .unsigned_activations = arguments.has(unsigned_flag),
                               .class_names = network.class_names(),

@@ -78,8 +78,8 @@ bool run(const Arguments& arguments) {
     expect_operands(arguments.operands, {"FOLDER"});
     const std::filesystem::path source = arguments.operands.front();
     const Project project(arguments.required(out_flag), source);
-    std::optional<Size> size = arguments.size(size_flag);
-    const BaseNetwork base = find_base_network(arguments.text(from_flag), size);
+    const BaseNetwork base = find_base_network(arguments.text(from_flag), arguments.size(size_flag));
+    std::optional<Size> size = base.size;
 
     const Import import =
         import_folder(source, {.classes = class_choices(arguments),
@@ -95,6 +95,7 @@ bool run(const Arguments& arguments) {
     project.write(collection, cfg.lines);
 
     warn(collection.warnings.list());
+    if (base.size_note) note(base.size_note->text());
     warn(cfg.warnings);
     if (base.is_built_in && !arguments.has(from_flag)) {
         note("after `detector pull yolo-fastest-1.1`, new starts from a network that knows everyday objects");

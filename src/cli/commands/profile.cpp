@@ -9,6 +9,7 @@
 #include "cli/flags.h"
 #include "cli/footprint_text.h"
 #include "cli/inputs.h"
+#include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/profile_report.h"
 #include "cli/wording.h"
@@ -50,7 +51,8 @@ std::vector<ProfileSubject> subjects_of(const Arguments& arguments) {
         const std::shared_ptr<const Model> model = load(cfg, arguments.text(weights_flag));
         check_precision(arguments, *model);
         const std::vector<Size> sizes = asked.empty() || model->has_fixed_size() ? std::vector{model->size()} : asked;
-        for (const Size size : sizes) subjects.push_back({model, model->lower(size), !asked.empty() && sizes != asked});
+        for (const Size size : sizes)
+            subjects.push_back({model, model->lower(noted(model->input_size(size))), !asked.empty() && sizes != asked});
     }
     return subjects;
 }

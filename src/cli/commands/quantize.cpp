@@ -62,6 +62,14 @@ std::optional<AnswerKey> answer_key(Network& network, const std::vector<std::str
     return AnswerKey(validation_set(network), *network.data());
 }
 
+/// Images of any classes will do for calibration, so a fault of the names matters only if labels are compared by them.
+void match_names(Network& network, bool reads_labels) {
+    std::vector<Diagnostic> faults;
+    collect_error(faults, [&] { network.class_names(); });
+    const bool needs_names = reads_labels && !network.model().trained_names().empty();
+    if (!faults.empty() && needs_names && network.data()->file_if_any("names")) throw Error(faults.front());
+}
+
 std::string summary_of(const Quantized& result) {
     const std::string judged = result.judging_images > 0 ? counted(result.judging_images, "other") : "the same";
     std::string text =
@@ -91,8 +99,6 @@ bool run(const Arguments& arguments) {
     Network network(files, arguments);
     if (network.model().int8() != nullptr) throw not_for_int8({network.model().weights_path().string()});
     const QuantizeOptions options = quantize_options(arguments, network);
-    std::vector<Diagnostic> unneeded;
-    collect_error(unneeded, [&] { network.class_names(); });  // only to count their file among the inputs
 
     const std::vector<std::string> valid = listed_images(network, "valid");
     const std::vector<std::string> train = not_in_valid(listed_images(network, "train"), valid);
@@ -100,10 +106,11 @@ bool run(const Arguments& arguments) {
         throw Error({files.data->string()}, "lists no images to calibrate on", "add a line such as train = train.txt");
     }
     const std::optional<AnswerKey> answers = answer_key(network, valid);
+    match_names(network, answers.has_value());
     const std::unique_ptr<OutputFile> file = network.inputs().create(out);
 
-    const Quantized result =
-        quantize(network.lower(), network.model().parameters(), train.empty() ? valid : train, options);
+    Quantized result = quantize(network.lower(), network.model().parameters(), train.empty() ? valid : train, options);
+    result.file.class_names = network.model().trained_names();
     for (const Diagnostic& failure : result.unreadable) report(failure);
     const int64_t bytes = write_int8_file(*file, result.file);
     file->sync();

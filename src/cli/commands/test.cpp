@@ -33,7 +33,7 @@ constexpr std::string_view standard_input = "/dev/stdin";
 std::vector<std::string> class_names(Network& network, const Dialect& dialect) {
     if (!network.has_given_names() && fs::is_regular_file(dialect.data)) {
         try {
-            return network.model().class_names(DataFile(dialect.data).names_file());
+            return network.class_names(DataFile(dialect.data).names_file());
         } catch (const Error& error) {
             note(fmt::format("{} is ignored: {}", dialect.data, error.what()));
         }

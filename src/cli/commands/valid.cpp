@@ -124,7 +124,7 @@ bool run(const Arguments& arguments) {
     const DataFile& data = *network.data();
     const bool coco = wants_coco(data);
     const fs::path list = data.file("valid");
-    const fs::path folder = data.text("results").value_or("results");
+    const fs::path folder = data.results_folder();
     const Job job{network, read_image_list(list), network.class_names(),
                   folder / arguments.text(out_flag).value_or(coco ? "coco_results" : "comp4_det_test_")};
     for (const std::string& image : job.images) network.inputs().add_with_labels(image);

@@ -75,11 +75,17 @@ public:
     /// `candidate` has what they all share.
     void add_candidates(Candidate candidate, const CandidateGrid& grid, std::vector<Candidate>& candidates) const {
         candidate.warnings = model_.warnings();
+        std::vector<Size> sizes;
+        for (const Size wanted : model_.has_fixed_size() ? std::vector<Size>() : grid.sizes) {
+            const InputSize input = model_.input_size(wanted);
+            sizes.push_back(input.size);
+            if (input.note) candidate.warnings.push_back(*input.note);
+        }
         const CandidateGrid own;
         const CandidateGrid& scales = candidate.is_pretrained ? own : grid;
         for (const std::optional<float> depth : choices_of(scales.depths)) {
             for (const std::optional<float> width : choices_of(scales.widths)) {
-                for (const std::optional<Size> size : choices_of(model_.has_fixed_size() ? own.sizes : grid.sizes)) {
+                for (const std::optional<Size> size : choices_of(sizes)) {
                     candidate.depth = depth;
                     candidate.width = width;
                     candidate.size = size.value_or(model_.size());

@@ -5,6 +5,7 @@
 #include "core/embed.h"
 #include "formats/model_cache.h"
 #include "formats/text.h"
+#include "layers/input_size.h"
 #include "layers/lowering.h"
 
 DUSKNET_EMBED(dusknet_base_cfg, DUSKNET_BASE_CFG);
@@ -62,6 +63,11 @@ BaseNetwork look_up(const std::optional<std::string>& from) {
 BaseNetwork find_base_network(const std::optional<std::string>& from, std::optional<Size> size) {
     BaseNetwork base = look_up(from);
     const Location where{base.cfg.net.where.file};
+    if (size) {
+        const InputSize rounded = round_to_strides(base.cfg, *size);
+        base.size = size = rounded.size;
+        base.size_note = rounded.note;
+    }
     const Lowering lowering = lower_layers(base.cfg, size);
     if (size && lowering.misfit) {
         std::string sizes;
