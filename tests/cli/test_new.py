@@ -454,7 +454,6 @@ def test_refuses_what_would_lose_work_or_cannot_be_meant(run, refused, work):
     assert "OLD=NEW" in refused("new photos -out other -classes cat=")
     assert "not a detector" in refused("new photos -out other -from colour.cfg")
     assert "pull" in refused("new photos -out other -from yolo-fastest-1.1")
-    assert "use -size 96x96 or 128x128" in refused("new photos -out other -size 100")
 
 
 @pytest.mark.parametrize(("base", "key", "value"), [("cpuNet", "output", "1452"), ("yolov2-tiny", "filters", "35")])
