@@ -4,11 +4,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <numeric>
 #include <utility>
 
 #include "core/arithmetic.h"
 #include "core/stopwatch.h"
+#include "formats/names.h"
+#include "runtime/class_order.h"
 #include "train/memory.h"
 #include "train/model_selection.h"
 #include "train/starting_point.h"
@@ -27,6 +30,30 @@ constexpr float most_loss_growth = 1e4F;
 
 /// As in Darknet, since scripts look for the files by name.
 int steps_between_numbered_saves(int steps) { return steps < 10'000 ? 1000 : 10'000; }
+
+RunOptions with_rounded_size(RunOptions options, TrainingListener& listener) {
+    if (!options.size) return options;
+    const InputSize input = round_to_strides(read_cfg(options.cfg), *options.size);
+    if (input.note) listener.note(input.note->text());
+    options.size = input.size;
+    return options;
+}
+
+/// Lets each class of `data` start from what `weights`, which are in the store, know of the class with its name.
+void align_classes(const Model& model, Size size, const std::filesystem::path& weights, const DataFile& data,
+                   ParameterStore& store, TrainingListener& listener) {
+    const std::vector<std::string> own = names_of_weights(model.cfg_path(), weights, model.classes());
+    const auto file = own.empty() ? std::nullopt : data.file_if_any(data.has("names") ? "names" : "labels");
+    if (!file) return;
+    const ClassMatch match = match_classes(own, model.class_names(file));
+    if (!match.misplaced) return;
+    const std::shared_ptr<const Parameters> loaded(&store, [](const Parameters* /*borrowed*/) {});
+    const ReorderedClasses reordered(loaded, model.lower(size), match.order, {model.cfg_path().string()});
+    for (ParameterId id = 0; id < std::ssize(store.specs()); ++id)
+        std::ranges::copy(reordered.values(id, store.specs()[id].count()), store.array(id).begin());
+    listener.note(fmt::format("{} has classes of {} in another order, so they are matched by name", file->string(),
+                              weights.string()));
+}
 
 TrainingSettings checked_settings(const Model& model, TrainingListener& listener) {
     if (!model.is_detector()) {
@@ -76,14 +103,16 @@ public:
         state_ = std::move(start.run);
         const RunTerms& terms = state_.terms;
         if (terms.size != Size{}) settings_.multi_scale.size = terms.size;
+        if (options.weights && state_.latest.step == 0)
+            align_classes(model_, settings_.multi_scale.size, start.source.weights, data_file_, store_, listener);
         require_a_length(terms, settings_, model_.cfg().net);
 
         const size_t cache_bytes = image_cache_bytes(model_, settings_, options.engine);
         data_ = read_training_data(data_file_, model_, terms.measures_map != 0, options.engine.threads, listener);
         if (const auto warning = spare_mirrored_classes(settings_.augmentation, data_file_, model_))
             listener.warn(*warning);
-        checkpoints_.emplace(options.backup.value_or(data_file_.backup_folder()), checkpoint_base(options.cfg),
-                             start.source, listener);
+        checkpoints_.emplace(options.backup ? *options.backup : data_file_.backup_folder(),
+                             checkpoint_base(options.cfg), start.source, listener);
         sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes);
         if (data_.valid) {
             evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, options.engine,
@@ -294,7 +323,8 @@ private:
 
 TrainingResult train(const RunOptions& options, TrainingListener& listener) {
     find_training_compiler(options.engine.backend);  // throws before anything is read or written
-    return TrainingLoop(options, listener).run();
+    const RunOptions rounded = with_rounded_size(options, listener);
+    return TrainingLoop(rounded, listener).run();
 }
 
 }  // namespace dusknet

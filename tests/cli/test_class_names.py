@@ -126,3 +126,10 @@ def test_each_kind_of_head_keeps_its_scores(run, work, layers, count):
     assert turned_names == names
     assert turned == pytest.approx(expected, abs=2e-6)
     assert len(set(expected)) >= 3
+
+
+@pytest.mark.parametrize(("names", "expected"), [("blue red", 1), ("green red", 1), ("rot blau", 0)])
+def test_fine_tuning_starts_each_class_from_its_namesake(run, swapped, seen, names, expected):
+    (swapped / "swapped.names").write_text(names.replace(" ", "\n"))
+    run("train swapped.data", MODEL, "-steps 1 -threads 1")
+    assert seen("swapped.data net.cfg backup/net_final.weights")[1] == expected

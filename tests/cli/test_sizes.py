@@ -51,7 +51,9 @@ def test_a_size_is_rounded_only_where_boxes_would_shift(run, work, own, layers, 
     assert ("note: a.cfg: runs at" in done.stderr) == (used not in (wanted, f"{wanted}x{wanted}"))
 
 
-@pytest.mark.parametrize("command", ["test net.cfg net.weights two.png -ext_output", "map set.data net.cfg net.weights"])
+@pytest.mark.parametrize(
+    "command", ["test net.cfg net.weights two.png -ext_output", "map set.data net.cfg net.weights"]
+)
 @pytest.mark.usefixtures("labelled")
 def test_results_are_those_of_the_rounded_size(run, command):
     def results(done):
@@ -81,3 +83,15 @@ def test_a_tensor_and_raw_outputs_are_never_rounded(run, work):
 def test_new_rounds(run, work):
     assert "note: net.cfg: runs at 64x64" in run("new set -from net.cfg -size 70 -out made").stderr
     assert "width=64\nheight=64\n" in (work / "made/model.cfg").read_text()
+
+
+@pytest.mark.usefixtures("labelled")
+def test_train_rounds(run, work):
+    assert "note: net.cfg: runs at 64x64" in run("train set.data net.cfg -size 70 -steps 1 -threads 1").stderr
+    assert ",64,64," in (work / "backup/net_log.csv").read_text()
+
+
+def test_sweep_rounds_and_runs_each_size_once(run, work):
+    (work / "net.cfg").write_text(f"[net] width=32 height=32 channels=3 {HALVE * 4}{HEAD}".replace(" ", "\n"))
+    assert "net.cfg: runs at 64x64" in run("sweep net.cfg -size 64,70 -runs 1 -threads 1 -out out").stderr
+    assert [folder.name for folder in (work / "out/candidates").iterdir()] == ["net-64"]

@@ -142,12 +142,11 @@ def test_only_what_is_new_or_changed_is_measured(run, work, results):
 
 def test_a_failure_does_not_end_the_rest(run, work, results):
     (work / "broken.cfg").write_text(NET + "[nonsense]\n")
-    (work / "fussy.cfg").write_text(
-        NET + convolution(4, 1) + convolution(4, 4) + "[upsample]\nstride=4\n[route]\nlayers=-1,0\n" + HEAD
-    )
-    done = run("sweep broken.cfg absent.cfg colour.cfg fussy.cfg thin.cfg -size 30,32 -runs 1 -out out", status=1)
+    flat_head = convolution(6, 2) + "[detection]\nclasses=1\ncoords=4\nside=16\nnum=1\n"  # its size is never rounded
+    (work / "fussy.cfg").write_text(NET + flat_head)
+    done = run("sweep broken.cfg absent.cfg colour.cfg fussy.cfg thin.cfg -size 16,32 -runs 1 -out out", status=1)
     failed = [name for name, row in results().items() if row["status"] == "failed" and row["error"]]
-    assert failed == ["broken", "absent", "colour", "fussy-30"]
+    assert failed == ["broken", "absent", "colour", "fussy-16"]
     assert re.findall(r"^error: ([^:]+):", done.stderr, re.MULTILINE) == failed
     assert len(results()) == 7
     assert "Winner: " in done.stdout
