@@ -52,13 +52,15 @@ def test_a_size_is_rounded_only_where_boxes_would_shift(run, work, own, layers, 
 
 
 @pytest.mark.parametrize(
-    "command", ["test net.cfg net.weights two.png -ext_output", "map set.data net.cfg net.weights"]
+    "command", ["test two.png -ext_output", "map set.data"]
 )
 @pytest.mark.usefixtures("labelled")
 def test_results_are_those_of_the_rounded_size(run, command):
     def results(done):
         return [line for line in done.stdout.splitlines() if "Predicted in" not in line]
 
+    name, _, rest = command.partition(" ")
+    command = f"{name} net.cfg net.weights {rest}"
     rounded = run(command, "-size 70")
     assert rounded.stderr.count("note: net.cfg: runs at 64x64, since its strides do not divide 70x70\n") == 1
     assert results(rounded) == results(run(command, "-size 64"))
