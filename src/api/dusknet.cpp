@@ -11,6 +11,7 @@
 #include "api/pixels.h"
 #include "formats/model_cache.h"
 #include "formats/text.h"
+#include "image/annotate.h"
 #include "runtime/objects.h"
 
 namespace dusknet::api {
@@ -137,5 +138,10 @@ int Detector::input_height() const { return engine_->input_size().height; }
 const std::vector<std::string>& Detector::class_names() const { return engine_->class_names; }
 
 const std::vector<std::string>& Detector::warnings() const { return engine_->warnings; }
+
+std::optional<std::string> Detector::picture_note() const {
+    const std::optional<Diagnostic> note = note_on_fonts(class_names());
+    return note ? std::optional(note->text()) : std::nullopt;
+}
 
 }  // namespace dusknet::api

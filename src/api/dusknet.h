@@ -154,6 +154,9 @@ public:
     /// What is odd about the model's files, such as a misspelt key.
     const std::vector<std::string>& warnings() const;
 
+    /// Says so if pictures show a class's number because the system has no font for its name.
+    std::optional<std::string> picture_note() const;
+
 private:
     std::shared_ptr<Engine> engine_;
 };

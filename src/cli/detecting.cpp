@@ -6,7 +6,6 @@
 #include "cli/console.h"
 #include "cli/dialect.h"
 #include "cli/flags.h"
-#include "image/annotate.h"
 #include "runtime/objects.h"
 
 namespace dusknet::cli {
@@ -21,8 +20,9 @@ api::Detector load_detector(const Network& network, const PlanOptions& engine, s
                                .backend = engine.backend,
                                .gpu = engine.gpu.index,
                                .fp16 = engine.gpu.half};
-    if (const auto lack = note_on_fonts(names)) note(lack->text());
-    return api::Detector(std::make_shared<api::Engine>(network.model(), std::move(names), options));
+    const api::Detector detector(std::make_shared<api::Engine>(network.model(), std::move(names), options));
+    if (const auto text = detector.picture_note()) note(*text);
+    return detector;
 }
 
 api::Request request_for(const Arguments& arguments, std::span<const std::string> names, api::Request defaults) {
