@@ -29,6 +29,23 @@ std::string percent_decoded(std::string_view text) {
     return decoded;
 }
 
+/// macOS writes é as an e and a combining accent. Both spellings of such a letter become "e^".
+std::string with_plain_accents(std::string_view text) {
+    constexpr std::string_view bases = "aaaaaa ceeeeiiii nooooo  uuuuy  ";  // from À, and again from à
+    std::string plain;
+    for (size_t i = 0; i < text.size(); ++i) {
+        const char base = text[i] == '\xC3' && i + 1 < text.size() ? bases[text[i + 1] & 0x1F] : ' ';
+        if (base == ' ' && text[i] != '\xCC') {
+            plain += text[i];
+            continue;
+        }
+        if (base != ' ') plain += base;
+        plain += '^';
+        ++i;
+    }
+    return plain;
+}
+
 /// The lines of a label file, in a form that does not depend on their order or on how numbers are spelt.
 std::set<std::vector<std::string>> statements_in(const fs::path& file) {
     std::set<std::vector<std::string>> statements;
@@ -114,7 +131,7 @@ std::vector<std::string> name_parts(std::string_view name) {
 std::string plain_name(const fs::path& file) {
     fs::path stem = file.stem();
     if (has_image_extension(stem)) stem = stem.stem();
-    std::string name = lower_case(trim(percent_decoded(stem.native())));
+    std::string name = lower_case(with_plain_accents(trim(percent_decoded(stem.native()))));
     std::ranges::replace(name, ' ', '_');
     return name;
 }

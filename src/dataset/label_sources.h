@@ -18,8 +18,8 @@ namespace dusknet {
 /// The runs of ASCII letters and the runs of digits in a name, in lower case. Other scripts count as letters.
 std::vector<std::string> name_parts(std::string_view name);
 
-/// A file's name without what tools change on the way: capitals, percent-encoding, underscores for spaces, and the
-/// extension, or two of them as in a.jpg.txt.
+/// A file's name without what tools change on the way: capitals, percent-encoding, the form of accents, underscores for
+/// spaces, and the extension, or two of them as in a.jpg.txt.
 std::string plain_name(const std::filesystem::path& file);
 
 /// The plain names that the image of a label file may have, the likeliest first.

@@ -42,7 +42,9 @@ def test_the_usual_place_decides_and_a_copy_is_no_rival(run, work, listed, comma
     assert command != NEW or boxes(work) == tiles()
 
 
-@pytest.mark.parametrize("name", ["vue%20%C3%A9t%C3%A9", "Vue_été", "vue été.png", "8a3f09c1-vue été"])
+@pytest.mark.parametrize(
+    "name", ["vue%20%C3%A9t%C3%A9", "Vue_été", "vue e\u0301te\u0301", "vue été.png", "8a3f09c1-vue été"]
+)
 def test_a_label_file_that_a_tool_renamed_is_found(run, refused, work, listed, name):
     (listed / "labels/train/vue été.txt").rename(listed / f"labels/train/{name}.txt")
     assert f"{name}.txt: seems to label" in refused(READERS[1])
@@ -53,12 +55,11 @@ def test_a_label_file_that_a_tool_renamed_is_found(run, refused, work, listed, n
 @pytest.mark.parametrize(
     ("file", "text"),
     [
-        ("labels/train/vue e\u0301te\u0301.txt", LINE),
         ("labels/train/IMG_7.txt", LINE),
         ("images/train/vue été.xml", voc_of()),
         ("more.csv", "image,xmin,ymin,xmax,ymax\nvue été.png,1,1,9,9"),
     ],
-    ids=["macos", "renamed", "voc", "csv"],
+    ids=["renamed", "voc", "csv"],
 )
 def test_a_photo_whose_labels_were_not_read_is_no_background(run, work, listed, file, text):
     (listed / "labels/train/vue été.txt").unlink()
@@ -91,6 +92,7 @@ def test_the_usual_name_decides_the_classes(run, work, photos, usual, other):
         put(photos / file, f"names: [{name}]" if file.endswith("yaml") else name)
     done = run(NEW)
     assert (work / "made/model.names").read_text() == "tile\n"
+    assert f"with the classes of {usual}" in done.stdout
     assert f"{other}: is not read" in done.stderr
 
 

@@ -56,7 +56,7 @@ std::string count_table(const Collection& collection) {
 
 std::string summary(const Import& import, const BaseNetwork& base, const Recipe& recipe, Size size) {
     Table table({{}, {}});
-    table.add({"labels", import.collection.format});
+    table.add({"labels", import.labels});
     table.add({"split", import.split});
     table.add(
         {"network", fmt::format("{} at {}, {}", std::filesystem::path(base.cfg.net.where.file).filename().string(),

@@ -170,7 +170,7 @@ std::vector<const Manifest*> nearest_manifests(const std::string& place, const F
                                                const std::vector<Manifest>& manifests) {
     std::map<int64_t, std::vector<const Manifest*>> by_depth;
     for (const Manifest& manifest : manifests) {
-        const std::string own = folder.place_of_folder(manifest.file.parent_path());
+        const std::string& own = manifest.place;
         if ((place + "/").starts_with(own + "/")) {
             by_depth[std::ssize(own)].push_back(&manifest);
         } else if (!folder.has_images_under(own)) {
@@ -204,9 +204,11 @@ std::vector<Manifest> read_yaml_manifests(const Folder& folder, Remarks& warning
     std::map<std::string, std::vector<Manifest>> by_place;
     for (const char* extension : {".yaml", ".yml"}) {
         for (const fs::path& file : folder.files(extension)) {
-            std::string place = folder.place_of_folder(file.parent_path());
+            std::optional<Manifest> manifest = read_yaml(file);
+            if (!manifest) continue;
+            std::string place = manifest->place = folder.place_of_folder(file.parent_path());
             while (!folder.has_images_under(place)) place.erase(place.rfind('/'));
-            if (std::optional<Manifest> manifest = read_yaml(file)) by_place[place].push_back(std::move(*manifest));
+            by_place[place].push_back(std::move(*manifest));
         }
     }
     const auto standing = [](const Manifest& manifest) {
@@ -236,7 +238,8 @@ std::vector<Manifest> read_lists_of_names(const Folder& folder) {
         for (const fs::path& file : folder.files(extension)) {
             if (!is_list_of_names(file)) continue;
             const std::vector<std::string> names = names_in_list(file);
-            if (!names.empty()) lists.push_back({file, names, names.size()});
+            if (!names.empty())
+                lists.push_back({file, names, names.size(), folder.place_of_folder(file.parent_path())});
         }
     }
     return lists;

@@ -19,6 +19,7 @@ struct Manifest {
     std::filesystem::path file;
     std::vector<std::string> names;
     size_t classes = 0;                                   // known even without names, from `nc`; 0 if not
+    std::string place;                                    // of its folder
     std::string base;                                     // `path`, from which the subsets count
     std::vector<std::pair<Subset, std::string>> subsets;  // the folders or lists of each, as written
     std::optional<size_t> keypoint_columns;               // after each box; 0 if long lines are said to be polygons
