@@ -67,9 +67,4 @@ bool may_change_in_a_mirror(std::string_view name) {
                                [&](std::string_view stem) { return text.find(stem) != std::string::npos; });
 }
 
-bool names_a_side(std::string_view name) {
-    const std::string text = spaced_words(name);
-    return text.find(" left ") != std::string::npos || text.find(" right ") != std::string::npos;
-}
-
 }  // namespace dusknet

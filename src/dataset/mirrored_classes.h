@@ -8,6 +8,4 @@ namespace dusknet {
 /// direction or writing, as keepleft, arrow, speed_limit_50 and b do.
 bool may_change_in_a_mirror(std::string_view name);
 
-bool names_a_side(std::string_view name);
-
 }  // namespace dusknet

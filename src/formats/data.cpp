@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <iterator>
 #include <utility>
 
 #include "formats/image_list.h"
@@ -145,6 +146,7 @@ std::vector<Diagnostic> DataFile::warnings() const {
     keys.ignore("names labels classes train valid test backup results eval map difficult top saveweights savelast");
     std::vector<Diagnostic> warnings = keys.warnings();
     std::erase_if(warnings, [](const Diagnostic& warning) { return warning.remedy.empty(); });  // other tools' keys
+    std::ranges::move(repeated_keys(section_), std::back_inserter(warnings));
     return warnings;
 }
 

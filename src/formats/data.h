@@ -42,7 +42,7 @@ public:
     /// The file of `names`, else that of `labels`, else nothing.
     std::optional<std::filesystem::path> names_file() const;
 
-    /// One for each key that looks like a slip for a known one.
+    /// One for each key that looks like a slip for a known one, and for each that is given again with another value.
     std::vector<Diagnostic> warnings() const;
 
 private:

@@ -33,6 +33,7 @@ nb::dict dict_of(const Profile& measured, const Model& model, const Plan& plan) 
     fields["precision"] = text_of(model.precision());
     fields["threads"] = plan.options().threads;
     fields["runs"] = measured.runs;
+    fields["busy"] = measured.is_busy;
     fields["forward_ms"] = measured.forward_ms;
     fields["p95_ms"] = measured.p95_ms;
     fields["flops"] = plan.graph().flops();
@@ -58,6 +59,7 @@ nb::dict run(const fs::path& cfg, const std::optional<fs::path>& weights, const 
     if (unfused) engine.kept_layers = all_layers(graph);
     Session session(std::make_shared<const Plan>(std::move(graph), model.parameters(), std::move(engine)));
     const Profile measured = profile(session, {runs, warmup, fps, [&] { gil.obey_interruption(); }});
+    if (measured.is_busy) pass_on(std::vector{Profile::busy_warning()}, warn, gil);
     gil.call([&] { fields = dict_of(measured, model, session.plan()); });
     gil.obey_interruption();
     return fields;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <cmath>
 #include <memory>
 #include <numeric>
@@ -61,7 +62,9 @@ TrainingSettings checked_settings(const Model& model, TrainingListener& listener
     }
     TrainingSettings settings = read_training_settings(model.cfg());
     for (const Diagnostic& warning : model.warnings()) listener.warn(warning);
+    for (const Diagnostic& warning : repeated_training_keys(model)) listener.warn(warning);
     for (const Diagnostic& warning : settings.warnings) listener.warn(warning);
+    settings.augmentation.max_labels = INT_MAX;  // `max` is only the size of a buffer in Darknet
     return settings;
 }
 

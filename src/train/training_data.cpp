@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <set>
 
 #include "dataset/mirrored_classes.h"
+#include "formats/keys.h"
 #include "formats/names.h"
 #include "formats/text.h"
 
@@ -15,6 +18,16 @@ void require_class_count(const DataFile& data, int classes) {
     if (stated == classes) return;
     throw Error(data.location_of("classes"), fmt::format("classes={}, but the network has {}", stated, classes),
                 "make them agree");
+}
+
+std::vector<Diagnostic> repeated_training_keys(const Model& model) {
+    std::vector<Diagnostic> warnings = repeated_keys(model.cfg().net);
+    for (const Section& layer : model.cfg().layers)
+        std::ranges::move(repeated_keys(layer), std::back_inserter(warnings));
+    std::set<int> warned;
+    for (const Diagnostic& warning : model.warnings()) warned.insert(warning.where.line);
+    std::erase_if(warnings, [&](const Diagnostic& warning) { return warned.contains(warning.where.line); });
+    return warnings;
 }
 
 std::optional<Diagnostic> spare_mirrored_classes(Augmentation& augmentation, const DataFile& data, const Model& model) {

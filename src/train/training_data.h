@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "dataset/augmentation.h"
 #include "formats/data.h"
@@ -17,6 +18,10 @@ struct TrainingData {
 
 /// Throws if `data` states another number of classes than the network has.
 void require_class_count(const DataFile& data, int classes);
+
+/// A warning for each key of the cfg that is given two values. Loading the model has warned only of those that matter
+/// to detection, and they are left out.
+std::vector<Diagnostic> repeated_training_keys(const Model& model);
 
 /// Turns `flip` off if `data` names a class that a mirror may change and the cfg does not ask for it. Either way such a
 /// class gets a warning.

@@ -74,10 +74,11 @@ def test_a_turned_photo_is_named(run, work):
 
 def test_a_flip_is_doubted_for_sided_classes(run, work):
     (work / "net.names").write_text("upright\nturnLeft\n")
-    set_net(work, "hue=.1\nmosaic=1")
+    assert "mirrors no images, since a mirror may change the class 'turnLeft'" in run(CHECK).stderr
+    set_net(work, "hue=.1\nmosaic=1\nflip=1")
     done = run(CHECK)
     assert re.search(r"augmentation +jitter=0.2, hue=0.1, mosaic, flip", done.stdout)
-    assert "swaps left and right for turnLeft; set flip=0" in done.stderr
+    assert "a mirror may change the class 'turnLeft'; set flip=0" in done.stderr
     set_net(work, "flip=0")
     done = run(CHECK)
     assert "flip" not in done.stdout + done.stderr

@@ -39,6 +39,15 @@ def test_profile_json(run):
     assert (fixed["width"], fixed["fixed_size"]) == (32, True)
 
 
+def test_profile_says_when_the_machine_was_busy(run, monkeypatch):
+    monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "0")
+    done = run("profile net.cfg -json", QUICK)
+    assert "warning: the machine was busy" in done.stderr
+    (profile,) = json.loads(done.stdout)
+    assert profile["busy"]
+    assert profile["forward_ms"] == pytest.approx(sum(row["ms"] for row in profile["layers"]), abs=1e-5)
+
+
 def test_profile_unfused(run, work):
     (work / "pooled.cfg").write_text(
         "[net]\nwidth=32\nheight=32\nchannels=3\n"

@@ -289,6 +289,33 @@ def test_classes_that_a_mirror_changes_are_mirrored_only_on_request(run, work, b
     assert "mirror" not in said["flip=0"].split("Next:")[0]
 
 
+def test_a_key_of_the_data_file_that_is_given_twice_is_named(run, work):
+    (work / "shapes.data").write_text((work / "shapes.data").read_text() + "classes=2\ntrain=valid.txt\n")
+    said = run(TRAIN, "-steps 1").stderr
+    assert "shapes.data:7: sets train again, to 'valid.txt', which has no effect; 'train.txt' on line 3 counts" in said
+    assert "sets classes" not in said
+
+
+@pytest.mark.parametrize("command", [f"{TRAIN} -steps 1", "check shapes.data tiny.cfg"], ids=["train", "check"])
+def test_each_key_of_the_cfg_that_is_given_two_values_is_named_once(run, work, command):
+    net = "batch=8 batch=64 hue=.1 hue=0.10 letter_box=0 letter_box=1"
+    head = "jitter=.3 ignore_thresh=.5 ignore_thresh=.7"
+    (work / "tiny.cfg").write_text(tiny_cfg(net=net, head=head, frozen="stopbackward=0 stopbackward=1"))
+    said = run(command).stderr
+    named = ["batch", "ignore_thresh", "jitter", "letter_box", "stopbackward"]
+    assert sorted(re.findall(r"sets (\w+) again", said)) == named
+    assert "tiny.cfg:3: [net] sets batch again, to '64', which has no effect; '8' on line 2 counts" in said
+
+
+def test_max_drops_no_label(run, work, backup):
+    weights = []
+    for head in ("max=1", "max=1000"):
+        (work / "tiny.cfg").write_text(tiny_cfg(net="mosaic=1", head=head))
+        run(TRAIN, "-steps 2 -threads 1")
+        weights.append((backup / "tiny_final.weights").read_bytes())
+    assert weights[0] == weights[1]
+
+
 def test_fine_tuning_keeps_a_frozen_layer(run, work, backup):
     (work / "five.cfg").write_text(tiny_cfg(classes=5))
     (work / "five.data").write_text("train=train.txt\n")

@@ -15,7 +15,6 @@
 #include "cli/table.h"
 #include "core/collect_error.h"
 #include "dataset/contact_sheet.h"
-#include "dataset/mirrored_classes.h"
 #include "formats/data.h"
 #include "formats/names.h"
 #include "formats/text.h"
@@ -108,7 +107,7 @@ private:
             names_.push_back(std::to_string(id));
 
         collect_error(found_.errors, [&] { data.backup_folder(); });
-        if (model_ && data.has("train")) check_training(read_cfg(model_->cfg_path()));
+        if (model_ && data.has("train")) check_training(data);
         if (!data.has("train") && !data.has("valid")) {
             found_.warnings.push_back(
                 {{data.path()}, "names no train or valid list", "add one to have its images checked"});
@@ -130,25 +129,17 @@ private:
         if (!model_ && file && classes_) names_ = read_names(*file, *classes_);
     }
 
-    void check_training(const Cfg& cfg) {
-        const TrainingSettings settings = read_training_settings(cfg, found_.errors);
+    void check_training(const DataFile& data) {
+        const TrainingSettings settings = read_training_settings(model_->cfg(), found_.errors);
+        add_warnings(repeated_training_keys(*model_));
         add_warnings(settings.warnings);
         augmentation_ = settings.augmentation;
+        if (const auto warning = spare_mirrored_classes(*augmentation_, data, *model_))
+            found_.warnings.push_back(*warning);
         summary_.add({"augmentation", cli::describe(*augmentation_)});
         if (const std::vector<Size> sizes = settings.multi_scale.sizes(); sizes.size() > 1) {
             summary_.add({"multi-scale", fmt::format("{} to {}", to_string(sizes.front()), to_string(sizes.back()))});
         }
-        if (augmentation_->flip) warn_of_sided_classes(cfg.net);
-    }
-
-    void warn_of_sided_classes(const Section& net) {
-        std::vector<std::string> sided;
-        std::ranges::copy_if(names_, std::back_inserter(sided), names_a_side);
-        if (sided.empty()) return;
-        found_.warnings.push_back({net.location_of("flip"),
-                                   fmt::format("training mirrors half of the images, which swaps left and right for {}",
-                                               fmt::join(sided, ", ")),
-                                   "set flip=0 in [net]"});
     }
 
     void check_list(const DataFile& data, const std::string& key) {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cli/command.h"
@@ -102,6 +103,8 @@ bool run(const Arguments& arguments) {
     const bool shows_layers = json || page || subjects.size() == 1;
     for (ProfileSubject& subject : subjects)
         measure(subject, engine, options, arguments.has(unfused_flag), shows_layers);
+    if (std::ranges::any_of(subjects, [](const ProfileSubject& subject) { return subject.profile.is_busy; }))
+        warn(Profile::busy_warning());
     if (page) write_page(*page, subjects, engine);
 
     print(json ? profile_json(subjects, engine, budget) : profile_text(subjects, engine, options.fps.has_value()));

@@ -34,6 +34,7 @@ class Profile:
     peak_activation_bytes: int
     scratch_bytes: int
     layers: list[LayerProfile]
+    busy: bool = False  # other programs were in the way: each layer has its shortest time, and forward_ms is their sum
 
 
 def profile(
