@@ -54,7 +54,7 @@ std::u32string caption_text(std::string_view name) {
 /// A caption at the origin that fits in `room` pixels, by smaller letters or else by a shorter name.
 Caption fit_caption(const Font& font, const Annotation& annotation, int size, int room) {
     std::u32string name = caption_text(annotation.name);
-    if (!font.can_draw(name)) name = code_points(std::to_string(annotation.class_id));
+    if (!font.can_draw(name)) name = annotation.class_id < 0 ? U"?" : code_points(std::to_string(annotation.class_id));
     Caption caption{name, annotation.score.empty() ? U"" : U' ' + code_points(annotation.score), size,
                     annotation.colour};
     const auto measure = [&] {

@@ -15,7 +15,7 @@ struct Annotation {
     Colour colour{};
     std::string name;   // UTF-8; shortened if the picture is too narrow for it
     std::string score;  // follows the name, and is never shortened
-    int class_id = 0;   // stands for a name that no font can show
+    int class_id = -1;  // stands for a name that no font can show; without it, a question mark does
 };
 
 /// Draws on a colour image, with lines and text in proportion to its size. Earlier annotations lie on top and get the
