@@ -11,11 +11,9 @@ elseif(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   set(dusknet_tuning -mtune-ctrl=^inter_unit_moves_to_vec,^inter_unit_moves_from_vec)
 endif()
 
-# Compiles the microkernels for one kind of `numbers` into `namespace`. Further arguments are compiler flags.
-function(dusknet_add_microkernels target numbers isa namespace)
-  set(folder ${PROJECT_SOURCE_DIR}/src/backends/cpu/simd)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/${numbers}/*.cpp)
-  add_library(${target}_${namespace} OBJECT EXCLUDE_FROM_ALL ${sources})
+# Compiles one table of microkernels, as one translation unit, into `namespace`. Further arguments are compiler flags.
+function(dusknet_add_microkernels target source namespace isa)
+  add_library(${target}_${namespace} OBJECT EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/src/backends/cpu/simd/${source})
   dusknet_make_shareable(${target}_${namespace})
   target_include_directories(${target}_${namespace} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(${target}_${namespace} PRIVATE DUSKNET_ISA=${namespace} DUSKNET_ISA_NAME="${isa}")
@@ -25,13 +23,14 @@ function(dusknet_add_microkernels target numbers isa namespace)
   target_sources(${target} PRIVATE $<TARGET_OBJECTS:${target}_${namespace}>)
 endfunction()
 
-function(dusknet_add_floats target isa)
-  dusknet_add_microkernels(${target} floats ${isa} ${isa} ${ARGN})
+# The floats and the bytes of one width. `int8_isa` names the bytes' products without dot product instructions.
+function(dusknet_add_isa target isa int8_isa)
+  dusknet_add_microkernels(${target} floats/microkernels.cpp ${isa} ${isa} ${ARGN})
+  dusknet_add_microkernels(${target} int8/microkernels.cpp ${isa}_int8 ${int8_isa} -DDUSKNET_INT8 ${ARGN})
 endfunction()
 
-function(dusknet_add_integers target isa float_isa)
-  dusknet_add_microkernels(${target} integers ${isa} ${isa}_integers -DDUSKNET_INTEGERS
-                           -DDUSKNET_FLOAT_ISA=${float_isa} ${ARGN})
+function(dusknet_add_dot_products target namespace isa)
+  dusknet_add_microkernels(${target} int8/dot_products.cpp ${namespace} ${isa} -DDUSKNET_INT8 ${ARGN})
 endfunction()
 
 # Gives a target what the sources under src/backends need: OpenBLAS, and the microkernels for each instruction set.
@@ -41,20 +40,16 @@ function(dusknet_add_backends target)
 
   # From the oldest to the newest: of two copies of an inline library function, the linker keeps the first.
   if(dusknet_is_arm)
-    dusknet_add_floats(${target} neon)
-    dusknet_add_integers(${target} neon neon)
-    dusknet_add_integers(${target} neondot neon -march=armv8.2-a+dotprod)
+    dusknet_add_isa(${target} neon neon)
+    dusknet_add_dot_products(${target} neondot neondot -march=armv8.2-a+dotprod)
   else()
-    dusknet_add_floats(${target} generic)
-    dusknet_add_integers(${target} generic generic)
     set(avx2 -mavx2 -mfma)
     set(avx512 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mfma -mprefer-vector-width=512)
-    dusknet_add_floats(${target} avx2 ${avx2})
-    dusknet_add_integers(${target} avx2 avx2 ${avx2})
-    dusknet_add_floats(${target} avx512 ${avx512})
-    dusknet_add_integers(${target} avx512bw avx512 ${avx512})
-    dusknet_add_integers(${target} avxvnni avx2 ${avx2} -mavxvnni)
-    dusknet_add_integers(${target} avx512 avx512 ${avx512} -mavx512vnni)
+    dusknet_add_isa(${target} generic generic)
+    dusknet_add_isa(${target} avx2 avx2 ${avx2})
+    dusknet_add_isa(${target} avx512 avx512bw ${avx512})
+    dusknet_add_dot_products(${target} avxvnni avxvnni ${avx2} -mavxvnni)
+    dusknet_add_dot_products(${target} avx512vnni avx512 ${avx512} -mavx512vnni)
   endif()
 endfunction()
 

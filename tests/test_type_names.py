@@ -25,8 +25,8 @@ def clashes(texts):
     files = defaultdict(set)
     for file, text in texts.items():
         for name in types_in(text):
-            # The integer kernels are compiled into namespaces of their own.
-            files[name.replace("DUSKNET_ISA", "integers") if "/simd/integers/" in file else name].add(file)
+            # The int8 kernels are compiled into namespaces of their own.
+            files[name.replace("DUSKNET_ISA", "int8") if "/simd/int8/" in file else name].add(file)
     return {name: sorted(found) for name, found in files.items() if len(found) > 1}
 
 

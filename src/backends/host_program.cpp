@@ -12,7 +12,7 @@ class HostRunner : public Runner {
 public:
     explicit HostRunner(const KernelSchedule& schedule)
         : schedule_(schedule),
-          arena_(schedule.memory.arena_size),
+          arena_(schedule.memory.arena_bytes / sizeof(float)),
           shared_scratch_(schedule.shared_scratch_size),
           workers_(schedule.make_workers()) {
         for (const KernelSchedule::Entry& entry : schedule.entries) {
@@ -20,8 +20,8 @@ public:
         }
     }
 
-    View input() override { return schedule_.view(Graph::input, arena_.data()); }
-    ConstView output(ValueId value) const override { return schedule_.view(value, arena_.data()); }
+    View input() override { return schedule_.view(Graph::input, arena_.data()).floats(); }
+    ConstView output(ValueId value) const override { return schedule_.view(value, arena_.data()).floats(); }
 
     void run(Team& team, std::span<double> step_ms) override {
         Stopwatch stopwatch;

@@ -12,7 +12,7 @@ namespace {
 struct alignas(64) Driver {
     Team alone{1};
     Buffer shared_scratch;
-    std::vector<ConstView> inputs;
+    std::vector<TensorView> inputs;
     std::vector<double> step_ms;
     uint64_t calls = 0;
 };
@@ -50,7 +50,7 @@ public:
 
     void run(const MiniBatch& ends, float rolling_share, std::span<double> step_ms) override {
         if (arenas_.size() == 0) set_memory_aside();
-        const Batch batch{ends, store_, rolling_share, schedule_.images, schedule_.image_stride()};
+        const Batch batch{ends, store_, rolling_share, schedule_.images, schedule_.image_stride() * word_bytes};
         const int steps = static_cast<int>(schedule_.entries.size());
         for (Driver& driver : drivers_) driver.step_ms.assign(steps, 0);
         for (int begin = 0, end = 0; begin < steps; begin = end) {
@@ -85,7 +85,7 @@ private:
 
     void run_steps(Range steps, Batch batch, int image, Driver& driver, Team& team, std::span<WorkerMemory> workers) {
         batch.image = image;
-        float* const arena = arenas_.data() + image * batch.image_stride;
+        float* const arena = arenas_.data() + image * schedule_.image_stride();
         const uint64_t index = &driver - drivers_.data();
         Stopwatch stopwatch;
         for (int step = steps.begin; step < steps.end; ++step) {

@@ -19,11 +19,9 @@ namespace dusknet {
 
 /// The tensors of one node. While a kernel is being chosen they have shapes and strides, but no data.
 struct Operands {
-    std::vector<ConstView> inputs;
-    View output;
+    std::vector<TensorView> inputs;
+    TensorView output;
     int images = 1;  // of a mini-batch
-    std::vector<TensorType> input_types;
-    TensorType output_type;
 };
 
 /// What a kernel is given in a training pass, beyond a Call.
@@ -32,12 +30,11 @@ struct Batch {
     ParameterStore& store;
     float rolling_share;
     int images;
-    ptrdiff_t image_stride;  // from one image's copy of a value to the next one's
+    ptrdiff_t image_stride;  // bytes from one image's copy of a value to the next one's
     int image = 0;           // the one that the call's tensors belong to
 
     /// Another image's copy of a tensor.
-    template <class Float>
-    BasicView<Float> of(int other, BasicView<Float> view) const {
+    TensorView of(int other, TensorView view) const {
         view.data += (other - image) * image_stride;
         return view;
     }
@@ -54,16 +51,27 @@ struct alignas(64) WorkerMemory {
 
 /// What a kernel is given in a pass.
 struct Call {
-    std::span<const ConstView> inputs;
-    View output;
-    const float* weights;
+    std::span<const TensorView> inputs;
+    TensorView output;
+    const void* weights;
     Team& team;
     float* shared_scratch;
     std::span<WorkerMemory> workers;
     uint64_t serial;  // differs from that of every earlier call
     const Batch* batch = nullptr;
 
-    float* scratch(int worker) const { return workers[worker].scratch.data(); }
+    /// An input that is floats.
+    ConstView input(size_t index) const { return inputs[index].floats(); }
+
+    // The kernel knows what it keeps in its own areas.
+    template <class Number>
+    const Number* weights_as() const {
+        return static_cast<const Number*>(weights);
+    }
+    template <class Number = float>
+    Number* scratch(int worker) const {
+        return reinterpret_cast<Number*>(workers[worker].scratch.data());
+    }
 
     /// Empty at a worker's first task of each call.
     Held& held(int worker) const {
@@ -73,14 +81,14 @@ struct Call {
     }
 };
 
-/// How one node runs on the host's processors. Sizes count floats, and each area starts on a cache line.
+/// How one node runs on the host's processors. Sizes count words of 32 bits, and each area starts on a cache line.
 struct Kernel {
     std::string name;
     std::function<void(const Call&)> run;
 
     size_t weights_size = 0;
     /// Fills the weights area, which starts as zeros. Training calls it again after each update.
-    std::function<void(const Parameters&, float* weights, Team&)> pack;
+    std::function<void(const Parameters&, void* weights, Team&)> pack;
 
     size_t worker_scratch_size = 0;
     size_t shared_scratch_size = 0;
@@ -92,7 +100,7 @@ struct Kernel {
     double work_share = 1;
 
     /// For a kernel that can be a link of a chain: does some rows of the output on the calling thread.
-    std::function<void(const Call&, Range rows, float* scratch)> run_rows;
+    std::function<void(const Call&, Range rows, void* scratch)> run_rows;
 };
 
 }  // namespace dusknet

@@ -19,17 +19,15 @@ KernelSchedule::KernelSchedule(const Graph& graph, const KernelChooser& choose, 
     weights = Buffer(weights_size);
 }
 
-View KernelSchedule::view(ValueId value, float* arena) const {
+TensorView KernelSchedule::view(ValueId value, float* arena) const {
     const auto& [offset, channel_stride, pixel_stride] = memory.placements[value];
-    return {arena == nullptr ? nullptr : arena + offset, values[value].stored_shape(), channel_stride, pixel_stride};
+    return {values[value], arena == nullptr ? nullptr : reinterpret_cast<std::byte*>(arena) + offset, channel_stride,
+            pixel_stride};
 }
 
 Operands KernelSchedule::operands(const Node& node, float* arena) const {
-    Operands result{.output = view(node.output, arena), .images = images, .output_type = values[node.output]};
-    for (const ValueId input : node.inputs) {
-        result.inputs.push_back(view(input, arena));
-        result.input_types.push_back(values[input]);
-    }
+    Operands result{.output = view(node.output, arena), .images = images};
+    for (const ValueId input : node.inputs) result.inputs.push_back(view(input, arena));
     return result;
 }
 
@@ -49,15 +47,15 @@ std::vector<WorkerMemory> KernelSchedule::make_workers() const {
 ProgramSummary KernelSchedule::summarise(const Graph& graph, std::string isa) const {
     ProgramSummary summary{.isa = std::move(isa),
                            .weight_bytes = weights.size() * sizeof(float),
-                           .activation_bytes = images * memory.arena_size * sizeof(float),
+                           .activation_bytes = images * memory.arena_bytes,
                            .scratch_bytes = (shared_scratch_size + threads * worker_scratch_size) * sizeof(float)};
     for (const auto& [node, kernel, weights_offset] : entries) {
-        size_t words = kernel.weights_size + values[node.output].stored_shape().count();
-        for (const ValueId input : node.inputs) words += values[input].stored_shape().count();
+        size_t bytes = kernel.weights_size * word_bytes + values[node.output].bytes();
+        for (const ValueId input : node.inputs) bytes += values[input].bytes();
         summary.steps.push_back({.layers = node.layers,
                                  .kernel = kernel.name,
                                  .flops = graph.flops(node),
-                                 .bytes = words * sizeof(float),
+                                 .bytes = bytes,
                                  .executed_flops = graph.flops(node) * kernel.work_share,
                                  .weight_bytes = kernel.weights_size * sizeof(float)});
     }

@@ -32,8 +32,9 @@ struct KernelSchedule {
 
     KernelSchedule(const Graph& graph, const KernelChooser& choose, int thread_count, int image_count = 1);
 
-    ptrdiff_t image_stride() const { return staggered(static_cast<ptrdiff_t>(memory.arena_size)); }
-    View view(ValueId value, float* arena) const;
+    /// The floats from one image's arena to the next.
+    ptrdiff_t image_stride() const { return staggered(static_cast<ptrdiff_t>(memory.arena_bytes / sizeof(float))); }
+    TensorView view(ValueId value, float* arena) const;
     Operands operands(const Node& node, float* arena) const;
 
     void pack(const Parameters& parameters, Team& team) const;

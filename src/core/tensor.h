@@ -12,31 +12,32 @@ namespace dusknet {
 
 enum class Element { float32, uint8 };
 
-/// Memory is counted in words, each of which holds one float or this many bytes.
-constexpr int word_bytes = sizeof(float);
+constexpr int size_of(Element element) { return element == Element::float32 ? 4 : 1; }
+
+/// A pixel's channels are padded to whole words of this size, which is that of a vector's lane.
+constexpr int word_bytes = 4;
 
 enum class Layout {
-    planar,      // channel, row, column: Darknet's order, and that of every file
-    interleaved  // row, column, channel
+    nchw,  // planar: Darknet's order, and that of every file
+    nhwc   // channels last
 };
 
 struct TensorType {
     Shape shape;
     Element element = Element::float32;
-    Layout layout = Layout::planar;
-    std::optional<Grid> grid;  // that its values are known to lie on; bytes always have one
+    Layout layout = Layout::nchw;  // only floats may be NCHW
+    std::optional<Grid> grid;      // that its values are known to lie on; bytes always have one
 
     /// The grid if the elements are bytes.
     std::optional<Grid> byte_grid() const { return element == Element::uint8 ? grid : std::nullopt; }
 
-    /// The shape in words. Bytes are interleaved, and a pixel's last word may have some to spare.
-    Shape stored_shape() const {
-        const int words = element == Element::uint8 ? divide_up(shape.channels, word_bytes) : shape.channels;
-        return {words, shape.height, shape.width};
+    ptrdiff_t pixel_bytes() const {
+        return round_up<ptrdiff_t>(ptrdiff_t{shape.channels} * size_of(element), word_bytes);
     }
+    size_t bytes() const { return pixel_bytes() * shape.pixels(); }
 };
 
-/// A tensor in someone else's memory, in either layout. Strides count elements. Bytes are viewed as words.
+/// Floats in someone else's memory, in either layout. Strides count floats.
 template <class Float>
 struct BasicView {
     Float* data = nullptr;
@@ -44,8 +45,8 @@ struct BasicView {
     ptrdiff_t channel_stride = 0;
     ptrdiff_t pixel_stride = 0;
 
-    static BasicView planar(Float* data, Shape shape) { return {data, shape, shape.pixels(), 1}; }
-    static BasicView interleaved(Float* data, Shape shape) { return {data, shape, 1, shape.channels}; }
+    static BasicView nchw(Float* data, Shape shape) { return {data, shape, shape.pixels(), 1}; }
+    static BasicView nhwc(Float* data, Shape shape) { return {data, shape, 1, shape.channels}; }
 
     Float* pixel(int y, int x) const { return data + (ptrdiff_t{y} * shape.width + x) * pixel_stride; }
     Float& at(int channel, int y, int x) const { return pixel(y, x)[channel * channel_stride]; }
@@ -66,6 +67,27 @@ struct BasicView {
 using View = BasicView<float>;
 using ConstView = BasicView<const float>;
 
+/// A tensor of any type in someone else's memory. Strides count bytes.
+struct TensorView : TensorType {
+    std::byte* data = nullptr;
+    ptrdiff_t channel_stride = 0;
+    ptrdiff_t pixel_stride = 0;
+
+    /// With no gaps between the pixels.
+    static TensorView nhwc(void* data, TensorType type) {
+        type.layout = Layout::nhwc;
+        return {type, static_cast<std::byte*>(data), size_of(type.element), type.pixel_bytes()};
+    }
+
+    std::byte* pixel(int y, int x) const { return data + (ptrdiff_t{y} * shape.width + x) * pixel_stride; }
+
+    /// Only for a tensor of floats.
+    View floats() const {
+        constexpr int size = size_of(Element::float32);
+        return {reinterpret_cast<float*>(data), shape, channel_stride / size, pixel_stride / size};
+    }
+};
+
 /// Copies between views of one shape.
 void copy(ConstView from, View to);
 
@@ -78,8 +100,8 @@ struct Tensor {
     explicit Tensor(Shape extent) : shape(extent), values(extent.count()) {}
     explicit Tensor(ConstView from) : Tensor(from.shape) { copy(from, view()); }
 
-    View view() { return View::planar(values.data(), shape); }
-    ConstView view() const { return ConstView::planar(values.data(), shape); }
+    View view() { return View::nchw(values.data(), shape); }
+    ConstView view() const { return ConstView::nchw(values.data(), shape); }
 };
 
 }  // namespace dusknet

@@ -41,9 +41,9 @@ Image to_image(ConstView interleaved) {
 /// The sample is drawn at the network's size first, so that the tile has no more detail than the network gets.
 Image draw_tile(const Sampler& sampler, int number, Shape input, Size size, std::span<const std::string> names) {
     std::vector<float> values(std::max(input.count(), int64_t{3} * size.width * size.height));
-    const View sample = View::interleaved(values.data(), input);
+    const View sample = View::nhwc(values.data(), input);
     const std::vector<Label> labels = sampler.draw(number, sample);
-    const View scaled = View::interleaved(values.data(), {3, size.height, size.width});
+    const View scaled = View::nhwc(values.data(), {3, size.height, size.width});
     const Rectangle whole = Rectangle::covering(size);
     place(with_channels(to_image(sample), 3), {whole, whole}, {}, scaled);
 

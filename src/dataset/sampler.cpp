@@ -65,7 +65,7 @@ std::vector<Label> Sampler::compose(const SampleRecipe& recipe, View canvas) con
         for (int part = 1; part < 4; ++part) add_ingredient(recipe, part, canvas, labels);
     } else if (recipe.kind == SampleRecipe::Kind::mixup) {
         std::vector<float> other(canvas.shape.count());
-        add_ingredient(recipe, 1, View::interleaved(other.data(), canvas.shape), labels);
+        add_ingredient(recipe, 1, View::nhwc(other.data(), canvas.shape), labels);
         std::transform(other.begin(), other.end(), canvas.data, canvas.data,
                        [](float a, float b) { return (a + b) / 2; });
     }

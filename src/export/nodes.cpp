@@ -206,7 +206,7 @@ struct NodeWriter {
         return as_output(transposed(in[0], op.dimensions, op.order, in_grid));
     }
     Symbol operator()(const Quantize& /*op*/) const { return in[0]; }  // as any value that lies on a grid
-    Symbol operator()(const Chain& /*op*/) const { throw Error("only a backend's passes make chains"); }
+    Symbol operator()(const Lowered auto& /*op*/) const { throw Error("only a backend's passes make lowered ops"); }
     Symbol operator()(const TrainingOp& /*op*/) const { throw Error("only differentiation makes training ops"); }
 
     Symbol operator()(const Constant& op) const { return parameter(op.values, dimensions_of(out)); }

@@ -21,7 +21,7 @@ public:
         node_.layers = backwards.front().layers;
         int index = 0;
         for (const ValueId output : std::exchange(graph_.outputs, {})) {
-            graph_.outputs.push_back(emit(Judge{index++}, {output}));
+            graph_.outputs.push_back(emit(LossGradient{index++}, {output}));
             if (trained_[output]) add_delta(output, graph_.outputs.back());
         }
         for (const Node& node : backwards) {
@@ -73,10 +73,12 @@ private:
         give(0, [&] { return emit(std::move(op), std::move(inputs)); });
     }
 
-    void back(const Convolution& op) {
+    void back(const FusedConvolution& op) { back(op, op.post_ops.max_pool); }
+
+    void back(const Convolution& op, const std::optional<Window>& max_pool = {}) {
         std::vector<ValueId> inputs{delta_, input()};
-        if (op.fused.max_pool) inputs.push_back(node_.output);
-        postpone(WeightGradient{op.window, op.groups, op.weights, op.fused.max_pool}, inputs);
+        if (max_pool) inputs.push_back(node_.output);
+        postpone(WeightGradient{op.window, op.groups, op.weights, max_pool}, inputs);
         if (op.bias) postpone(ArrayGradient{*op.bias}, {reduce({op.filters, 1, 1}, {delta_})});
         give(0, [&] { return transposed_convolution(op); });
     }
@@ -123,7 +125,7 @@ private:
     void back(const Pool& op) {
         const Shape whole = shape(input());
         if (op.kind == Pool::Kind::mean && op.window == Window::covering(whole)) {
-            pass(Spread{whole}, {emit(Affine{.factor = 1 / static_cast<float>(whole.pixels())}, {delta_})});
+            pass(Broadcast{whole}, {emit(Affine{.factor = 1 / static_cast<float>(whole.pixels())}, {delta_})});
         } else {
             pass(PoolGradient{op.kind == Pool::Kind::max, op.window}, {delta_, input()});
         }
@@ -186,8 +188,9 @@ private:
 
     template <class Other>
     void back(const Other& /*op*/) {
-        static_assert(is_one_of<Other, Chain, BatchNorm, Quantize> || std::is_constructible_v<TrainingOp, Other>,
-                      "an op needs a rule");
+        static_assert(
+            is_one_of<Other, FusedAdd, Chain, BatchNorm, Quantize> || std::is_constructible_v<TrainingOp, Other>,
+            "an op needs a rule");
         throw Error("no delta should reach this op");
     }
 

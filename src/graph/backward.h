@@ -6,7 +6,7 @@
 
 namespace dusknet {
 
-/// Has each output of `forward` judged, and takes the deltas back through the values that are `trained`.
+/// Takes the loss's gradient at each output of `forward` back through the values that are `trained`.
 TrainingGraph append_backward_pass(Graph forward, const std::vector<bool>& trained);
 
 }  // namespace dusknet

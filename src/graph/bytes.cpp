@@ -10,12 +10,12 @@ namespace {
 
 class ByteStorer {
 public:
-    ByteStorer(Graph graph, const IntegerJudge& runs_in_integers)
+    ByteStorer(Graph graph, const RunsInIntegers& runs_in_integers)
         : graph_(std::move(graph)), runs_in_integers_(runs_in_integers), bytes_(graph_.values.size()) {}
 
     Graph run() && {
         for (Node& node : std::exchange(graph_.nodes, {})) {
-            if (std::holds_alternative<Convolution>(node.op)) {
+            if (std::holds_alternative<FusedConvolution>(node.op)) {
                 add_convolution(node);
             } else if (std::holds_alternative<Quantize>(node.op)) {
                 node.inputs[0] = as_written(node.inputs[0]);
@@ -51,12 +51,12 @@ private:
     }
 
     void add_convolution(Node node) {
-        Convolution op = std::get<Convolution>(node.op);
+        FusedConvolution op = std::get<FusedConvolution>(node.op);
         const ValueId input = node.inputs[0];
-        const std::optional<Grid> output_grid = op.fused.bytes.output;
+        const std::optional<Grid> output_grid = op.int8.output;
         TensorType input_type = graph_.values[input];
         input_type.element = Element::uint8;
-        op.fused.bytes.input = input_type.grid;
+        op.int8.input = input_type.grid;
 
         if (input_type.grid && op.weight_scales && !op.fused.norm && runs_in_integers_(op, input_type)) {
             if (!bytes_[input]) {
@@ -64,11 +64,11 @@ private:
                 graph_.nodes.push_back({Quantize{*input_type.grid}, {input}, rounded, node.layers});
             }
             // Only now, since the residual may be that very input.
-            if (op.fused.adds_residual) op.fused.bytes.residual = byte_grid(node.inputs[1]);
+            if (op.post_ops.adds_residual) op.int8.residual = byte_grid(node.inputs[1]);
             for (ValueId& each : node.inputs) each = as_written(each);
             node.op = op;
         } else {
-            op.fused.bytes = {};
+            op.int8 = {};
             node.op = op;
             if (output_grid) {
                 const ValueId unrounded = copy_of(node.output, Element::float32);
@@ -93,7 +93,7 @@ private:
     }
 
     size_t inputs_that_may_be_bytes(const Node& node) const {
-        if (converts_as_it_goes(graph_, node)) return std::holds_alternative<Add>(node.op) ? 2 : 1;
+        if (converts_as_it_goes(graph_, node)) return std::holds_alternative<FusedAdd>(node.op) ? 2 : 1;
         const auto* pool = std::get_if<Pool>(&node.op);
         const bool is_mean_of_all = pool != nullptr && pool->kind == Pool::Kind::mean &&
                                     pool->window == Window::covering(graph_.shape(node.inputs[0]));
@@ -101,13 +101,13 @@ private:
     }
 
     Graph graph_;
-    const IntegerJudge& runs_in_integers_;
+    const RunsInIntegers& runs_in_integers_;
     std::vector<std::optional<ValueId>> bytes_;  // for each value as floats
 };
 
 }  // namespace
 
-Graph store_as_bytes(Graph graph, const IntegerJudge& runs_in_integers) {
+Graph store_as_bytes(Graph graph, const RunsInIntegers& runs_in_integers) {
     if (std::ranges::none_of(graph.values, [](const TensorType& type) { return type.grid.has_value(); })) return graph;
     return fuse_rounding(ByteStorer(std::move(graph), runs_in_integers).run());
 }

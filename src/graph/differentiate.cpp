@@ -14,7 +14,7 @@ namespace {
 bool has_parameters(const Op& op) {
     return std::visit(
         []<class Kind>(const Kind& /*kind*/) {
-            return is_one_of<Kind, Convolution, LocalConvolution, BatchNorm, Constant>;
+            return is_one_of<Kind, Convolution, FusedConvolution, LocalConvolution, BatchNorm, Constant>;
         },
         op);
 }
@@ -42,8 +42,8 @@ Graph with_dropped_values_kept(Graph graph) {
 Graph fuse_first_pools(Graph graph, int frozen_layers) {
     const std::vector<bool> trained = find_trained_values(graph, frozen_layers);
     for (const Node& fused : fuse(graph).nodes) {
-        const auto* op = std::get_if<Convolution>(&fused.op);
-        if (op == nullptr || !op->fused.max_pool || op->fused.norm || op->window.x.dilation > 1) continue;
+        const auto* op = std::get_if<FusedConvolution>(&fused.op);
+        if (op == nullptr || !op->post_ops.max_pool || op->fused.norm || op->window.x.dilation > 1) continue;
         if (fused.layers.front() < frozen_layers || trained[fused.inputs[0]]) continue;
         *std::ranges::find(graph.nodes, fused.output, &Node::output) = fused;
     }
@@ -93,17 +93,19 @@ private:
         for (ValueId& input : inputs) input = copies_[input];
         if (node.layers.front() >= frozen_layers_) {
             if (const auto* op = std::get_if<Convolution>(&node.op)) return convolve(*op, inputs[0]);
+            if (const auto* op = std::get_if<FusedConvolution>(&node.op)) return convolve_and_pool(*op, inputs[0]);
             if (const auto* op = std::get_if<BatchNorm>(&node.op)) return normalise(*op, inputs[0], node);
         }
         return emit(node.op, std::move(inputs));
     }
 
+    ValueId convolve_and_pool(FusedConvolution op, ValueId input) {
+        op.marks_winners = true;
+        const Activation activation = std::exchange(op.post_ops.activation, Activation::linear);
+        return emit(Activate{activation}, {emit(op, {input})});
+    }
+
     ValueId convolve(Convolution op, ValueId input) {
-        if (op.fused.max_pool) {
-            op.fused.marks_winners = true;
-            const Activation activation = std::exchange(op.fused.activation, Activation::linear);
-            return emit(Activate{activation}, {emit(op, {input})});
-        }
         // A connected layer becomes 1x1, so that a mini-batch can go through it as the pixels of one image.
         const Shape shape = graph_.shape(input);
         if (shape.pixels() > 1 && op.window == Window::covering(shape)) {

@@ -18,7 +18,7 @@ struct ChannelAffine {
 /// What a batch norm comes to at inference.
 ChannelAffine fold(const BatchNorm& norm, int channels, const Parameters& parameters);
 
-/// Reads a convolution's weights and bias with its fused batch norm and its scales, if any, folded in.
+/// Reads a convolution's weights and bias with its batch norm and its scales, if any, folded in.
 class FoldedWeights {
 public:
     FoldedWeights(const Convolution& op, int input_channels, const Parameters& parameters);

@@ -12,12 +12,14 @@ namespace {
 using Rule = std::function<bool(Node& producer, const Node& consumer)>;
 
 bool absorb_batch_norm(Node& producer, const Node& consumer) {
-    auto* convolution = std::get_if<Convolution>(&producer.op);
     const auto* norm = std::get_if<BatchNorm>(&consumer.op);
-    if (convolution == nullptr || norm == nullptr) return false;
-    Fused& fused = convolution->fused;
-    if (fused.norm || fused.activation != Activation::linear || fused.adds_residual || fused.max_pool) return false;
-    fused.norm = *norm;
+    Convolution* convolution = std::get_if<Convolution>(&producer.op);
+    if (auto* fused = std::get_if<FusedConvolution>(&producer.op)) {
+        const PostOps& post = fused->post_ops;
+        if (post.activation == Activation::linear && !post.adds_residual && !post.max_pool) convolution = fused;
+    }
+    if (convolution == nullptr || norm == nullptr || convolution->fused.norm) return false;
+    convolution->fused.norm = *norm;
     return true;
 }
 
@@ -25,10 +27,10 @@ bool absorb_activation(Node& producer, const Node& consumer) {
     const auto* activate = std::get_if<Activate>(&consumer.op);
     if (activate == nullptr) return false;
     Activation* slot = nullptr;
-    if (auto* add = std::get_if<Add>(&producer.op)) slot = &add->fused_activation;
-    if (auto* convolution = std::get_if<Convolution>(&producer.op); convolution && !convolution->fused.max_pool) {
-        Fused& fused = convolution->fused;
-        slot = fused.adds_residual ? &fused.residual_activation : &fused.activation;
+    if (auto* add = std::get_if<FusedAdd>(&producer.op)) slot = &add->activation;
+    if (auto* convolution = std::get_if<FusedConvolution>(&producer.op)) {
+        PostOps& post = convolution->post_ops;
+        if (!post.max_pool) slot = post.adds_residual ? &post.residual_activation : &post.activation;
     }
     if (slot == nullptr || *slot != Activation::linear) return false;
     *slot = activate->activation;
@@ -36,42 +38,43 @@ bool absorb_activation(Node& producer, const Node& consumer) {
 }
 
 bool absorb_residual(Node& producer, const Node& consumer) {
-    auto* convolution = std::get_if<Convolution>(&producer.op);
-    if (convolution == nullptr || !std::holds_alternative<Add>(consumer.op)) return false;
-    if (convolution->fused.adds_residual || convolution->fused.max_pool) return false;
-    convolution->fused.adds_residual = true;
+    auto* convolution = std::get_if<FusedConvolution>(&producer.op);
+    const auto* add = std::get_if<FusedAdd>(&consumer.op);
+    if (convolution == nullptr || add == nullptr) return false;
+    PostOps& post = convolution->post_ops;
+    if (post.adds_residual || post.max_pool) return false;
+    post.adds_residual = true;
+    post.residual_activation = add->activation;
     producer.inputs.push_back(consumer.inputs[consumer.inputs[0] == producer.output ? 1 : 0]);
     return true;
 }
 
 bool absorb_max_pool(Node& producer, const Node& consumer) {
-    auto* convolution = std::get_if<Convolution>(&producer.op);
+    auto* convolution = std::get_if<FusedConvolution>(&producer.op);
     const auto* pool = std::get_if<Pool>(&consumer.op);
     if (convolution == nullptr || pool == nullptr || pool->kind != Pool::Kind::max) return false;
     // The convolution would compute some pixels twice for windows that overlap, and many times for a huge one that
     // hangs over the edge.
-    constexpr int largest_window = 4;
     const auto& [y, x] = pool->window;
-    if (y.taps != y.stride || x.taps != x.stride || std::max(y.taps, x.taps) > largest_window) return false;
-    Fused& fused = convolution->fused;
-    if (convolution->groups > 1 || fused.adds_residual || fused.max_pool || !as_rectifier(fused.activation))
-        return false;
-    fused.max_pool = pool->window;
+    if (y.taps != y.stride || x.taps != x.stride || std::max(y.taps, x.taps) > PostOps::largest_pool) return false;
+    PostOps& post = convolution->post_ops;
+    if (convolution->groups > 1 || post.adds_residual || post.max_pool || !as_rectifier(post.activation)) return false;
+    post.max_pool = pool->window;
     return true;
 }
 
 bool absorb_rounding(Node& producer, const Node& consumer) {
-    auto* convolution = std::get_if<Convolution>(&producer.op);
+    auto* convolution = std::get_if<FusedConvolution>(&producer.op);
     const auto* quantize = std::get_if<Quantize>(&consumer.op);
     if (convolution == nullptr || quantize == nullptr) return false;
-    convolution->fused.bytes.output = quantize->grid;
+    convolution->int8.output = quantize->grid;
     return true;
 }
 
 bool absorb_any(Node& producer, const Node& consumer) {
-    const auto* convolution = std::get_if<Convolution>(&producer.op);
+    const auto* convolution = std::get_if<FusedConvolution>(&producer.op);
     // Rounding keeps the order of values, so it may wait for a max pool, but for nothing else.
-    if (convolution != nullptr && convolution->fused.bytes.output) return absorb_max_pool(producer, consumer);
+    if (convolution != nullptr && convolution->int8.output) return absorb_max_pool(producer, consumer);
     return absorb_batch_norm(producer, consumer) || absorb_activation(producer, consumer) ||
            absorb_residual(producer, consumer) || absorb_max_pool(producer, consumer) ||
            absorb_rounding(producer, consumer);
@@ -83,15 +86,16 @@ struct ChainRule {
     const Graph& graph;
     int threads;
 
-    bool is_light(const Convolution& op) const {
+    bool is_light(const FusedConvolution& op) const {
         constexpr int64_t most_weights = 1 << 16;  // beyond this, fetching them for each band costs more than it saves
-        return (op.groups > 1 || op.window == Window{}) && !op.fused.max_pool &&
+        return (op.groups > 1 || op.window == Window{}) && !op.post_ops.max_pool &&
                graph.parameters[op.weights].count() <= most_weights;
     }
 
-    bool may_follow(const std::vector<Convolution>& links, const Convolution& next, Shape output) const {
-        if (links.empty() || links.size() == Chain::most_links || links.back().fused.adds_residual) return false;
-        const bool has_grouped = std::ranges::any_of(links, [](const Convolution& link) { return link.groups > 1; });
+    bool may_follow(const std::vector<FusedConvolution>& links, const FusedConvolution& next, Shape output) const {
+        if (links.empty() || links.size() == Chain::most_links || links.back().post_ops.adds_residual) return false;
+        const bool has_grouped =
+            std::ranges::any_of(links, [](const FusedConvolution& link) { return link.groups > 1; });
         // A chain is shared out by rows.
         if (output.height < threads && output.pixels() > 1) return false;
         if (next.groups == 1) return !has_grouped || links.back().groups > 1;  // at most one 1x1 after the grouped link
@@ -102,11 +106,11 @@ struct ChainRule {
     }
 
     bool operator()(Node& producer, const Node& consumer) const {
-        const auto* next = std::get_if<Convolution>(&consumer.op);
+        const auto* next = std::get_if<FusedConvolution>(&consumer.op);
         if (next == nullptr || consumer.inputs[0] != producer.output || !is_light(*next)) return false;
         Chain chain;
         if (const auto* so_far = std::get_if<Chain>(&producer.op)) chain = *so_far;
-        if (const auto* first = std::get_if<Convolution>(&producer.op); first && is_light(*first))
+        if (const auto* first = std::get_if<FusedConvolution>(&producer.op); first && is_light(*first))
             chain.links = {*first};
         if (!may_follow(chain.links, *next, graph.shape(consumer.output))) return false;
         chain.links.push_back(*next);
@@ -139,13 +143,20 @@ Graph apply(const Rule& absorb, Graph graph) {
 
 Graph fuse_batch_norms(Graph graph) { return apply(absorb_batch_norm, std::move(graph)); }
 
-Graph fuse(Graph graph) { return apply(absorb_any, std::move(graph)); }
+Graph fuse(Graph graph) {
+    for (Node& node : graph.nodes) {
+        if (const auto* convolution = std::get_if<Convolution>(&node.op)) node.op = FusedConvolution{*convolution};
+        if (std::holds_alternative<Add>(node.op)) node.op = FusedAdd{};
+    }
+    return apply(absorb_any, std::move(graph));
+}
 
 bool converts_as_it_goes(const Graph& graph, const Node& node) {
     if (std::holds_alternative<Multiply>(node.op)) {
         return graph.shape(node.inputs[1]) == Shape{graph.shape(node.output).channels, 1, 1};
     }
-    return std::visit([]<class Kind>(const Kind& /*kind*/) { return is_one_of<Kind, Affine, Activate, Add>; }, node.op);
+    return std::visit([]<class Kind>(const Kind& /*kind*/) { return is_one_of<Kind, Affine, Activate, FusedAdd>; },
+                      node.op);
 }
 
 Graph fuse_rounding(Graph graph) {

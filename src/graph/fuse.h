@@ -7,10 +7,10 @@ namespace dusknet {
 // Passes keep every value's id. They never fuse across one of the graph's outputs, nor across a value that has a
 // second reader.
 
-/// Merges each batch norm into the convolution that feeds it.
+/// Folds each batch norm into the convolution that feeds it. Nothing is lowered.
 Graph fuse_batch_norms(Graph graph);
 
-/// Merges into each convolution all that `Fused` can hold, and into each remaining sum its activation.
+/// Lowers each Convolution to a FusedConvolution and each Add to a FusedAdd, which take in all that they can hold.
 Graph fuse(Graph graph);
 
 /// Whether an op is element-wise and simple enough to read and write either floats or bytes.

@@ -4,11 +4,11 @@
 
 namespace dusknet {
 
-Graph interleave(Graph graph) {
+Graph to_nhwc(Graph graph) {
     const auto converted = static_cast<ValueId>(graph.values.size());
     graph.values.push_back(graph.values[Graph::input]);
-    for (TensorType& type : graph.values) type.layout = Layout::interleaved;
-    graph.values[Graph::input].layout = Layout::planar;
+    for (TensorType& type : graph.values) type.layout = Layout::nhwc;
+    graph.values[Graph::input].layout = Layout::nchw;
 
     bool needs_conversion = false;
     for (Node& node : graph.nodes) {

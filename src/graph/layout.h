@@ -4,8 +4,8 @@
 
 namespace dusknet {
 
-/// Makes every value but the input interleaved. Only an Affine op then reads the input: the network's own if it
+/// Makes every value but the input NHWC. Only an Affine op then reads the input: the network's own if it
 /// starts with one, else one that changes nothing but the layout.
-Graph interleave(Graph graph);
+Graph to_nhwc(Graph graph);
 
 }  // namespace dusknet

@@ -10,12 +10,12 @@
 namespace dusknet {
 namespace {
 
-// Channels and sizes are those of the stored shapes, and so count words.
+constexpr size_t line_bytes = cache_line_floats * sizeof(float);
 
 /// Says that a value is a run of another's channels.
 struct Part {
     ValueId whole;
-    int first_channel;
+    ptrdiff_t offset;  // in bytes, within a pixel
 };
 
 using Parts = std::vector<std::optional<Part>>;
@@ -30,10 +30,8 @@ struct Block {
     bool lives_during(const Block& other) const { return first_use <= other.last_use && other.first_use <= last_use; }
 };
 
-Shape stored_shape(const Graph& graph, ValueId value) { return graph.values[value].stored_shape(); }
-
-int first_word(const Graph& graph, const Node& node, const Slice& slice) {
-    return slice.channel.first / (graph.values[node.output].element == Element::uint8 ? word_bytes : 1);
+ptrdiff_t offset_of(const Slice& slice, const TensorType& whole) {
+    return ptrdiff_t{slice.channel.first} * size_of(whole.element);
 }
 
 bool is_channel_run(const Slice& slice, Shape whole) {
@@ -42,17 +40,17 @@ bool is_channel_run(const Slice& slice, Shape whole) {
 
 Parts find_parts(const Graph& graph) {
     Parts parts(graph.values.size());
-    const auto interleaved = [&](ValueId value) { return graph.values[value].layout == Layout::interleaved; };
+    const auto is_nhwc = [&](ValueId value) { return graph.values[value].layout == Layout::nhwc; };
     for (const Node& node : graph.nodes) {
         const auto* slice = std::get_if<Slice>(&node.op);
-        if (slice != nullptr && interleaved(node.inputs[0]) && is_channel_run(*slice, graph.shape(node.inputs[0]))) {
-            parts[node.output] = {node.inputs[0], first_word(graph, node, *slice)};
+        if (slice != nullptr && is_nhwc(node.inputs[0]) && is_channel_run(*slice, graph.shape(node.inputs[0]))) {
+            parts[node.output] = {node.inputs[0], offset_of(*slice, graph.values[node.inputs[0]])};
         }
         if (!std::holds_alternative<Concat>(node.op)) continue;
-        int channel = 0;
+        ptrdiff_t offset = 0;
         for (const ValueId input : node.inputs) {
-            if (interleaved(input) && !parts[input]) parts[input] = {node.output, channel};
-            channel += stored_shape(graph, input).channels;
+            if (is_nhwc(input) && !parts[input]) parts[input] = {node.output, offset};
+            offset += graph.values[input].pixel_bytes();
         }
     }
     return parts;
@@ -64,7 +62,7 @@ std::vector<Part> find_homes(const Parts& parts) {
     for (ValueId value = 0; value < std::ssize(parts); ++value) {
         Part home{value, 0};
         while (const std::optional<Part>& part = parts[home.whole]) {
-            home = {part->whole, home.first_channel + part->first_channel};
+            home = {part->whole, home.offset + part->offset};
         }
         homes.push_back(home);
     }
@@ -76,7 +74,7 @@ std::vector<Block> measure_blocks(const Graph& graph, const std::vector<Part>& h
     const auto use = [&](ValueId value, int time) {
         const ValueId home = homes[value].whole;
         Block& block = blocks[home];
-        block.size = round_up<size_t>(stored_shape(graph, home).count(), cache_line_floats);
+        block.size = round_up<size_t>(graph.values[home].bytes(), line_bytes);
         block.first_use = std::min(block.first_use, time);
         block.last_use = std::max(block.last_use, time);
     };
@@ -93,7 +91,7 @@ std::vector<Block> measure_blocks(const Graph& graph, const std::vector<Part>& h
 
 bool may_work_in_place(const Op& op) {
     const auto is_element_wise = []<class Kind>(const Kind& /*kind*/) {
-        return is_one_of<Kind, Multiply, Add, Affine, Dropout, ActivationGradient, NormGradient>;
+        return is_one_of<Kind, Multiply, Add, FusedAdd, Affine, Dropout, ActivationGradient, NormGradient>;
     };
     const auto* training = std::get_if<TrainingOp>(&op);
     return training != nullptr ? std::visit(is_element_wise, *training) : std::visit(is_element_wise, op);
@@ -109,7 +107,7 @@ Parts overwrite_inputs(const Graph& graph, Parts parts) {
         const ValueId input = node.inputs[0];
         const auto shares_memory = [&](ValueId other) { return homes[other].whole == input; };
         if (graph.values[input].element != graph.values[node.output].element) continue;
-        if (graph.values[input].layout == Layout::interleaved && !parts[input] && blocks[input].last_use == time &&
+        if (graph.values[input].layout == Layout::nhwc && !parts[input] && blocks[input].last_use == time &&
             std::none_of(node.inputs.begin() + 1, node.inputs.end(), shares_memory)) {
             parts[input] = {node.output, 0};
         }
@@ -128,39 +126,39 @@ size_t assign_offsets(std::vector<Block>& blocks) {
     }
     std::ranges::stable_sort(waiting, std::greater(), &Block::size);
     std::vector<std::vector<const Block*>> slots;  // the first block of each fills it
-    size_t arena_size = 0;
+    size_t arena_bytes = 0;
     for (Block* block : waiting) {
         const auto is_free = [&](const std::vector<const Block*>& slot) {
             return std::ranges::none_of(slot, [&](const Block* other) { return other->lives_during(*block); });
         };
         if (const auto slot = std::ranges::find_if(slots, is_free); slot != slots.end()) {
             const Block& largest = *slot->front();
-            block->offset = largest.offset + round_up<size_t>((largest.size - block->size) / 2, cache_line_floats);
+            block->offset = largest.offset + round_up<size_t>((largest.size - block->size) / 2, line_bytes);
             slot->push_back(block);
         } else {
-            block->offset = std::exchange(arena_size, arena_size + block->size);
+            block->offset = std::exchange(arena_bytes, arena_bytes + block->size);
             slots.push_back({block});
         }
     }
-    return arena_size;
+    return arena_bytes;
 }
 
 }  // namespace
 
 bool MemoryPlan::has_nothing_to_do(const Graph& graph, const Node& node) const {
-    const auto lies_in = [&](ValueId part, ValueId whole, int first_channel) {
+    const auto lies_in = [&](ValueId part, ValueId whole, ptrdiff_t offset) {
         Placement expected = placements[whole];
-        expected.offset += first_channel * expected.channel_stride;
+        expected.offset += offset;
         return placements[part] == expected;
     };
     if (const auto* slice = std::get_if<Slice>(&node.op)) {
-        return lies_in(node.output, node.inputs[0], first_word(graph, node, *slice));
+        return lies_in(node.output, node.inputs[0], slice->channel.first * placements[node.inputs[0]].channel_stride);
     }
     if (!std::holds_alternative<Concat>(node.op)) return false;
     int channel = 0;
     for (const ValueId input : node.inputs) {
-        if (!lies_in(input, node.output, channel)) return false;
-        channel += stored_shape(graph, input).channels;
+        if (!lies_in(input, node.output, channel * placements[node.output].channel_stride)) return false;
+        channel += graph.shape(input).channels;
     }
     return true;
 }
@@ -168,13 +166,14 @@ bool MemoryPlan::has_nothing_to_do(const Graph& graph, const Node& node) const {
 MemoryPlan plan_memory(const Graph& graph) {
     const std::vector<Part> homes = find_homes(overwrite_inputs(graph, find_parts(graph)));
     std::vector<Block> blocks = measure_blocks(graph, homes);
-    MemoryPlan plan{.arena_size = assign_offsets(blocks)};
-    for (const auto& [whole, first_channel] : homes) {
+    MemoryPlan plan{.arena_bytes = assign_offsets(blocks)};
+    for (const auto& [whole, within_pixel] : homes) {
         const TensorType& type = graph.values[whole];
         const size_t offset = blocks[whole].offset;
-        plan.placements.push_back(type.layout == Layout::planar
-                                      ? Placement{offset, type.shape.pixels(), 1}
-                                      : Placement{offset + first_channel, 1, type.stored_shape().channels});
+        const int size = size_of(type.element);
+        plan.placements.push_back(type.layout == Layout::nchw
+                                      ? Placement{offset, type.shape.pixels() * size, size}
+                                      : Placement{offset + within_pixel, size, type.pixel_bytes()});
     }
     return plan;
 }

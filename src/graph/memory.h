@@ -7,7 +7,7 @@
 
 namespace dusknet {
 
-/// Where a value lies in an arena. All three count elements.
+/// Where a value lies in an arena. All three count bytes.
 struct Placement {
     size_t offset = 0;
     ptrdiff_t channel_stride = 0;
@@ -18,14 +18,14 @@ struct Placement {
 
 struct MemoryPlan {
     std::vector<Placement> placements;  // by value
-    size_t arena_size = 0;
+    size_t arena_bytes = 0;
 
     /// True for a slice that is only a view of its input, and for a concat whose inputs were all written in place.
     bool has_nothing_to_do(const Graph& graph, const Node& node) const;
 };
 
 /// Lets values share memory when their lives do not overlap. The input and the outputs outlive the pass. Among
-/// interleaved values, a run of channels is a view of the whole, so most slices and concats copy nothing.
+/// NHWC values, a run of channels is a view of the whole, so most slices and concats copy nothing.
 MemoryPlan plan_memory(const Graph& graph);
 
 }  // namespace dusknet

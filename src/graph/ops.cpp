@@ -35,8 +35,12 @@ Shape shape_of(const Convolution& op, Inputs in) {
         throw Error(fmt::format("{} groups do not divide both {} input channels and {} filters", op.groups,
                                 in[0].channels, op.filters));
     }
-    const Shape shape = slide_over(op.window, in[0], op.filters);
-    return op.fused.max_pool ? slide_over(*op.fused.max_pool, shape, op.filters) : shape;
+    return slide_over(op.window, in[0], op.filters);
+}
+
+Shape shape_of(const FusedConvolution& op, Inputs in) {
+    const Shape shape = shape_of(static_cast<const Convolution&>(op), in);
+    return op.post_ops.max_pool ? slide_over(*op.post_ops.max_pool, shape, op.filters) : shape;
 }
 
 Shape shape_of(const Chain& op, Inputs in) {
@@ -121,11 +125,6 @@ shape_of(const ElementWise& /*op*/, Inputs in) {
     return in[0];
 }
 
-double convolution_flops(const Window& window, Shape input, int filters, int groups) {
-    const int channels_per_filter = input.channels / groups;
-    return 2.0 * static_cast<double>(slide_over(window, input, filters).count()) * window.taps() * channels_per_filter;
-}
-
 }  // namespace
 
 Shape slide_over(const Window& window, Shape input, int channels) {
@@ -149,22 +148,24 @@ bool only_moves_values(const Op& op) {
 }
 
 double flops(const Op& op, Inputs inputs) {
-    if (const auto* shared = std::get_if<Convolution>(&op)) {
-        return convolution_flops(shared->window, inputs[0], shared->filters, shared->groups);
-    }
-    if (const auto* chain = std::get_if<Chain>(&op)) {
-        double total = 0;
-        Shape shape = inputs[0];
-        for (const Convolution& link : chain->links) {
-            total += convolution_flops(link.window, shape, link.filters, link.groups);
-            shape = slide_over(link.window, shape, link.filters);
+    Shape shape = inputs.empty() ? Shape{} : inputs[0];
+    double total = 0;
+    const auto convolve = [&](const Window& window, int filters, int groups) {
+        const int channels_per_filter = shape.channels / groups;
+        shape = slide_over(window, shape, filters);
+        total += 2.0 * static_cast<double>(shape.count()) * window.taps() * channels_per_filter;
+    };
+    const auto count = [&]<class Kind>(const Kind& kind) {
+        if constexpr (std::is_base_of_v<Convolution, Kind>) {
+            convolve(kind.window, kind.filters, kind.groups);
+        } else if constexpr (std::is_same_v<Kind, LocalConvolution>) {
+            convolve(kind.window, kind.filters, 1);
+        } else if constexpr (std::is_same_v<Kind, Chain>) {
+            for (const Convolution& link : kind.links) convolve(link.window, link.filters, link.groups);
         }
-        return total;
-    }
-    if (const auto* local = std::get_if<LocalConvolution>(&op)) {
-        return convolution_flops(local->window, inputs[0], local->filters, 1);
-    }
-    return 0;
+    };
+    std::visit(count, op);
+    return total;
 }
 
 }  // namespace dusknet

@@ -15,24 +15,11 @@
 
 namespace dusknet {
 
-/// For each tensor of an op, the grid on which it is stored as bytes, or nothing if it is stored as floats.
-struct ByteGrids {
-    std::optional<Grid> input;
-    std::optional<Grid> residual;
-    std::optional<Grid> output;
-};
+// The ops that layers emit.
 
-/// The ops that passes have merged into a convolution, in the order in which they apply. Layers leave this empty.
-struct Fused {
+/// What is folded into a convolution's weights and bias as they are read.
+struct Folded {
     std::optional<BatchNorm> norm;
-    Activation activation = Activation::linear;
-    bool adds_residual = false;  // the node's second input
-    Activation residual_activation = Activation::linear;
-    std::optional<Window> max_pool;
-    /// For training: the lowest bits of each maximum say which tap of the pool it came from. They are far below the
-    /// rounding error of the sum, and they pass through a maximum for free. Nothing but the pool may then be fused.
-    bool marks_winners = false;
-    ByteGrids bytes;  // the output is rounded before the pool
 };
 
 /// Cross-correlation with zeros outside the image. Weights are [filters][channels / groups][taps y][taps x].
@@ -42,18 +29,10 @@ struct Convolution {
     int groups = 1;
     ParameterId weights = 0;
     std::optional<ParameterId> bias;
-    Fused fused;
+    Folded fused;
     /// If set, the weights are whole numbers from -127 to 127, and each filter's are multiplied by its scale, which is
     /// positive. With an input that lies on a grid, the sums are then integers.
     std::optional<ParameterId> weight_scales;
-};
-
-/// Convolutions that each feed the next alone. None pools, and only the last may add a residual. Made by a pass, never
-/// by a layer.
-struct Chain {
-    static constexpr size_t most_links = 4;
-
-    std::vector<Convolution> links;
 };
 
 /// A convolution with its own weights at each output pixel: [pixel][filters][channels][taps y][taps x], and a bias
@@ -97,9 +76,7 @@ struct Pool {
 };
 
 /// The sum of two inputs of one shape.
-struct Add {
-    Activation fused_activation = Activation::linear;  // set by passes, never by layers
-};
+struct Add {};
 
 /// The first input times the second, which has the same shape or is repeated: it is one pixel, one channel, or both.
 struct Multiply {};
@@ -156,11 +133,53 @@ struct Constant {
     ParameterId values = 0;
 };
 
-using Op = std::variant<Convolution, Chain, LocalConvolution, BatchNorm, Activate, Affine, Quantize, NormalizeChannels,
-                        Pool, Add, Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant, TrainingOp>;
+// The lowered ops, which only a backend's passes make.
+
+/// What follows a convolution's sums, in the order in which it applies.
+struct PostOps {
+    static constexpr int largest_pool = 4;  // along either axis
+
+    Activation activation = Activation::linear;
+    bool adds_residual = false;  // the node's second input
+    Activation residual_activation = Activation::linear;
+    std::optional<Window> max_pool;
+};
+
+/// For each tensor of an op, the grid on which it is stored as bytes, or nothing if it is stored as floats.
+struct ByteGrids {
+    std::optional<Grid> input;
+    std::optional<Grid> residual;
+    std::optional<Grid> output;  // which is rounded before the pool
+};
+
+struct FusedConvolution : Convolution {
+    PostOps post_ops;
+    ByteGrids int8;
+    /// For training: the lowest bits of each maximum say which tap of the pool it came from. They are far below the
+    /// rounding error of the sum, and they pass through a maximum for free. The pool is then the only post-op.
+    bool marks_winners = false;
+};
+
+struct FusedAdd : Add {
+    Activation activation = Activation::linear;
+};
+
+/// Convolutions that each feed the next alone. None pools, and only the last may add a residual.
+struct Chain {
+    static constexpr size_t most_links = 4;
+
+    std::vector<FusedConvolution> links;
+};
+
+using Op = std::variant<Convolution, LocalConvolution, BatchNorm, Activate, Affine, Quantize, NormalizeChannels, Pool,
+                        Add, Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant, FusedConvolution,
+                        FusedAdd, Chain, TrainingOp>;
 
 template <class Kind, class... Kinds>
 constexpr bool is_one_of = (std::is_same_v<Kind, Kinds> || ...);
+
+template <class Kind>
+concept Lowered = is_one_of<Kind, FusedConvolution, FusedAdd, Chain>;
 
 /// Lets `std::visit` take one lambda per op.
 template <class... Cases>

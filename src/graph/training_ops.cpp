@@ -6,7 +6,7 @@ namespace dusknet {
 
 Shape training_output_shape(const TrainingOp& op, std::span<const Shape> inputs) {
     const auto shape_of = [&]<class Kind>(const Kind& kind) -> Shape {
-        if constexpr (is_one_of<Kind, Load, Reduce, Spread, DepthToSpace>) {
+        if constexpr (is_one_of<Kind, Load, Reduce, Broadcast, DepthToSpace>) {
             return kind.shape;
         } else if constexpr (is_one_of<Kind, Moments, BatchStatistics, NormSums, NormTerms>) {
             return {inputs[0].channels, Kind::rows, 1};

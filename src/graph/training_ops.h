@@ -20,7 +20,7 @@ struct Load {
 };
 
 /// (the network's output number `output`). Its delta, from the trainer.
-struct Judge {
+struct LossGradient {
     int output = 0;
 };
 
@@ -94,7 +94,7 @@ struct Reduce {
 };
 
 /// (one pixel). Repeats it.
-struct Spread {
+struct Broadcast {
     Shape shape;
 };
 
@@ -125,8 +125,8 @@ struct ArrayGradient {
     ParameterId array = 0;
 };
 
-using TrainingOp = std::variant<Load, Judge, Dropout, Moments, BatchStatistics, Normalise, NormSums, NormTerms,
-                                NormGradient, ActivationGradient, ChannelNormGradient, PoolGradient, Reduce, Spread,
+using TrainingOp = std::variant<Load, LossGradient, Dropout, Moments, BatchStatistics, Normalise, NormSums, NormTerms,
+                                NormGradient, ActivationGradient, ChannelNormGradient, PoolGradient, Reduce, Broadcast,
                                 DepthToSpace, WeightGradient, LocalGradient, ArrayGradient>;
 
 Shape training_output_shape(const TrainingOp& op, std::span<const Shape> inputs);

@@ -36,7 +36,7 @@ void blur(View canvas, int radius, std::span<const Rectangle> sharp) {
     const auto [channels, height, width] = canvas.shape;
     const std::vector<float> weights = gaussian(radius);
     std::vector<float> copy(canvas.data, canvas.data + canvas.shape.count());
-    const View original = View::interleaved(copy.data(), canvas.shape);
+    const View original = View::nhwc(copy.data(), canvas.shape);
     const int count = width * channels;
     const int margin = radius * channels;
     std::vector<float> padded(count + 2 * margin);  // a row blurred downwards, with its end pixels repeated

@@ -88,7 +88,7 @@ std::vector<Observation> Observer::observe() {
             observation.channels.push_back({statistics.lows[channel], statistics.highs[channel]});
         }
         if (statistics.sums.empty()) continue;
-        observation.mean = Tensor(ConstView::interleaved(statistics.sums.data(), graph.shape(value)));
+        observation.mean = Tensor(ConstView::nhwc(statistics.sums.data(), graph.shape(value)));
         for (float& sum : observation.mean.values) sum /= static_cast<float>(images_.size());
     }
     return observations;

@@ -19,7 +19,7 @@ struct Widths {
 };
 
 int64_t weight_bytes_of(const Graph& graph, Node node, const Widths& widths) {
-    if (const auto* convolution = std::get_if<Convolution>(&node.op)) {
+    if (const auto* convolution = std::get_if<FusedConvolution>(&node.op)) {
         const int64_t weights = graph.parameters[convolution->weights].count();
         const int64_t one_per_filter = int64_t{convolution->filters} * widths.real;  // a bias, or a scale
         const bool in_bytes = !widths.byte_weights.empty() && widths.byte_weights[node.layers.front()];

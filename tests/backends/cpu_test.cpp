@@ -235,7 +235,7 @@ INSTANTIATE_TEST_SUITE_P(, CpuKernels, ::testing::ValuesIn(machine_isas()),
 TEST(Machine, CapsTheInstructionSet) {
     const cpu::Machine machine = cpu::Machine::detect("generic", 1);
     ASSERT_EQ(machine.units.size(), 1);
-    EXPECT_EQ(machine.units[0].kernels->isa, machine_isas().back());
+    EXPECT_EQ(machine.units[0].products->isa, machine_isas().back());
     EXPECT_THAT(machine_isas().back(), ::testing::AnyOf("generic", "neon"));
     EXPECT_EQ(error_from([] { cpu::Machine::detect("sse9", 1); }),
               "DUSKNET_ISA=sse9 names no instruction set; choose avx512, avx512bw, avxvnni, avx2, neondot, neon or "

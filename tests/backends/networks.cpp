@@ -211,7 +211,7 @@ std::vector<std::string> Comparison::expect_same(const OtherCompiler& compile, b
 std::vector<std::string> machine_isas(Element element) {
     std::vector<std::string> names;
     for (const char* isa : {"avx512", "avx512bw", "avxvnni", "avx2", "neondot", "neon", "generic"}) {
-        const std::string best = cpu::Machine::detect(isa, 1).units_for(element).front().kernels->isa;
+        const std::string best = cpu::Machine::detect(isa, 1).units_for(element).front().products->isa;
         if (best == isa) names.push_back(best);
     }
     return names;

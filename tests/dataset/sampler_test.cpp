@@ -34,7 +34,7 @@ struct Sample {
 
     /// A value that is never written stays out of range.
     Sample(const Sampler& sampler, int64_t number, Shape shape)
-        : values(shape.count(), -1), labels(sampler.draw(number, View::interleaved(values.data(), shape))) {}
+        : values(shape.count(), -1), labels(sampler.draw(number, View::nhwc(values.data(), shape))) {}
 
     bool operator==(const Sample&) const = default;
 };
@@ -73,7 +73,7 @@ int misplaced_pixels(const Sample& sample, Shape shape, int class_id, int slack)
     for (const Label& label : sample.labels) {
         if (label.class_id == class_id) boxes.push_back(pixels_of(label, shape.size()));
     }
-    const ConstView view = ConstView::interleaved(sample.values.data(), shape);
+    const ConstView view = ConstView::nhwc(sample.values.data(), shape);
     const auto is_painted = [&](int y, int x) { return view.at(class_id, y, x) - view.at(2, y, x) > .3F; };
     int misplaced = 0;
     for (int y = 0; y + 1 < shape.height; ++y) {
@@ -130,7 +130,7 @@ TEST_F(Samples, UnvariedTheyAreWhatDetectionSees) {
             Tensor expected(shape);
             Resizer().resize(with_channels(noise_image({50, 31}, 3), shape.channels), fit, expected.view(), team);
             const Sample sample({dataset, {.letter_box = fit == Fit::letterbox}, shape.channels, 0, 0}, 0, shape);
-            EXPECT_EQ(Tensor(ConstView::interleaved(sample.values.data(), shape)).values, expected.values);
+            EXPECT_EQ(Tensor(ConstView::nhwc(sample.values.data(), shape)).values, expected.values);
         }
     }
 }

@@ -23,15 +23,15 @@ ValueId add_inverted_residual(Graph& graph, ValueId input, int inner) {
     return graph.add(Add{}, {add_convolution(graph, filtered, graph.shape(input).channels, padded(1)), input}, 0);
 }
 
-const Fused& fused_in(const Node& node) { return std::get<Convolution>(node.op).fused; }
+const FusedConvolution& fused_in(const Node& node) { return std::get<FusedConvolution>(node.op); }
 
 TEST(Fuse, MergesALayerAndItsPoolAndRemembersBothLayers) {
     Graph graph({3, 8, 8});
     graph.outputs = {graph.add(max_pool(2, 2), {add_unit(graph, Graph::input, 4)}, 7)};
     const Graph fused = fuse(graph);
     ASSERT_EQ(fused.nodes.size(), 1);
-    EXPECT_TRUE(fused_in(fused.nodes[0]).norm && fused_in(fused.nodes[0]).max_pool);
-    EXPECT_EQ(fused_in(fused.nodes[0]).activation, Activation::leaky);
+    EXPECT_TRUE(fused_in(fused.nodes[0]).fused.norm && fused_in(fused.nodes[0]).post_ops.max_pool);
+    EXPECT_EQ(fused_in(fused.nodes[0]).post_ops.activation, Activation::leaky);
     EXPECT_THAT(fused.nodes[0].layers, ElementsAre(0, 7));
     EXPECT_EQ(fused.nodes[0].output, graph.outputs[0]);
     EXPECT_EQ(fused.flops(), graph.flops());
@@ -59,7 +59,17 @@ TEST(Fuse, RunsAConvolutionAfterTheResidualThatItAdds) {
     const Graph fused = fuse(graph);
     ASSERT_EQ(fused.nodes.size(), 2);
     EXPECT_THAT(fused.nodes[1].inputs, ElementsAre(Graph::input, late));
-    EXPECT_TRUE(fused_in(fused.nodes[1]).adds_residual);
+    EXPECT_TRUE(fused_in(fused.nodes[1]).post_ops.adds_residual);
+}
+
+TEST(Fuse, LowersWhatHasNothingToAbsorbToo) {
+    Graph graph({4, 8, 8});
+    const ValueId convolved = add_convolution(graph, Graph::input, 4, padded(1));
+    graph.outputs = {convolved, graph.add(Add{}, {convolved, Graph::input}, 1)};
+    const Graph fused = fuse(graph);
+    ASSERT_EQ(fused.nodes.size(), 2);
+    EXPECT_TRUE(std::holds_alternative<FusedConvolution>(fused.nodes[0].op));
+    EXPECT_TRUE(std::holds_alternative<FusedAdd>(fused.nodes[1].op));
 }
 
 TEST(Chain, TakesAWholeBlockUnlessThreadsHaveTooFewRows) {
@@ -81,7 +91,7 @@ TEST(Fuse, LeavesAHugePoolAlone) {
 TEST(Fold, ScalesEachFilterByItsBatchNorm) {
     Graph graph({2, 4, 4});
     graph.outputs = {add_convolution(graph, Graph::input, 3, padded(1), 1, true)};
-    const auto op = std::get<Convolution>(fuse(graph).nodes[0].op);
+    const auto op = std::get<Convolution>(fuse_batch_norms(graph).nodes[0].op);
     const BatchNorm norm = op.fused.norm.value();
     const RandomParameters parameters(graph.parameters);
     const auto last = [&](ParameterId id) { return parameters.values(id, graph.parameters[id].count()).back(); };
@@ -97,10 +107,22 @@ TEST(Memory, AChainNeedsRoomForItsInputAndTwoLinks) {
     ValueId value = Graph::input;
     for (int layer = 0; layer < 10; ++layer) value = graph.add(Activate{Activation::relu}, {value}, layer);
     graph.outputs = {value};
-    EXPECT_EQ(plan_memory(graph).arena_size, 3 * 256);
+    EXPECT_EQ(plan_memory(graph).arena_bytes, 3 * 256 * sizeof(float));
 }
 
-TEST(Memory, InterleavedRoutesCopyNothing) {
+TEST(Memory, BytesHaveStridesInBytesAndPixelsOfWholeWords) {
+    Graph graph({10, 2, 2});
+    const ValueId whole = graph.add(Quantize{}, {Graph::input}, 0);
+    const ValueId part = graph.add(Slice{{5, 2, 2}, {.first = 4}}, {whole}, 1);
+    graph.outputs = {part};
+    graph = to_nhwc(graph);
+    graph.values[whole].element = graph.values[part].element = Element::uint8;
+    const MemoryPlan plan = plan_memory(graph);
+    EXPECT_EQ(plan.placements[part], (Placement{plan.placements[whole].offset + 4, 1, 12}));
+    EXPECT_EQ(plan.placements[Graph::input].channel_stride, 4 * sizeof(float));
+}
+
+TEST(Memory, NhwcRoutesCopyNothing) {
     Graph graph({8, 4, 4});
     const ValueId whole = add_unit(graph, Graph::input, 8);
     const ValueId half = graph.add(Slice{{4, 4, 4}, {.first = 4}}, {whole}, 1);
@@ -110,7 +132,7 @@ TEST(Memory, InterleavedRoutesCopyNothing) {
         return std::ranges::count_if(laid_out.nodes,
                                      [&](const Node& node) { return plan.has_nothing_to_do(laid_out, node); });
     };
-    EXPECT_EQ(idle_nodes(interleave(graph)), 2);
+    EXPECT_EQ(idle_nodes(to_nhwc(graph)), 2);
     EXPECT_EQ(idle_nodes(graph), 0);
 }
 

@@ -61,7 +61,7 @@ TEST(Recolour, GreyTakesOnlyTheExposure) {
 
 TEST(Degrade, BlurSpreadsAPointEvenlyAndSparesWhatIsSharp) {
     std::vector<float> values(3 * 9 * 9);
-    const View view = View::interleaved(values.data(), {3, 9, 9});
+    const View view = View::nhwc(values.data(), {3, 9, 9});
     view.at(1, 4, 4) = view.at(2, 0, 0) = 1;
     const Rectangle corner{0, 0, 2, 2};
     blur(view, 2, {&corner, 1});
@@ -75,7 +75,7 @@ TEST(Degrade, BlurSpreadsAPointEvenlyAndSparesWhatIsSharp) {
 
 TEST(Degrade, NoiseHasTheDeviationAskedFor) {
     std::vector<float> values(10'000, .5F);
-    add_noise(View::interleaved(values.data(), {1, 100, 100}), .1F, Random(0));
+    add_noise(View::nhwc(values.data(), {1, 100, 100}), .1F, Random(0));
     double sum = 0;
     double squares = 0;
     for (const float value : values) {

@@ -77,7 +77,7 @@ TEST(Blocks, EachIsItsSpellingInDarknetsLayers) {
 }
 
 TEST(Blocks, SplitAndJoinWithoutCopying) {
-    const Graph graph = interleave(fuse(graph_of(
+    const Graph graph = to_nhwc(fuse(graph_of(
         cfg_of(input,
                "[c2f] filters=8 repeats=2 [c3] filters=8 [csp] filters=8 [elan] filters=8 hidden=4 repeats=4 "
                "[sppf] filters=8 [spp_csp] filters=8 [pool_down] filters=8 [anchor_free] layers=-2,-1 classes=2"))));

@@ -51,7 +51,7 @@ Arrays decoded(const Graph& graph, const Arrays& raw) {
     size_t count = 0;
     for (const Head& head : graph.heads) {
         const Shape shape = graph.shape(head.input);
-        heads.push_back({&head, ConstView::planar(raw[heads.size()].data(), shape)});
+        heads.push_back({&head, ConstView::nchw(raw[heads.size()].data(), shape)});
         count += size_t{1} * grid_of(head, shape).width * grid_of(head, shape).height * head.boxes_per_cell;
     }
     const size_t classes = graph.heads.front().classes;

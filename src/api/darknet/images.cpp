@@ -55,7 +55,7 @@ Axis axis_for(int source, int fitted, int target, Fit fit) {
 View view_of(FloatImage picture) {
     if (picture.data == nullptr) throw Error("the image has no data", "check that it was loaded");
     api::require_image_size({picture.w, picture.h});
-    return View::planar(picture.data, {picture.c, picture.h, picture.w});
+    return View::nchw(picture.data, {picture.c, picture.h, picture.w});
 }
 
 void resize_floats(ConstView source, Fit fit, View target, Team& team) {

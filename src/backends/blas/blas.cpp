@@ -6,8 +6,8 @@
 #include "backends/blas/openblas.h"
 #include "backends/host_program.h"
 #include "backends/host_training.h"
-#include "backends/patch.h"
-#include "backends/plain_kernels.h"
+
+#include "backends/plain/kernels.h"
 #include "graph/fold.h"
 
 namespace dusknet::blas {
@@ -29,19 +29,20 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
             const int first_filter = group * group_filters;
             const Range band = share_of(pixels, bands, task % bands);
             float* patches = call.scratch(worker);
-            unfold(call.inputs[0].channels(group * group_channels, group_channels), op.window, band, patches);
+            im2col(call.input(0).channels(group * group_channels, group_channels), op.window, band, patches);
 
-            float* output = &call.output.at(first_filter, 0, 0) + band.begin;
+            float* output = &call.output.floats().at(first_filter, 0, 0) + band.begin;
             for (ptrdiff_t filter = 0; filter < group_filters; ++filter) {
-                std::fill_n(output + filter * pixels, band.size(), call.weights[first_filter + filter]);
+                std::fill_n(output + filter * pixels, band.size(), call.weights_as<float>()[first_filter + filter]);
             }
-            const float* weights = call.weights + op.filters + ptrdiff_t{first_filter} * depth;
+            const float* weights = call.weights_as<float>() + op.filters + ptrdiff_t{first_filter} * depth;
             sgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, group_filters, band.size(), depth, 1, weights, depth,
                   patches, band.size(), 1, output, pixels);
         });
     };
     const size_t weight_count = static_cast<size_t>(op.filters) * depth;
-    const auto pack = [=](const Parameters& parameters, float* packed, Team& /*team*/) {
+    const auto pack = [=](const Parameters& parameters, void* area, Team& /*team*/) {
+        auto* const packed = static_cast<float*>(area);
         const FoldedWeights weights(op, channels, parameters);
         std::ranges::copy(weights.bias(), packed);
         weights.read({0, op.filters}, {packed + op.filters, weight_count});
@@ -63,9 +64,9 @@ Kernel weight_gradient_kernel(const WeightGradient& op, const Operands& operands
             float* patches = call.scratch(worker);
             float* gradient = batch.store.gradient(op.weights).data() + ptrdiff_t{group} * group_filters * depth;
             for (int image = 0; image < batch.images; ++image) {
-                const ConstView input = batch.of(image, call.inputs[1]);
-                unfold(input.channels(group * group_channels, group_channels), op.window, {0, pixels}, patches);
-                const float* deltas = &batch.of(image, call.inputs[0]).at(group * group_filters, 0, 0);
+                const ConstView input = batch.of(image, call.inputs[1]).floats();
+                im2col(input.channels(group * group_channels, group_channels), op.window, {0, pixels}, patches);
+                const float* deltas = &batch.of(image, call.inputs[0]).floats().at(group * group_filters, 0, 0);
                 sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, group_filters, depth, pixels, 1, deltas, pixels, patches,
                       pixels, 1, gradient, depth);
             }
@@ -80,7 +81,7 @@ Kernel weight_gradient_kernel(const WeightGradient& op, const Operands& operands
 KernelChooser chooser(int threads) {
     return [threads](const Op& op, const Operands& operands) {
         if (const auto* convolution = std::get_if<Convolution>(&op)) {
-            const std::optional<Grid>& grid = operands.input_types[0].grid;
+            const std::optional<Grid>& grid = operands.inputs[0].grid;
             if (grid && convolution->weight_scales) return integer_convolution_kernel(*convolution, *grid, operands);
             return convolution_kernel(*convolution, operands, threads);
         }

@@ -4,7 +4,7 @@
 #include <array>
 #include <cstdint>
 
-#include "backends/patch.h"
+#include "backends/plain/kernels.h"
 #include "graph/fold.h"
 
 namespace dusknet::blas {
@@ -21,28 +21,31 @@ Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operan
 
     const auto run = [=](const Call& call) {
         call.team.for_each(op.groups * bands, [&](int task, int worker) {
+            const auto* packed = call.weights_as<float>();
             const int group = task / bands;
             const Range band = share_of(pixels, bands, task % bands);
             float* patches = call.scratch(worker);
-            unfold(call.inputs[0].channels(group * group_channels, group_channels), op.window, band, patches);
+            im2col(call.input(0).channels(group * group_channels, group_channels), op.window, band, patches);
             for (float& value : std::span(patches, depth * band.size())) value = grid.steps_to(value);
 
             for (int filter = group * group_filters; filter < (group + 1) * group_filters; ++filter) {
                 std::array<double, longest_band> sums{};  // whole numbers, which a double holds exactly
                 for (ptrdiff_t i = 0; i < depth; ++i) {
-                    const float weight = call.weights[weights_offset + filter * depth + i];
+                    const float weight = packed[weights_offset + filter * depth + i];
                     for (int pixel = 0; pixel < band.size(); ++pixel) {
                         sums[pixel] += weight * patches[i * band.size() + pixel];
                     }
                 }
-                const double scale = double{grid.scale} * call.weights[filter];
-                const float bias = call.weights[op.filters + filter];
-                std::transform(sums.begin(), sums.begin() + band.size(), &call.output.at(filter, 0, 0) + band.begin,
+                const double scale = double{grid.scale} * packed[filter];
+                const float bias = packed[op.filters + filter];
+                std::transform(sums.begin(), sums.begin() + band.size(),
+                               &call.output.floats().at(filter, 0, 0) + band.begin,
                                [&](double sum) { return static_cast<float>(sum * scale + bias); });
             }
         });
     };
-    const auto pack = [=](const Parameters& parameters, float* packed, Team& /*team*/) {
+    const auto pack = [=](const Parameters& parameters, void* area, Team& /*team*/) {
+        auto* const packed = static_cast<float*>(area);
         const FoldedWeights weights(op, channels, parameters);
         std::ranges::copy(weights.factors(), packed);
         std::ranges::copy(weights.bias(), packed + op.filters);

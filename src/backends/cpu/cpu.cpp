@@ -5,11 +5,10 @@
 #include <limits>
 #include <utility>
 
-#include "backends/cpu/chain.h"
-#include "backends/cpu/converting.h"
 #include "backends/cpu/pixelwise.h"
+#include "backends/cpu/requantizer.h"
 #include "backends/host_program.h"
-#include "backends/plain_kernels.h"
+#include "backends/plain/kernels.h"
 #include "graph/bytes.h"
 #include "graph/fuse.h"
 #include "graph/layout.h"
@@ -20,22 +19,21 @@ namespace {
 bool is_bytes(const TensorType& type) { return type.element == Element::uint8; }
 
 /// The cycles of the cheapest way to run a convolution on a dense input, if there is any.
-double least_cycles(const Convolution& op, const TensorType& input, const Machine& machine) {
-    const ConstView view = ConstView::interleaved(nullptr, input.stored_shape());
+double least_cycles(const FusedConvolution& op, const TensorType& input, const Machine& machine) {
     const auto candidates =
-        candidates_for({op, view, output_shape(op, std::array{input.shape}), 0, input.shape.channels}, machine);
+        candidates_for({op, TensorView::nhwc(nullptr, input), output_shape(op, std::array{input.shape})}, machine);
     return candidates.empty() ? std::numeric_limits<double>::infinity() : cheapest(candidates).cycles;
 }
 
 /// Floats give the same sums but for rounding. Without VNNI they can be faster, in Winograd's larger tiles.
-bool integers_are_faster(Convolution op, const TensorType& input, const Machine& machine) {
+bool integers_are_faster(FusedConvolution op, const TensorType& input, const Machine& machine) {
 #if defined(__aarch64__)
     constexpr double cycles_to_convert = 1.25;  // some five instructions for four values
 #else
     constexpr double cycles_to_convert = 0.4;
 #endif
     const double in_integers = least_cycles(op, input, machine);
-    op.fused.bytes = {};
+    op.int8 = {};
     const auto converted = static_cast<double>(input.shape.count() + output_shape(op, std::array{input.shape}).count());
     return in_integers < least_cycles(op, {input.shape}, machine) + 2 * Machine::job_cycles +
                              converted * cycles_to_convert / machine.threads;
@@ -44,13 +42,11 @@ bool integers_are_faster(Convolution op, const TensorType& input, const Machine&
 }  // namespace
 
 Kernel choose_kernel(const Op& op, const Operands& operands, const Machine& machine, const Picker& pick) {
-    if (const auto* convolution = std::get_if<Convolution>(&op)) {
-        const int channels = operands.input_types[0].shape.channels;
-        return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape, 0, channels}, machine))
-            .make();
+    if (const auto* convolution = std::get_if<FusedConvolution>(&op)) {
+        return pick(candidates_for({*convolution, operands.inputs[0], operands.output.shape}, machine)).make();
     }
     if (const auto* chain = std::get_if<Chain>(&op)) return chain_kernel(*chain, operands, machine, pick);
-    const bool has_bytes = is_bytes(operands.output_type) || std::ranges::any_of(operands.input_types, is_bytes);
+    const bool has_bytes = is_bytes(operands.output) || std::ranges::any_of(operands.inputs, is_bytes);
     if (has_bytes && !only_moves_values(op) && !std::holds_alternative<Pool>(op)) {
         return converting_kernel(op, operands, machine);
     }
@@ -69,12 +65,12 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
     const auto choose = [&](const Op& op, const Operands& operands) {
         return choose_kernel(op, operands, machine, pick);
     };
-    const Graph stored = store_as_bytes(interleave(fuse(graph)), [&](const Convolution& op, const TensorType& input) {
+    const Graph stored = store_as_bytes(to_nhwc(fuse(graph)), [&](const FusedConvolution& op, const TensorType& input) {
         return integers_are_faster(op, input, machine);
     });
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
     return make_host_program(chain_light_convolutions(stored, options.threads), choose,
-                             machine.units_for(narrowest).front().kernels->isa, parameters, options.threads, team);
+                             machine.units_for(narrowest).front().products->isa, parameters, options.threads, team);
 }
 
 }  // namespace dusknet::cpu

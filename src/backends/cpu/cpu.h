@@ -1,11 +1,11 @@
 #pragma once
 
 #include "backends/backend.h"
-#include "backends/cpu/convolution.h"
+#include "backends/cpu/convolution/convolution.h"
 
 namespace dusknet::cpu {
 
-/// The default backend: fused ops on interleaved tensors, in vector kernels that a cost model picks by shape.
+/// The default backend: fused ops on NHWC tensors, in vector kernels that a cost model picks by shape.
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
                                  Team& team);
 

@@ -33,36 +33,37 @@ double best_ms(Team& team, size_t size, const Work& work) {
 }
 
 /// One block of the matrix product, over and over, on operands that stay in the first-level cache.
-double peak_flops(Team& team, const Microkernels& kernels) {
+double peak_flops(Team& team, const VectorUnit& unit) {
     constexpr int repeats = 400;
     constexpr int depth = 128;
     constexpr int vectors = 2;
-    const int tiles = ProductJob::most_rows(kernels.registers, vectors);
-    const int width = vectors * kernels.lanes;
+    const int tiles = ProductJob::most_rows(unit.registers(), vectors);
+    const int width = vectors * unit.lanes();
     const double ms = best_ms(team, depth * (tiles + width) + tiles * width, [&](float* memory) {
+        const auto* operands = reinterpret_cast<const Word*>(memory);
         Lookahead nothing;
         const ProductJob job{.points = {0, 1},
                              .tiles = {0, tiles},
                              .depth = depth,
                              .vectors = vectors,
-                             .inputs = memory,
-                             .input_vector_stride = tiles * kernels.lanes,
-                             .weights = memory + depth * tiles,
+                             .inputs = operands,
+                             .input_vector_stride = tiles * unit.lanes(),
+                             .weights = operands + depth * tiles,
                              .sums = memory + depth * (tiles + width),
                              .lookahead = &nothing};
-        for (int repeat = 0; repeat < repeats; ++repeat) kernels.multiply_points(job);
+        for (int repeat = 0; repeat < repeats; ++repeat) unit.products->multiply_points(job);
     });
     return 2.0 * team.size() * repeats * depth * tiles * width / ms;
 }
 
-double read_bytes(Team& team, const Microkernels& kernels, size_t bytes_per_thread) {
+double read_bytes(Team& team, const VectorUnit& unit, size_t bytes_per_thread) {
     constexpr size_t least_bytes_per_try = 8 << 20;
-    const int channels = 4 * kernels.lanes;
+    const int channels = 4 * unit.lanes();
     const int pixels = static_cast<int>(divide_up(bytes_per_thread, channels * sizeof(float)));
     const size_t repeats = divide_up(least_bytes_per_try, bytes_per_thread);
     const double ms = best_ms(team, size_t{1} * (pixels + 1) * channels, [&](float* memory) {
         for (size_t repeat = 0; repeat < repeats; ++repeat) {
-            kernels.sum_pixels({{memory + channels, channels}, {memory}, pixels, channels}, 1);
+            unit.kernels->sum_pixels({{memory + channels, channels}, memory, pixels, channels});
         }
     });
     return static_cast<double>(team.size() * repeats * bytes_per_thread) / ms;
@@ -73,11 +74,10 @@ double read_bytes(Team& team, const Microkernels& kernels, size_t bytes_per_thre
 MachineLimits measure_limits(Team& team, std::string_view max_isa, size_t network_bytes) {
     constexpr size_t past_any_cache = 256 << 20;
     const Machine machine = Machine::detect(max_isa, team.size());
-    const Microkernels& kernels = *machine.units.front().kernels;
+    const VectorUnit& unit = machine.units.front();
     const size_t cached_bytes = static_cast<size_t>(machine.level2_floats) * sizeof(float) / 2;
     const size_t weight_share = std::max(cached_bytes, std::min(network_bytes, past_any_cache) / team.size());
-    return {peak_flops(team, kernels), read_bytes(team, kernels, cached_bytes),
-            read_bytes(team, kernels, weight_share)};
+    return {peak_flops(team, unit), read_bytes(team, unit, cached_bytes), read_bytes(team, unit, weight_share)};
 }
 
 }  // namespace dusknet::cpu

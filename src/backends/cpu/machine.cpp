@@ -19,20 +19,21 @@
 namespace dusknet::cpu {
 
 // The tables under simd/, once for each instruction set.
-#define DUSKNET_DECLARE(isa)                \
-    namespace isa {                         \
-    extern const Microkernels microkernels; \
+#define DUSKNET_DECLARE(isa, Table, name) \
+    namespace isa {                       \
+    extern const Table name;              \
     }
-DUSKNET_DECLARE(generic)
-DUSKNET_DECLARE(generic_integers)
-DUSKNET_DECLARE(neon_integers)
-DUSKNET_DECLARE(neondot_integers)
-DUSKNET_DECLARE(avx2)
-DUSKNET_DECLARE(avx2_integers)
-DUSKNET_DECLARE(avxvnni_integers)
-DUSKNET_DECLARE(avx512)
-DUSKNET_DECLARE(avx512bw_integers)
-DUSKNET_DECLARE(avx512_integers)
+DUSKNET_DECLARE(generic, FloatMicrokernels, microkernels)
+DUSKNET_DECLARE(generic_int8, Int8Microkernels, microkernels)
+DUSKNET_DECLARE(neon, FloatMicrokernels, microkernels)
+DUSKNET_DECLARE(neon_int8, Int8Microkernels, microkernels)
+DUSKNET_DECLARE(avx2, FloatMicrokernels, microkernels)
+DUSKNET_DECLARE(avx2_int8, Int8Microkernels, microkernels)
+DUSKNET_DECLARE(avx512, FloatMicrokernels, microkernels)
+DUSKNET_DECLARE(avx512_int8, Int8Microkernels, microkernels)
+DUSKNET_DECLARE(neondot, ProductMicrokernels, products)
+DUSKNET_DECLARE(avxvnni, ProductMicrokernels, products)
+DUSKNET_DECLARE(avx512vnni, ProductMicrokernels, products)
 
 namespace {
 
@@ -41,6 +42,14 @@ constexpr std::array<std::string_view, 7> isas_from_oldest{"generic", "neon",   
 
 constexpr long usual_level2_bytes = 256 << 10;  // for systems that do not tell
 
+/// `dot_products` are null if the processor lacks them.
+void add_unit(Machine& machine, const FloatMicrokernels& floats, const Int8Microkernels& int8,
+              const ProductMicrokernels* dot_products, double cycles) {
+    machine.units.push_back({&floats.products, &floats.common, &floats, &int8, cycles});
+    machine.int8_units.push_back(
+        {dot_products != nullptr ? dot_products : &int8.products, &int8.common, &floats, &int8, cycles});
+}
+
 #if defined(__x86_64__)
 
 long level2_bytes() { return std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), usual_level2_bytes); }
@@ -48,24 +57,20 @@ long level2_bytes() { return std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), usual_leve
 /// Adds the vector units of this processor, the widest first, each with the best instructions that are allowed.
 template <class Allows>
 void add_units(Machine& machine, const Allows& allows) {
-    const auto add = [&](const Microkernels& integers, double cycles) {
-        machine.units.push_back({integers.for_floats, cycles});
-        machine.integer_units.push_back({&integers, cycles});
-    };
     if (allows("avx512bw") && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw")) {
         const bool vnni = allows("avx512") && __builtin_cpu_supports("avx512vnni");
         // Zen 4 runs a 512-bit instruction as two halves.
-        add(vnni ? avx512_integers::microkernels : avx512bw_integers::microkernels,
-            __builtin_cpu_is("amdfam19h") ? 1 : 0.5);
+        add_unit(machine, avx512::microkernels, avx512_int8::microkernels, vnni ? &avx512vnni::products : nullptr,
+                 __builtin_cpu_is("amdfam19h") ? 1 : 0.5);
     }
     if (allows("avx2") && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         std::array<unsigned, 4> leaf{};
         __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
         const bool vnni = allows("avxvnni") && (leaf[0] & bit_AVXVNNI) != 0;
-        add(vnni ? avxvnni_integers::microkernels : avx2_integers::microkernels, 0.5);
+        add_unit(machine, avx2::microkernels, avx2_int8::microkernels, vnni ? &avxvnni::products : nullptr, 0.5);
     }
-    add(generic_integers::microkernels, 1);
+    add_unit(machine, generic::microkernels, generic_int8::microkernels, nullptr, 1);
 }
 
 /// One step of a matrix product on a block of sums, which waits for the multipliers, the loads or the latency.
@@ -96,9 +101,9 @@ long level2_bytes() {
 template <class Allows>
 void add_units(Machine& machine, const Allows& allows) {
     const bool dot = allows("neondot") && (getauxval(AT_HWCAP) & HWCAP_ASIMDDP) != 0;
-    const Microkernels& integers = dot ? neondot_integers::microkernels : neon_integers::microkernels;
-    machine.units.push_back({integers.for_floats, 1});
-    machine.integer_units.push_back({&integers, 1, dot ? 1.0 : 2.0, 2});
+    add_unit(machine, neon::microkernels, neon_int8::microkernels, dot ? &neondot::products : nullptr, 1);
+    machine.int8_units.back().direct_multiplies = dot ? 1 : 2;
+    machine.int8_units.back().point_multiplies = 2;
 }
 
 /// One step of a matrix product on a block of sums. The small cores run in order, and their multiplier waits for loads.

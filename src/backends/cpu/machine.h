@@ -9,15 +9,22 @@
 
 namespace dusknet::cpu {
 
-/// An instruction set that this processor has. A layer with few channels may run best on a narrower one.
+/// An instruction set that this processor has, for one type of element. A layer with few channels may run best on a
+/// narrower one.
 struct VectorUnit {
+    const ProductMicrokernels* products;
     const Microkernels* kernels;
+    // What is particular to each type, at the same width.
+    const FloatMicrokernels* floats;
+    const Int8Microkernels* int8;
     double cycles;  // per multiply-add, or per load, of one vector
     // The instructions that multiply one vector, in a direct product and at a Winograd point.
     double direct_multiplies = 1;
     double point_multiplies = 1;
 
     int lanes() const { return kernels->lanes; }
+    int registers() const { return kernels->registers; }
+    const TrainingMicrokernels& training() const { return floats->training; }
     int vectors_for(int channels) const { return divide_up(channels, lanes()); }
     std::string describe(int vectors) const { return std::to_string(vectors) + "x" + std::to_string(lanes()); }
 
@@ -43,7 +50,7 @@ struct Machine {
     static constexpr double job_cycles = 1500;  // to hand out a job and learn that it is done
 
     std::vector<VectorUnit> units;  // the widest first
-    std::vector<VectorUnit> integer_units;
+    std::vector<VectorUnit> int8_units;
     int threads = 1;
     double level2_floats = 0;
 
@@ -51,7 +58,7 @@ struct Machine {
     static Machine detect(std::string_view max_isa, int threads);
 
     const std::vector<VectorUnit>& units_for(Element input) const {
-        return input == Element::uint8 ? integer_units : units;
+        return input == Element::uint8 ? int8_units : units;
     }
 
     /// The unit that gets through a pixel of `channels` soonest.

@@ -8,14 +8,19 @@
 #include "core/grid.h"
 #include "graph/activation.h"
 
-// The contracts of the innermost loops. simd/ implements them once, and is compiled for each instruction set; the
-// blocking and threading around them is ordinary code. Tensors are interleaved and strides count floats. A
-// microkernel may read up to one vector past the channels that it is given, but writes only those channels.
+// The contracts of the innermost loops. simd/ implements them once, and is compiled for each instruction set and each
+// type of element; the blocking and threading around them is ordinary code. Tensors are NHWC. A microkernel may read up
+// to one vector past the channels that it is given, but writes only those channels, padded to whole words.
 //
-// They are also compiled for integers. A `float` is then any word of 32 bits: four bytes of a tensor, two or four
-// weights, or a sum. A tensor's bytes come with their zero point, and are written in whole words.
+// A stride counts what its pointer points to. Where that is `std::byte`, the elements are of the table's type, and
+// integers come with their zero point.
 
 namespace dusknet::cpu {
+
+/// One lane of a product's operand: a float, two numbers of 16 bits, or four bytes.
+struct alignas(4) Word {
+    std::byte bytes[4];
+};
 
 /// NEON multiplies a vector by one lane of another, so one load gives a row its inputs for four steps of a product.
 #if defined(__aarch64__)
@@ -38,11 +43,38 @@ constexpr int winner_marks = 16;
 
 /// Weights that will be needed soon. A microkernel asks for `lines` cache lines at each of its steps.
 struct Lookahead {
-    const float* next = nullptr;
+    const Word* next = nullptr;
     int lines = 0;
 };
 
-struct PixelwiseJob;
+/// A run of pixels.
+template <class Number>
+struct Pixels {
+    Number* data;
+    ptrdiff_t stride;
+};
+
+/// A run of pixels of any type, which any other converts to.
+template <class Byte>
+struct AnyPixels : Pixels<Byte> {
+    AnyPixels() = default;
+    template <class Number>
+    AnyPixels(Number* first, ptrdiff_t step)
+        : Pixels<Byte>{reinterpret_cast<Byte*>(first), step * ptrdiff_t{sizeof(Number)}} {}
+    template <class Number>
+    AnyPixels(Pixels<Number> typed) : AnyPixels(typed.data, typed.stride) {}  // NOLINT(google-explicit-constructor)
+};
+using InputPixels = AnyPixels<const std::byte>;
+using OutputPixels = AnyPixels<std::byte>;
+
+/// output = f(input, other) for each channel of each pixel of floats. The output may be the input.
+struct PixelwiseJob {
+    Pixels<const float> input;
+    Pixels<float> output;
+    int pixels;
+    int channels;
+    Pixels<const float> other;  // for add and multiply; a stride of 0 repeats one pixel
+};
 
 /// How the sums of an integer kernel become its output, once they have their scales and biases.
 struct Requantization {
@@ -63,14 +95,12 @@ struct Requantization {
     float zero_point = 0;
 };
 
-/// Where a convolution's sums go: data = rectifier(sum), or last_rectifier(rectifier(sum) + residual).
+/// Where a convolution's sums go: output = rectifier(sum), or last_rectifier(rectifier(sum) + residual).
 struct Destination {
-    float* data;
-    ptrdiff_t pixel_stride;
+    OutputPixels output;
     int channels;
     Rectifier rectifier;
-    const float* residual;  // or null
-    ptrdiff_t residual_stride;
+    InputPixels residual;  // or null
     Rectifier last_rectifier;
 
     // For integers, whose sums start from 0 and not from a bias.
@@ -92,14 +122,14 @@ struct DirectJob {
         return std::min(8, rows_that_fit(registers, vectors));
     }
 
-    const float* input;
+    const Word* input;
     const int32_t* patch_offsets;  // [pool_taps][pixels], from `input`
     int pixels;
     int pool_taps;  // the output is the maximum over this many patches
     bool marks_winners;
-    const Range* runs;  // of floats that make a patch, from its start
+    const Range* runs;  // of words that make a patch, from its start
     const Range* runs_end;
-    const float* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
+    const Word* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
     Destination to;
 };
 
@@ -109,8 +139,7 @@ struct DepthwiseJob {
 
     int taps;
     int stride;
-    const float* input;  // the first pixel of the first input row that is inside the image
-    ptrdiff_t pixel_stride;
+    Pixels<const Word> input;  // the first row that is inside the image
     int input_width;
     int padding;
     Range tap_rows;  // the rows of the kernel that meet the image
@@ -126,39 +155,45 @@ struct DepthwiseJob {
 
 constexpr int max_winograd_points = 8;
 constexpr int max_integer_winograd_points = 6;  // with more, bytes would outgrow 16 bits
+constexpr int integer_winograd_taps = 3;
 constexpr int at_zero = 0;
 constexpr int at_infinity = 1;
 constexpr int at_one = 2;  // from here on the points come in pairs, p and -p
 
 /// A grid of points in memory.
-template <class Float>
+template <class Number>
 struct PointGrid {
-    Float* data;
+    Number* data;
     ptrdiff_t row_stride;
     ptrdiff_t point_stride;
+
+    PointGrid<const std::byte> as_bytes() const {
+        constexpr ptrdiff_t size = sizeof(Number);
+        return {reinterpret_cast<const std::byte*>(data), row_stride * size, point_stride * size};
+    }
 };
 
 /// Evaluates one tile of the input at each point.
 struct InputTransformJob {
-    PointGrid<const float> input;
+    PointGrid<const std::byte> input;
     Range rows;  // the part of the tile that is inside the image; the rest counts as zeros and is not read
     Range columns;
     int points_y;
     int points_x;
-    int channels;  // of integers, pairs of them
-    PointGrid<float> output;
+    int words;  // of a point, each with one float or two integers
+    PointGrid<Word> output;
     ptrdiff_t vector_stride;  // in the output, from one vector of channels to the next
     int zero_point;
 };
 
 /// Evaluates filters along one axis.
 struct WeightTransformJob {
-    const float* weights;  // [taps][size]
+    const Word* weights;  // [taps][size]
     int taps;
     ptrdiff_t size;  // in whole vectors
     Range points;
-    float* output;  // [points][size]
-    bool are_raw;   // not evaluated along the other axis either, and so bytes if they are integers
+    Word* output;  // [points][size]
+    bool are_raw;  // not evaluated along the other axis either, and so bytes if they are integers
 };
 
 /// For some tiles at some points of one row, sums = inputs x weights.
@@ -173,17 +208,17 @@ struct ProductJob {
     Range tiles;
     int depth;
     int vectors;
-    const float* inputs;  // [point][depth / lanes][tile][lanes]
+    const Word* inputs;  // [point][depth / lanes][tile][lanes]
     ptrdiff_t input_point_stride;
     ptrdiff_t input_vector_stride;
-    const float* weights;  // [point or tap][depth][vectors][lanes]
+    const Word* weights;  // [point or tap][depth][vectors][lanes]
     ptrdiff_t weight_stride;
     int taps;     // of weights that are still to be evaluated along the row, else 0
     float* sums;  // [point][tile][vectors][lanes]
     ptrdiff_t sum_point_stride;
     bool accumulates;
     Lookahead* lookahead;  // a step is one vector of depth, for one block of rows at one point
-    float* evaluated;      // with taps, scratch for `evaluated_points`, laid out like `weights`
+    Word* evaluated;       // with taps, scratch for `evaluated_points`, laid out like `weights`
 };
 
 /// Interpolates one tile of one panel from its sums, adds the bias, and takes the maximum of each pool window.
@@ -202,26 +237,9 @@ struct OutputTransformJob {
     int output_width;
 };
 
-/// A run of pixels.
-template <class Float>
-struct Pixels {
-    Float* data;
-    ptrdiff_t stride;
-};
-
-/// output = f(input, other) for each channel of each pixel. The output may be the input.
-struct PixelwiseJob {
-    Pixels<const float> input;
-    Pixels<float> output;
-    int pixels;
-    int channels;
-    Pixels<const float> other;  // for add and multiply; a stride of 0 repeats one pixel
-    int zero_point;
-};
-
 /// Takes floats, or bytes less their zero point, as the sums of an integer kernel.
 struct ConvertJob {
-    Pixels<const float> input;
+    InputPixels input;
     bool reads_bytes;
     int zero_point;
     int pixels;
@@ -236,60 +254,90 @@ struct PlanesJob {
     int pixels;
     float factor;
     float offset;
-    Pixels<float> output;
+    OutputPixels output;
 };
 
-/// One output row of a max pool.
-struct MaxPoolJob {
-    Pixels<const float> input;  // the first row of the windows that is inside the image
+struct CopyJob {
+    InputPixels input;  // a stride of 0 repeats one pixel
+    OutputPixels output;
+    int pixels;
+    int channels;
+};
+
+/// Writes one pixel of floats: `factor` times the sum of all.
+struct SumJob {
+    InputPixels input;
+    float* output;
+    int pixels;
+    int channels;
+    float factor = 1;
+    int zero_point = 0;
+};
+
+/// The windows of one output row of a pool.
+struct PoolRow {
     int input_width;
-    int rows;
+    int rows;  // that are inside the image
     int taps;
     int stride;
     int padding;
-    Pixels<float> output;
     int output_width;
-    int channels;  // in words
+    int channels;
+};
+
+struct MaxPoolJob {
+    PoolRow row;
+    InputPixels input;  // the first row that is inside the image
+    OutputPixels output;
+};
+
+// The tables hold references, so one with an entry missing does not compile.
+
+/// The matrix products. They are all that a processor's dot product instructions change.
+struct ProductMicrokernels {
+    const char* isa;
+    DirectInput direct_input;
+    void (&direct)(const DirectJob&);
+    void (&multiply_points)(const ProductJob&);
+};
+
+/// The rest of what each type of element has.
+struct Microkernels {
+    int lanes;
+    int registers;
+    void (&depthwise)(const DepthwiseJob&);
+    void (&transform_input)(const InputTransformJob&);
+    void (&transform_weights)(const WeightTransformJob&);
+    void (&transform_output)(const OutputTransformJob&);
+    void (&copy)(const CopyJob&);
+    void (&max_pool)(const MaxPoolJob&);
+    void (&sum_pixels)(const SumJob&);
 };
 
 struct TrainingMicrokernels;
 
-struct Microkernels {
-    const char* isa;
-    int lanes;
-    int registers;
-    DirectInput direct_input;
-
-    void (*direct)(const DirectJob&);
-    void (*depthwise)(const DepthwiseJob&);
-
+struct FloatMicrokernels {
+    ProductMicrokernels products;
+    Microkernels common;
     /// Space to depth on dense rows: a point of `input` is `stride` pixels side by side, and `stride` such runs, one
     /// below the other, make a pixel of the output, which is padded to whole vectors.
-    void (*gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
-    void (*transform_input)(const InputTransformJob&);
-    void (*transform_weights)(const WeightTransformJob&);
-    void (*multiply_points)(const ProductJob&);
-    void (*transform_output)(const OutputTransformJob&);
-
-    void (*activate)(const PixelwiseJob&, Activation);
-    void (*copy)(const PixelwiseJob&);
-    void (*affine)(const PixelwiseJob&, float factor, float offset);
-    void (*round_to_grid)(const PixelwiseJob&, Grid);
-    void (*add)(const PixelwiseJob&);
-    void (*multiply)(const PixelwiseJob&);
-    void (*max_pool)(const MaxPoolJob&);
-    /// Writes one pixel: `factor` times the sum of all.
-    void (*sum_pixels)(const PixelwiseJob&, float factor);
+    void (&gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
+    void (&activate)(const PixelwiseJob&, Activation);
+    void (&affine)(const PixelwiseJob&, float factor, float offset);
+    void (&round_to_grid)(const PixelwiseJob&, Grid);
+    void (&add)(const PixelwiseJob&);
+    void (&multiply)(const PixelwiseJob&);
     /// Three planes to three dense channels, as factor * x + offset.
-    void (*interleave_rgb)(const float* planes, ptrdiff_t plane_stride, int pixels, float factor, float offset,
-                           float* output);
+    void (&rgb_to_nhwc)(const float* planes, ptrdiff_t plane_stride, int pixels, float factor, float offset,
+                        float* output);
+    const TrainingMicrokernels& training;
+};
 
-    const TrainingMicrokernels* training;
-
-    // Only for integers, which lack `gather_phases`, `training` and all that takes a PixelwiseJob but `sum_pixels`.
-    const Microkernels* for_floats;  // of the same width
-    void (*convert)(const ConvertJob&);
-    void (*quantize_planes)(const PlanesJob&);
+struct Int8Microkernels {
+    ProductMicrokernels products;
+    Microkernels common;
+    void (&convert)(const ConvertJob&);
+    void (&quantize_planes)(const PlanesJob&);
 };
 
 }  // namespace dusknet::cpu

@@ -10,9 +10,10 @@ namespace dusknet::cpu {
 namespace {
 
 /// Row `row` of the part of `whole` that lies on the op's lattice.
-template <class SliceOrPad, class Float>
-Pixels<Float> on_lattice(const SliceOrPad& op, const BasicView<Float>& whole, int row) {
-    return {whole.pixel(op.y.first + row * op.y.step, op.x.first) + op.channel.first, op.x.step * whole.pixel_stride};
+template <class SliceOrPad>
+Pixels<std::byte> on_lattice(const SliceOrPad& op, const TensorView& whole, int row) {
+    return {whole.pixel(op.y.first + row * op.y.step, op.x.first) + op.channel.first * whole.channel_stride,
+            op.x.step * whole.pixel_stride};
 }
 
 /// Tasks for a job that moves `floats` through the second-level cache, and has `most` parts.
@@ -21,39 +22,48 @@ int tasks_for(const Machine& machine, int64_t floats, int64_t most) {
     return static_cast<int>(std::min<int64_t>(tasks, most));
 }
 
-/// Makes the kernel of one node, and moves bytes as the words that hold them. `std::visit` picks the overload.
-class Maker {
+/// Cuts `count` pixels or rows into tasks, which call `body(call, some of them, worker)`.
+template <class Body>
+Kernel shared_out(std::string name, int count, int tasks, Body body) {
+    return {std::move(name), [=](const Call& call) {
+                call.team.for_each(tasks,
+                                   [&](int task, int worker) { body(call, share_of(count, tasks, task), worker); });
+            }};
+}
+
+/// Makes the kernel of one node. `std::visit` picks the overload.
+/// Only the ops that move values, and the mean, may have tensors of bytes.
+class PixelwiseMaker {
 public:
-    Maker(const Operands& operands, const Machine& machine)
-        : operands_(operands), machine_(machine), kernels_(machine.unit_for(shape_.channels).kernels) {}
+    PixelwiseMaker(const Operands& operands, const Machine& machine) : operands_(operands), machine_(machine) {}
 
     std::optional<Kernel> operator()(const Activate& op) const {
-        return over_pixels("activate", [op, kernels = kernels_](const Call& call, Range pixels) {
+        return over_pixels("activate", [op, kernels = floats_](const Call& call, Range pixels) {
             kernels->activate(job_for(call, pixels), op.activation);
         });
     }
 
     std::optional<Kernel> operator()(const Quantize& op) const {
-        const Microkernels* widest = machine_.units.front().kernels;
+        const FloatMicrokernels* widest = machine_.units.front().floats;
         return over_pixels("round", [op, widest](const Call& call, Range pixels) {
             widest->round_to_grid(job_for(call, pixels), op.grid);
         });
     }
 
-    std::optional<Kernel> operator()(const Add& op) const {
-        return over_pixels("add", [op, kernels = kernels_](const Call& call, Range pixels) {
+    std::optional<Kernel> operator()(const FusedAdd& op) const {
+        return over_pixels("add", [op, kernels = floats_](const Call& call, Range pixels) {
             PixelwiseJob job = job_for(call, pixels);
-            job.other = pixels_of(call.inputs[1], pixels.begin);
+            job.other = pixels_of(call.input(1), pixels.begin);
             kernels->add(job);
             job.input = {job.output.data, job.output.stride};
-            if (op.fused_activation != Activation::linear) kernels->activate(job, op.fused_activation);
+            if (op.activation != Activation::linear) kernels->activate(job, op.activation);
         });
     }
 
     std::optional<Kernel> operator()(const Multiply& /*op*/) const {
         if (operands_.inputs[1].shape.channels != shape_.channels) return std::nullopt;
-        return over_pixels("multiply", [kernels = kernels_](const Call& call, Range pixels) {
-            const ConstView& factors = call.inputs[1];
+        return over_pixels("multiply", [kernels = floats_](const Call& call, Range pixels) {
+            const ConstView factors = call.input(1);
             PixelwiseJob job = job_for(call, pixels);
             job.other =
                 factors.shape.pixels() == 1 ? Pixels<const float>{factors.data, 0} : pixels_of(factors, pixels.begin);
@@ -64,9 +74,9 @@ public:
     std::optional<Kernel> operator()(const Concat& /*op*/) const {
         return over_pixels("copy", [kernels = kernels_](const Call& call, Range pixels) {
             int channel = 0;
-            for (const ConstView& part : call.inputs) {
-                const PixelwiseJob job{pixels_of(part, pixels.begin), pixels_of(call.output, pixels.begin, channel),
-                                       pixels.size(), part.shape.channels};
+            for (const TensorView& part : call.inputs) {
+                const CopyJob job{pixels_of(part, pixels.begin), pixels_of(call.output, pixels.begin, channel),
+                                  pixels.size(), part.shape.channels};
                 const bool written_in_place = job.input.data == job.output.data;
                 if (!written_in_place) kernels->copy(job);
                 channel += part.shape.channels;
@@ -75,8 +85,8 @@ public:
     }
 
     std::optional<Kernel> operator()(const Upsample& op) const {
-        return over_rows("upsample", 1, [op, kernels = kernels_](const Call& call, int y, float* /*scratch*/) {
-            const ConstView& input = call.inputs[0];
+        return over_rows("upsample", [op, kernels = kernels_](const Call& call, int y) {
+            const TensorView& input = call.inputs[0];
             for (int phase = 0; phase < op.factor; ++phase) {
                 kernels->copy({{input.pixel(y / op.factor, 0), input.pixel_stride},
                                {call.output.pixel(y, phase), op.factor * call.output.pixel_stride},
@@ -86,11 +96,10 @@ public:
         });
     }
 
-    std::optional<Kernel> operator()(Slice op) const {
+    std::optional<Kernel> operator()(const Slice& op) const {
         if (op.channel.step != 1) return std::nullopt;
-        op.shape = shape_;
-        if (element_ == Element::uint8) op.channel.first /= word_bytes;
-        return over_rows("copy", 1, [op, kernels = kernels_](const Call& call, int y, float* /*scratch*/) {
+
+        return over_rows("copy", [op, kernels = kernels_](const Call& call, int y) {
             kernels->copy({on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width),
                            op.shape.width, op.shape.channels});
         });
@@ -98,9 +107,10 @@ public:
 
     std::optional<Kernel> operator()(const Pad& op) const {
         if (op.channel.step != 1) return std::nullopt;
-        return over_rows("copy", 1, [op, kernels = kernels_](const Call& call, int y, float* /*scratch*/) {
-            for (int x = 0; x < op.shape.width; ++x) std::fill_n(call.output.pixel(y, x), op.shape.channels, 0.0F);
-            const ConstView& input = call.inputs[0];
+        return over_rows("copy", [op, kernels = kernels_](const Call& call, int y) {
+            for (int x = 0; x < op.shape.width; ++x)
+                std::fill_n(call.output.floats().pixel(y, x), op.shape.channels, 0.0F);
+            const TensorView& input = call.inputs[0];
             const int row = (y - op.y.first) / op.y.step;
             if (y < op.y.first || op.y.first + row * op.y.step != y || row >= input.shape.height) return;
             kernels->copy({pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row),
@@ -109,19 +119,19 @@ public:
     }
 
     std::optional<Kernel> operator()(const Affine& op) const {
-        if (operands_.inputs[0].channel_stride == 1) {
-            return over_pixels("affine", [op, kernels = kernels_](const Call& call, Range pixels) {
+        const ConstView source = operands_.inputs[0].floats();
+        if (source.channel_stride == 1) {
+            return over_pixels("affine", [op, kernels = floats_](const Call& call, Range pixels) {
                 kernels->affine(job_for(call, pixels), op.factor, op.offset);
             });
         }
-        const bool planar_rgb = operands_.inputs[0].shape.channels == 3 && operands_.inputs[0].pixel_stride == 1;
-        if (!planar_rgb || operands_.output.pixel_stride != 3) return std::nullopt;
-        return over_pixels("interleave",
-                           [op, kernels = machine_.units.front().kernels](const Call& call, Range pixels) {
-                               const ConstView& input = call.inputs[0];
-                               kernels->interleave_rgb(input.data + pixels.begin, input.channel_stride, pixels.size(),
-                                                       op.factor, op.offset, pixels_of(call.output, pixels.begin).data);
-                           });
+        const bool planar_rgb = source.shape.channels == 3 && source.pixel_stride == 1;
+        if (!planar_rgb || operands_.output.floats().pixel_stride != 3) return std::nullopt;
+        return over_pixels("interleave", [op, kernels = machine_.units.front().floats](const Call& call, Range pixels) {
+            const ConstView input = call.input(0);
+            kernels->rgb_to_nhwc(input.data + pixels.begin, input.channel_stride, pixels.size(), op.factor, op.offset,
+                                 pixels_of(call.output.floats(), pixels.begin).data);
+        });
     }
 
     std::optional<Kernel> operator()(const Pool& op) const {
@@ -137,67 +147,59 @@ public:
 
 private:
     static PixelwiseJob job_for(const Call& call, Range pixels) {
-        return {pixels_of(call.inputs[0], pixels.begin), pixels_of(call.output, pixels.begin), pixels.size(),
+        return {pixels_of(call.input(0), pixels.begin), pixels_of(call.output.floats(), pixels.begin), pixels.size(),
                 call.output.shape.channels};
     }
 
     template <class Body>
     Kernel over_pixels(std::string name, Body body) const {
-        return kernel_over_pixels(std::move(name), shape_, machine_,
+        return kernel_over_pixels(std::move(name), words_, machine_,
                                   [body](const Call& call, Range pixels, int /*worker*/) { body(call, pixels); });
     }
 
+    int row_tasks(int reads_per_output) const {
+        return tasks_for(machine_, (2 + reads_per_output) * words_.count(), shape_.height);
+    }
+
     template <class Body>
-    Kernel over_rows(std::string name, int reads_per_output, Body body) const {
-        const int tasks = tasks_for(machine_, (2 + reads_per_output) * shape_.count(), shape_.height);
-        return {std::move(name), [body, tasks](const Call& call) {
-                    call.team.for_each(tasks, [&](int task, int worker) {
-                        const Range rows = share_of(call.output.shape.height, tasks, task);
-                        for (int y = rows.begin; y < rows.end; ++y) body(call, y, call.scratch(worker));
-                    });
-                }};
+    Kernel over_rows(std::string name, Body body) const {
+        return shared_out(std::move(name), shape_.height, row_tasks(1),
+                          [body](const Call& call, Range rows, int /*worker*/) {
+                              for (int y = rows.begin; y < rows.end; ++y) body(call, y);
+                          });
     }
 
     Kernel max_pool(const Window& window) const {
-        const Microkernels* kernels = machine_.unit_for(shape_.channels, element_).kernels;
         // Windows that overlap much share the maxima of their columns.
         const bool by_columns = window.x.taps > 3 * window.x.stride && shape_.width > 1;
         const int reads = by_columns ? window.y.taps * window.x.stride + window.x.taps : window.taps();
-        Kernel kernel = over_rows("maxpool", reads, [=](const Call& call, int y, float* scratch) {
-            const ConstView& input = call.inputs[0];
-            const auto [channels, height, width] = input.shape;
-            const Range rows = window.y.reach({y, y + 1}, height);
-            MaxPoolJob job{.input = {input.pixel(rows.begin, 0), input.pixel_stride},
-                           .input_width = width,
-                           .rows = rows.size(),
-                           .taps = window.x.taps,
-                           .stride = window.x.stride,
-                           .padding = window.x.before,
-                           .output = {call.output.pixel(y, 0), call.output.pixel_stride},
-                           .output_width = call.output.shape.width,
-                           .channels = channels};
-            if (by_columns) {
-                MaxPoolJob columns = job;
-                columns.taps = columns.stride = 1;
-                columns.padding = 0;
-                columns.output = {scratch, channels};
-                columns.output_width = width;
-                kernels->max_pool(columns);
-                job.input = {scratch, channels};
-                job.rows = 1;
-            }
-            kernels->max_pool(job);
-        });
         const Shape input = operands_.inputs[0].shape;
-        if (by_columns) kernel.worker_scratch_size = size_t{1} * input.width * input.channels;
+        const auto run = [=, kernels = kernels_, words = words_.channels](const Call& call, Range output_rows,
+                                                                          int worker) {
+            for (int y = output_rows.begin; y < output_rows.end; ++y) {
+                const Range rows = window.y.reach({y, y + 1}, input.height);
+                MaxPoolJob job{pool_row(window.x, input.width, rows.size(), input.channels),
+                               pixels_of(call.inputs[0], rows.begin * input.width),
+                               pixels_of(call.output, y * call.output.shape.width)};
+                if (by_columns) {
+                    const Pixels<Word> columns{call.scratch<Word>(worker), words};
+                    kernels->max_pool({pool_row({}, input.width, rows.size(), input.channels), job.input, columns});
+                    job.input = columns;
+                    job.row.rows = 1;
+                }
+                kernels->max_pool(job);
+            }
+        };
+        Kernel kernel = shared_out("maxpool", shape_.height, row_tasks(reads), run);
+        if (by_columns) kernel.worker_scratch_size = size_t{1} * input.width * words_.channels;
         return kernel;
     }
 
     /// Each band has its own partial sum, so the result does not depend on who took which band.
     Kernel global_mean() const {
-        const Shape input = operands_.input_types[0].shape;
-        const Grid grid = operands_.input_types[0].byte_grid().value_or(Grid{});
-        const Microkernels* reader = machine_.unit_for(input.channels, operands_.input_types[0].element).kernels;
+        const Shape input = operands_.inputs[0].shape;
+        const Grid grid = operands_.inputs[0].byte_grid().value_or(Grid{});
+        const Microkernels* reader = machine_.unit_for(input.channels, operands_.inputs[0].element).kernels;
         const int pixels = static_cast<int>(input.pixels());
         constexpr int longest_band = 512;  // keeps both sums short, and so their rounding small
         const int bands = std::max(tasks_for(machine_, input.count(), pixels), divide_up(pixels, longest_band));
@@ -205,16 +207,14 @@ private:
         const auto run = [=, kernels = kernels_](const Call& call) {
             call.team.for_each(bands, [&](int band, int /*worker*/) {
                 const Range run_of_pixels = share_of(pixels, bands, band);
-                reader->sum_pixels({pixels_of(call.inputs[0], run_of_pixels.begin),
-                                    {call.shared_scratch + band * stride},
-                                    run_of_pixels.size(),
-                                    input.channels,
-                                    {},
-                                    grid.zero_point},
-                                   grid.scale);
+                reader->sum_pixels({pixels_of(call.inputs[0], run_of_pixels.begin), call.shared_scratch + band * stride,
+                                    run_of_pixels.size(), input.channels, grid.scale, grid.zero_point});
             });
-            kernels->sum_pixels({{call.shared_scratch, stride}, {call.output.data}, bands, input.channels},
-                                1 / static_cast<float>(pixels));
+            kernels->sum_pixels({{call.shared_scratch, stride},
+                                 call.output.floats().data,
+                                 bands,
+                                 input.channels,
+                                 1 / static_cast<float>(pixels)});
         };
         return {.name = "mean", .run = run, .shared_scratch_size = static_cast<size_t>(bands * stride)};
     }
@@ -222,8 +222,10 @@ private:
     const Operands& operands_;
     const Machine& machine_;
     Shape shape_ = operands_.output.shape;
-    Element element_ = operands_.output_type.element;
-    const Microkernels* kernels_;
+    Shape words_{words_of_pixel(operands_.output), shape_.height, shape_.width};
+    const VectorUnit& unit_ = machine_.unit_for(words_.channels, operands_.output.element);
+    const Microkernels* kernels_ = unit_.kernels;
+    const FloatMicrokernels* floats_ = unit_.floats;
 };
 
 }  // namespace
@@ -231,14 +233,11 @@ private:
 Kernel kernel_over_pixels(std::string name, Shape shape, const Machine& machine,
                           const std::function<void(const Call&, Range, int)>& body) {
     const int pixels = static_cast<int>(shape.pixels());
-    return {std::move(name), [body, pixels, tasks = tasks_for(machine, 3 * shape.count(), pixels)](const Call& call) {
-                call.team.for_each(tasks,
-                                   [&](int task, int worker) { body(call, share_of(pixels, tasks, task), worker); });
-            }};
+    return shared_out(std::move(name), pixels, tasks_for(machine, 3 * shape.count(), pixels), body);
 }
 
 std::optional<Kernel> pixelwise_kernel(const Op& op, const Operands& operands, const Machine& machine) {
-    return std::visit(Maker(operands, machine), op);
+    return std::visit(PixelwiseMaker(operands, machine), op);
 }
 
 }  // namespace dusknet::cpu

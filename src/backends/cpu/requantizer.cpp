@@ -3,28 +3,47 @@
 #include <algorithm>
 
 #include "backends/cpu/pixels.h"
+#include "backends/cpu/pixelwise.h"
 
 namespace dusknet::cpu {
+namespace {
 
-Requantizer::Requantizer(const Fused& fused, int channels, const Microkernels& kernels)
-    : how_{.activation = fused.activation,
-           .residual_activation = fused.residual_activation,
-           .activate = kernels.for_floats->activate},
-      adds_residual_(fused.adds_residual),
+Kernel from_planes(Affine affine, const Operands& operands, const Machine& machine) {
+    const Grid grid = operands.output.byte_grid().value_or(Grid{});
+    const float factor = affine.factor / grid.scale;
+    const float offset = affine.offset / grid.scale + static_cast<float>(grid.zero_point);
+    const auto run = [=, kernels = machine.int8_units.front().int8](const Call& call, Range pixels, int) {
+        const ConstView input = call.input(0);
+        for (int first = 0; first < input.shape.channels; first += word_bytes) {
+            kernels->quantize_planes({&input.at(first, 0, 0) + pixels.begin, input.channel_stride,
+                                      std::min(word_bytes, input.shape.channels - first), pixels.size(), factor, offset,
+                                      pixels_of(call.output, pixels.begin, first)});
+        }
+    };
+    return kernel_over_pixels("interleave int8", operands.output.shape, machine, run);
+}
+
+}  // namespace
+
+Requantizer::Requantizer(const PostOps& post_ops, const ByteGrids& grids, int channels, const VectorUnit& unit)
+    : how_{.activation = post_ops.activation,
+           .residual_activation = post_ops.residual_activation,
+           .activate = unit.floats->activate},
+      adds_residual_(post_ops.adds_residual),
       biases_offset_(round_up(channels, cache_line_floats)) {
-    if (const std::optional<Grid>& grid = fused.bytes.residual) {
+    if (const std::optional<Grid>& grid = grids.residual) {
         how_.reads_residual_bytes = true;
         how_.residual_scale = grid->scale;
         how_.residual_zero_point = grid->zero_point;
     }
-    const std::optional<Grid>& grid = fused.bytes.output;
+    const std::optional<Grid>& grid = grids.output;
     if (!grid) return;
     how_.writes_bytes = true;
     how_.inverse_scale = 1 / grid->scale;
     how_.zero_point = static_cast<float>(grid->zero_point);
 
-    const std::optional<Rectifier> rectifier = as_rectifier(fused.activation);
-    if (!rectifier || fused.adds_residual) return;
+    const std::optional<Rectifier> rectifier = as_rectifier(post_ops.activation);
+    if (!rectifier || post_ops.adds_residual) return;
     how_.scales_to_bytes = true;
     factor_ = 1.0 / grid->scale;
     offset_ = grid->zero_point;
@@ -32,19 +51,53 @@ Requantizer::Requantizer(const Fused& fused, int channels, const Microkernels& k
 }
 
 Destination Requantizer::destination(const Call& call, const float* table, ptrdiff_t pixel, Range channels) const {
-    const auto first_word = [&](bool of_bytes) { return of_bytes ? channels.begin / word_bytes : channels.begin; };
-    const Pixels<float> output = pixels_of(call.output, pixel, first_word(how_.writes_bytes));
-    Pixels<const float> residual{};
-    if (adds_residual_) residual = pixels_of(call.inputs[1], pixel, first_word(how_.reads_residual_bytes));
-    return {.data = output.data,
-            .pixel_stride = output.stride,
+    return {.output = pixels_of(call.output, pixel, channels.begin),
             .channels = channels.size(),
             .rectifier = rectifier_,
-            .residual = residual.data,
-            .residual_stride = residual.stride,
+            .residual = adds_residual_ ? pixels_of(call.inputs[1], pixel, channels.begin) : Pixels<std::byte>{},
             .scales = table + channels.begin,
             .biases = table + biases_offset_ + channels.begin,
             .requantization = &how_};
+}
+
+// Each of these ops is what an integer convolution does with its sums, done with the input instead.
+Kernel converting_kernel(const Op& op, const Operands& operands, const Machine& machine) {
+    Affine affine;
+    PostOps post_ops;
+    ByteGrids grids{.output = operands.output.byte_grid()};
+    const char* name = "convert int8";
+    const bool has_gates = std::holds_alternative<Multiply>(op);
+    if (has_gates) name = "multiply int8";
+    if (const auto* given = std::get_if<Affine>(&op)) affine = *given;
+    if (const auto* activate = std::get_if<Activate>(&op)) {
+        name = "activate int8";
+        post_ops.activation = activate->activation;
+    }
+    if (const auto* add = std::get_if<FusedAdd>(&op)) {
+        name = "add int8";
+        post_ops.adds_residual = true;
+        post_ops.residual_activation = add->activation;
+        grids.residual = operands.inputs[1].byte_grid();
+    }
+    if (operands.inputs[0].layout == Layout::nchw) return from_planes(affine, operands, machine);
+
+    const std::optional<Grid> input_grid = operands.inputs[0].byte_grid();
+    const Grid input = input_grid.value_or(Grid{});
+    const int channels = operands.output.shape.channels;
+    const VectorUnit unit = machine.unit_for(channels, Element::uint8);
+    const Requantizer requantizer(post_ops, grids, channels, unit);
+    const auto run = [=, reads_bytes = input_grid.has_value()](const Call& call, Range pixels, int worker) {
+        float* const table = call.scratch(worker);
+        for (int channel = 0; channel < channels; ++channel) {
+            const float factor = has_gates ? call.input(1).data[channel] : affine.factor;
+            requantizer.set(table, channel, double{factor} * input.scale, affine.offset);
+        }
+        unit.int8->convert({pixels_of(call.inputs[0], pixels.begin), reads_bytes, input.zero_point, pixels.size(),
+                            requantizer.destination(call, table, pixels.begin, {0, channels})});
+    };
+    Kernel kernel = kernel_over_pixels(name, operands.output.shape, machine, run);
+    kernel.worker_scratch_size = requantizer.table_size();
+    return kernel;
 }
 
 }  // namespace dusknet::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/microkernels.h"
+#include "backends/cpu/machine.h"
 #include "backends/kernel.h"
 #include "graph/ops.h"
 
@@ -9,7 +9,7 @@ namespace dusknet::cpu {
 /// Tells an integer microkernel how to turn its sums into the output: scale * sum + bias, and then all that is fused.
 class Requantizer {
 public:
-    Requantizer(const Fused& fused, int channels, const Microkernels& kernels);
+    Requantizer(const PostOps& post_ops, const ByteGrids& grids, int channels, const VectorUnit& unit);
 
     /// The floats of a table of scales and biases.
     size_t table_size() const { return 2 * biases_offset_; }
@@ -31,5 +31,8 @@ private:
     double factor_ = 1;
     double offset_ = 0;
 };
+
+/// The kernel of an element-wise op, one of whose tensors is stored as bytes. `store_as_bytes` says which ops may.
+Kernel converting_kernel(const Op& op, const Operands& operands, const Machine& machine);
 
 }  // namespace dusknet::cpu

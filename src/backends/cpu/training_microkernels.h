@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cpu/microkernels.h"
-#include "backends/dropout_mask.h"
+#include "backends/plain/dropout_mask.h"
 
 // The contracts of the innermost loops that only training has. The rules of microkernels.h hold here too.
 
@@ -53,9 +53,10 @@ struct WinnerGradientJob {
 
 /// One output row of a max pool: adds each delta to the first of the window's largest inputs.
 struct UnpoolJob {
-    MaxPoolJob pool;  // its output is unused
+    PoolRow row;
+    Pixels<const float> input;
     Pixels<const float> delta;
-    Pixels<float> sums;  // lies as the pool's input does
+    Pixels<float> sums;  // lies as the input does
 };
 
 /// An element-wise step of a training op on all pixels of an image. Tables are rows of channels.
@@ -70,24 +71,24 @@ struct TableJob {
 };
 
 struct TrainingMicrokernels {
-    void (*outer_product)(const OuterProductJob&);
+    void (&outer_product)(const OuterProductJob&);
     /// As `transform_input`, but evaluates a tile of `side` x `side` deltas in the way of a filter.
-    void (*transform_deltas)(const InputTransformJob&, int side);
-    void (*depthwise_gradient)(const DepthwiseGradientJob&);
-    void (*winner_gradient)(const WinnerGradientJob&);
-    void (*unpool)(const UnpoolJob&);
+    void (&transform_deltas)(const InputTransformJob&, int side);
+    void (&depthwise_gradient)(const DepthwiseGradientJob&);
+    void (&winner_gradient)(const WinnerGradientJob&);
+    void (&unpool)(const UnpoolJob&);
     /// The job's first value is at `place` in the mask, and its pixels are `pixel_places` apart.
-    void (*drop)(const PixelwiseJob&, const DropoutMask&, uint32_t place, uint32_t pixel_places);
+    void (&drop)(const PixelwiseJob&, const DropoutMask&, uint32_t place, uint32_t pixel_places);
 
     /// Sums the input's distance from the table's one row, and its square.
-    void (*sum_deviations)(const TableJob&);
+    void (&sum_deviations)(const TableJob&);
     /// Sums the delta times the input.
-    void (*sum_products)(const TableJob&);
+    void (&sum_products)(const TableJob&);
     // These are the ops of the same names.
-    void (*normalise)(const TableJob&);
-    void (*norm_sums)(const TableJob&);
-    void (*norm_gradient)(const TableJob&);
-    void (*activation_gradient)(const TableJob&);
+    void (&normalise)(const TableJob&);
+    void (&norm_sums)(const TableJob&);
+    void (&norm_gradient)(const TableJob&);
+    void (&activation_gradient)(const TableJob&);
 };
 
 }  // namespace dusknet::cpu

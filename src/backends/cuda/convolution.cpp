@@ -27,17 +27,18 @@ DeviceView with_filters_fastest(DeviceView weights) {
 }
 
 template <class Sums>
-void finish(const Site& site, const Sums& sums, Size size, const DeviceView& bias, const Fused& fused) {
+void finish(const Site& site, const Sums& sums, Size size, const DeviceView& bias, const FusedConvolution& op) {
+    const PostOps& post = op.post_ops;
     site.stream.fill(site.output, Finished<Sums>{.sums = sums,
                                                  .size = size,
                                                  .bias = bias,
-                                                 .activation = fused.activation,
-                                                 .residual = fused.adds_residual ? site.inputs[1] : DeviceView{},
-                                                 .residual_activation = fused.residual_activation,
-                                                 .rounds = fused.bytes.output.has_value(),
-                                                 .grid = fused.bytes.output.value_or(Grid{}),
-                                                 .pools = fused.max_pool.has_value(),
-                                                 .pool = {Pool::Kind::max, fused.max_pool.value_or(Window{})}});
+                                                 .activation = post.activation,
+                                                 .residual = post.adds_residual ? site.inputs[1] : DeviceView{},
+                                                 .residual_activation = post.residual_activation,
+                                                 .rounds = op.int8.output.has_value(),
+                                                 .grid = op.int8.output.value_or(Grid{}),
+                                                 .pools = post.max_pool.has_value(),
+                                                 .pool = {Pool::Kind::max, post.max_pool.value_or(Window{})}});
 }
 
 /// A routine, and the layout in which it wants the weights.
@@ -49,7 +50,7 @@ struct Method {
 /// The ways to run one convolution. They share the memory for its weights.
 class Methods {
 public:
-    Methods(const Convolution& op, const Workshop& shop, const std::vector<float>& bias)
+    Methods(const FusedConvolution& op, const Workshop& shop, const std::vector<float>& bias)
         : op_(op),
           shop_(shop),
           in_(shop.site.inputs[0]),
@@ -93,8 +94,7 @@ private:
     void add_direct() {
         const DeviceView weights = with_filters_fastest(weights_);
         const auto enqueue = [weights, op = op_, bias = bias_, size = sums_.shape.size()](const Site& site) {
-            finish(site, DirectSums{site.inputs[0], weights, op.window, op.filters / op.groups, {}}, size, bias,
-                   op.fused);
+            finish(site, DirectSums{site.inputs[0], weights, op.window, op.filters / op.groups, {}}, size, bias, op);
         };
         methods_.push_back({{"direct", enqueue}, weights});
     }
@@ -137,7 +137,7 @@ private:
                      .b = columns,
                      .c = {site.scratch + first * op.filters * sizeof(float), op.filters, group_filters}});
             }
-            finish(site, StoredSums{sums.at(site.scratch)}, sums.shape.size(), bias, op.fused);
+            finish(site, StoredSums{sums.at(site.scratch)}, sums.shape.size(), bias, op);
         };
         methods_.push_back({{unfolds ? "im2col+gemm" : "gemm", enqueue, scratch_bytes}, weights_});
     }
@@ -147,10 +147,10 @@ private:
         LibraryConvolution problem{DeviceView::interleaved(nullptr, in_.half, in_.images, in_.shape), weights_, sums_,
                                    op_.window, op_.groups};
         if (!add_algorithms(problem)) return;
-        const Fused& fused = op_.fused;
-        problem.rectifies = fused.activation == Activation::relu;
-        if (fused.max_pool || fused.adds_residual || fused.bytes.output || !is_dense(shop_.site.output)) return;
-        if (!problem.rectifies && fused.activation != Activation::linear) return;
+        const PostOps& post = op_.post_ops;
+        problem.rectifies = post.activation == Activation::relu;
+        if (post.max_pool || post.adds_residual || op_.int8.output || !is_dense(shop_.site.output)) return;
+        if (!problem.rectifies && post.activation != Activation::linear) return;
         problem.bias = in_.half ? shop_.constants.add(bias, bias_.shape, true) : bias_;
         add_algorithms(problem);
     }
@@ -170,19 +170,19 @@ private:
         const size_t in_offset = claim(scratch_bytes, packs ? problem.in.bytes() : 0);
         const size_t sums_offset = claim(scratch_bytes, problem.bias ? 0 : problem.out.bytes());
 
-        const auto enqueue = [=, fused = op_.fused, bias = bias_](const Site& site) {
+        const auto enqueue = [=, op = op_, bias = bias_](const Site& site) {
             LibraryConvolution call = problem;
             call.in.data = packs ? site.scratch + in_offset : site.inputs[0].data;
             call.out.data = call.bias ? site.output.data : site.scratch + sums_offset;
             if (packs) site.stream.fill(call.in, Mapped{site.inputs[0]});
             site.stream.convolve(call, algorithm, site.scratch);
-            if (!call.bias) finish(site, StoredSums{call.out}, call.out.shape.size(), bias, fused);
+            if (!call.bias) finish(site, StoredSums{call.out}, call.out.shape.size(), bias, op);
         };
         const std::string name = algorithm.name + (problem.bias ? " (cudnn, fused)" : " (cudnn)");
         methods_.push_back({{name, enqueue, scratch_bytes}, weights_});
     }
 
-    const Convolution& op_;
+    const FusedConvolution& op_;
     const Workshop& shop_;
     DeviceView in_;
     DeviceView sums_;     // without data
@@ -193,7 +193,7 @@ private:
 
 }  // namespace
 
-Routine convolution_routine(const Convolution& op, const Workshop& shop) {
+Routine convolution_routine(const FusedConvolution& op, const Workshop& shop) {
     const FoldedWeights folded(op, shop.site.inputs[0].shape.channels, shop.parameters);
     const Method best = Methods(op, shop, folded.bias()).best();
     shop.constants.write(best.weights, folded.read_all());

@@ -5,7 +5,7 @@
 namespace dusknet::cuda {
 
 /// The best of a direct kernel, im2col with cuBLAS, and each of cuDNN's algorithms.
-Routine convolution_routine(const Convolution& op, const Workshop& shop);
+Routine convolution_routine(const FusedConvolution& op, const Workshop& shop);
 
 Routine convolution_routine(const LocalConvolution& op, const Workshop& shop);
 

@@ -1,7 +1,7 @@
 #include "backends/cuda/routine.h"
 
 #include "backends/cuda/convolution.h"
-#include "backends/gather.h"
+#include "backends/plain/gather.h"
 #include "graph/fold.h"
 
 namespace dusknet::cuda {
@@ -13,7 +13,7 @@ Routine filling(std::string name, Function formula_at) {
     return {std::move(name), [formula_at](const Site& site) { site.stream.fill(site.output, formula_at(site)); }};
 }
 
-Routine make(const Convolution& op, const Workshop& shop) { return convolution_routine(op, shop); }
+Routine make(const FusedConvolution& op, const Workshop& shop) { return convolution_routine(op, shop); }
 
 Routine make(const LocalConvolution& op, const Workshop& shop) { return convolution_routine(op, shop); }
 
@@ -42,8 +42,8 @@ Routine make(const Quantize& op, const Workshop& /*shop*/) {
     return filling("round", [op](const Site& site) { return Rounded{site.inputs[0], op.grid}; });
 }
 
-Routine make(const Add& op, const Workshop& /*shop*/) {
-    return filling("add", [op](const Site& site) { return Sum{site.inputs[0], site.inputs[1], op.fused_activation}; });
+Routine make(const FusedAdd& op, const Workshop& /*shop*/) {
+    return filling("add", [op](const Site& site) { return Sum{site.inputs[0], site.inputs[1], op.activation}; });
 }
 
 Routine make(const Multiply& /*op*/, const Workshop& /*shop*/) {
@@ -104,8 +104,8 @@ Routine make(const Kind& op, const Workshop& shop) {
                     site.stream.launch(Normalise<Kind>{site.output, site.inputs[0], op});
                 }};
     } else {
-        static_assert(is_one_of<Kind, Chain, TrainingOp>, "an op needs a routine on the GPU");
-        throw Error("the cuda backend runs only the ops that layers emit");
+        static_assert(is_one_of<Kind, Convolution, Add, Chain, TrainingOp>, "an op needs a routine on the GPU");
+        throw Error("the cuda backend runs only a fused forward pass");
     }
 }
 

@@ -22,7 +22,7 @@ public:
     }
 
     View on_host(int slot) const {
-        return View::planar(reinterpret_cast<float*>(on_host_.get()) + slot * planar_.image_stride, planar_.shape);
+        return View::nchw(reinterpret_cast<float*>(on_host_.get()) + slot * planar_.image_stride, planar_.shape);
     }
 
     void upload(Stream& stream) const {

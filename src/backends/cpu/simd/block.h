@@ -1,6 +1,5 @@
 #pragma once
 
-#include "backends/cpu/microkernels.h"
 #include "backends/cpu/simd/vector.h"
 
 namespace dusknet::cpu::DUSKNET_ISA {
@@ -41,32 +40,34 @@ struct Block {
     }
 
     /// Sets each sum to `next(sum, the same lanes in memory)`.
-    template <class Function>
-    DUSKNET_INLINE void combine(const float* from, ptrdiff_t stride, const Function& next) {
+    template <class Number, class Function>
+    DUSKNET_INLINE void combine(const Number* from, ptrdiff_t stride, const Function& next) {
         DUSKNET_UNROLL
         for (int row = 0; row < Rows; ++row, advance(from, stride)) {
             DUSKNET_UNROLL
             for (int vector = 0; vector < Vectors; ++vector) {
-                sums[row][vector] = next(sums[row][vector], load(from + vector * lanes));
+                sums[row][vector] = next(sums[row][vector], load(words_at(from) + vector * lanes));
             }
         }
     }
 
     /// Only the last vector of a row may have fewer than all its lanes among the `channels`.
-    DUSKNET_INLINE void store_rows(float* to, ptrdiff_t stride, int channels) const {
+    template <class Number>
+    DUSKNET_INLINE void store_rows(Number* to, ptrdiff_t stride, int channels) const {
         constexpr int last = (Vectors - 1) * lanes;
         const auto store_with = [&](const auto& store_last) __attribute__((always_inline)) {
             DUSKNET_UNROLL
             for (int row = 0; row < Rows; ++row, advance(to, stride)) {
                 DUSKNET_UNROLL
-                for (int vector = 0; vector < Vectors - 1; ++vector) store(to + vector * lanes, sums[row][vector]);
-                store_last(to + last, sums[row][Vectors - 1]);
+                for (int vector = 0; vector < Vectors - 1; ++vector)
+                    store(words_at(to) + vector * lanes, sums[row][vector]);
+                store_last(words_at(to) + last, sums[row][Vectors - 1]);
             }
         };
         if (channels >= Vectors * lanes) [[likely]] {
-            store_with([](float* address, Vector value) { store(address, value); });
+            store_with([](Word* address, Vector value) { store(address, value); });
         } else {
-            store_with([&](float* address, Vector value) { store_part(address, value, channels - last); });
+            store_with([&](Word* address, Vector value) { store_part(address, value, channels - last); });
         }
     }
 };

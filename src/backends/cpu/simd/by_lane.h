@@ -10,7 +10,7 @@ namespace dusknet::cpu::DUSKNET_ISA {
 struct FloatLanes {
     static constexpr int parts = 1;  // the instructions that one product takes
 
-    DUSKNET_INLINE static Vector inputs(const float* from) { return load(from); }
+    DUSKNET_INLINE static Vector inputs(const Word* from) { return load(from); }
     DUSKNET_INLINE static Vector weights(Vector stored) { return stored; }
 
     template <int Lane, int Part>

@@ -9,8 +9,13 @@
 #include <arm_neon.h>
 #endif
 
+#include "backends/cpu/microkernels.h"
+
 // This folder is compiled once for each instruction set, into the namespace that DUSKNET_ISA names. Were two copies
 // of an inline function to share a name, the linker could hand the AVX-512 one to everybody.
+//
+// Each table is one translation unit, so the kernels are headers. They are in an unnamed namespace, because g++ inlines
+// a large lambda only if no other unit could call it.
 
 #define DUSKNET_INLINE [[gnu::always_inline]] inline
 // Arrays of vectors stay in registers only if every loop over them is unrolled.
@@ -32,6 +37,9 @@ constexpr int lanes = 4;
 constexpr int registers = 16;
 #endif
 
+/// SSE2 serves only processors from before AVX2, so it gets fewer shapes of each kernel, and compiles sooner.
+constexpr bool is_fallback = lanes == 4 && registers == 16;
+
 using Vector [[gnu::vector_size(lanes * sizeof(float))]] = float;
 using UnalignedVector [[gnu::vector_size(lanes * sizeof(float)), gnu::aligned(sizeof(float))]] = float;
 using IntegerVector [[gnu::vector_size(lanes * sizeof(float))]] = int32_t;
@@ -43,8 +51,14 @@ DUSKNET_INLINE To as(From value) {
 }
 
 DUSKNET_INLINE Vector broadcast(float value) { return value - Vector{}; }
-DUSKNET_INLINE Vector load(const float* from) { return *reinterpret_cast<const UnalignedVector*>(from); }
-DUSKNET_INLINE void store(float* to, Vector value) { *reinterpret_cast<UnalignedVector*>(to) = value; }
+DUSKNET_INLINE Vector load(const void* from) { return *static_cast<const UnalignedVector*>(from); }
+DUSKNET_INLINE void store(void* to, Vector value) { *static_cast<UnalignedVector*>(to) = value; }
+
+DUSKNET_INLINE const Word* words_at(const void* address) { return static_cast<const Word*>(address); }
+DUSKNET_INLINE Word* words_at(void* address) { return static_cast<Word*>(address); }
+
+/// What one lane of a Vector would hold.
+DUSKNET_INLINE float load_lane(const Word* from) { return *reinterpret_cast<const float*>(from); }
 
 /// Stops the compiler from loading a value again for each of its uses.
 template <class AnyVector>
@@ -58,14 +72,15 @@ DUSKNET_INLINE void keep_in_register([[maybe_unused]] AnyVector& value) {
 
 /// Steps a pointer through an unrolled loop. Left to itself, the compiler works out every address ahead of the loop,
 /// runs out of registers, and keeps them on the stack.
-template <class Float>
-DUSKNET_INLINE void advance(Float*& pointer, ptrdiff_t stride) {
+template <class Number>
+DUSKNET_INLINE void advance(Number*& pointer, ptrdiff_t stride) {
     pointer += stride;
     asm("" : "+r"(pointer));
 }
 
 /// Stores the first `count` lanes, fewer than all.
-DUSKNET_INLINE void store_part(float* to, Vector value, int count) {
+DUSKNET_INLINE void store_part(void* address, Vector value, int count) {
+    auto* to = static_cast<float*>(address);
 #if defined(__AVX512F__)
     _mm512_mask_storeu_ps(to, static_cast<__mmask16>((1U << count) - 1), value);
 #else
@@ -85,7 +100,7 @@ DUSKNET_INLINE void store_part(float* to, Vector value, int count) {
 }
 
 /// Stores as many lanes as there are `channels` left.
-DUSKNET_INLINE void store_up_to(float* to, Vector value, int channels) {
+DUSKNET_INLINE void store_up_to(void* to, Vector value, int channels) {
     if (channels >= lanes) [[likely]] {
         store(to, value);
     } else {
@@ -95,7 +110,7 @@ DUSKNET_INLINE void store_up_to(float* to, Vector value, int channels) {
 
 /// Stores the first `count` lanes, of which there are at most `Most`, by the narrowest instruction that will do.
 template <int Most>
-DUSKNET_INLINE void store_first(float* to, Vector value, int count) {
+DUSKNET_INLINE void store_first(void* to, Vector value, int count) {
     if (count == Most && (Most & (Most - 1)) == 0) {
         __builtin_memcpy(to, &value, Most * sizeof(float));
 #if defined(__AVX512F__)
@@ -149,15 +164,28 @@ DUSKNET_INLINE void with_constant(int value, const Body& body) {
     }
 }
 
+/// Blocks of `Size` from `first` on, then of half that size, and so on.
+template <int Size, class Body>
+DUSKNET_INLINE void in_halving_blocks(int first, int total, const Body& body) {
+    const int blocks = (total - first) / Size;
+    if (blocks > 0) body.template operator()<Size>(first, blocks);
+    if constexpr (Size > 1) in_halving_blocks<Size / 2>(first + blocks * Size, total, body);
+}
+
 /// Cuts `total` items into the fewest blocks of at most `Most`, as evenly as possible, and calls
-/// `body.operator()<size>(first item, blocks)` for each of the one or two sizes that this gives.
+/// `body.operator()<size>(first item, blocks)` for each of the one or two sizes that this gives. The fallback
+/// halves the size instead.
 template <int Most, class Body>
 DUSKNET_INLINE void in_even_blocks(int total, const Body& body) {
-    const auto count = static_cast<unsigned>(total + Most - 1) / Most;
-    int size = static_cast<int>((total + count - 1) / count);
-    int blocks = total - static_cast<int>(count) * (size - 1);
-    for (int first = 0; first < total; first += blocks * size, blocks = static_cast<int>(count) - blocks, --size) {
-        with_constant<1, Most>(size, [&]<int Size>() { body.template operator()<Size>(first, blocks); });
+    if constexpr (is_fallback) {
+        in_halving_blocks<Most>(0, total, body);
+    } else {
+        const auto count = static_cast<unsigned>(total + Most - 1) / Most;
+        int size = static_cast<int>((total + count - 1) / count);
+        int blocks = total - static_cast<int>(count) * (size - 1);
+        for (int first = 0; first < total; first += blocks * size, blocks = static_cast<int>(count) - blocks, --size) {
+            with_constant<1, Most>(size, [&]<int Size>() { body.template operator()<Size>(first, blocks); });
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-#include "backends/cpu/training/connected.h"
+#include "backends/cpu/training/kernels.h"
 
 #include <algorithm>
 
@@ -10,16 +10,16 @@ namespace dusknet::cpu {
 namespace {
 
 struct Connected {
-    Convolution op;
+    FusedConvolution op;
     ParameterId weights;
     bool is_transposed;  // the store has [input][output]
     int inputs;
     int images;
-    const Microkernels* kernels;
+    VectorUnit unit;
     int tasks;
 
     // Both matrices are [input or output][image], in panels of images. The first starts with a row of zeros.
-    int panel_width = std::min(round_up(images, kernels->lanes), widest_panel(kernels->registers) * kernels->lanes);
+    int panel_width = std::min(round_up(images, unit.lanes()), widest_panel(unit.registers()) * unit.lanes());
     int longest_share = divide_up(op.filters, tasks);
 
     size_t shared_size() const { return size_t{1} * (1 + inputs) * panel_width; }
@@ -28,10 +28,10 @@ struct Connected {
     void run(const Call& call) const {
         for (int first = 0; first < images; first += panel_width) {
             const Range panel{first, std::min(first + panel_width, images)};
-            const int width = round_up(panel.size(), kernels->lanes);
+            const int width = round_up(panel.size(), unit.lanes());
             std::fill_n(call.shared_scratch, shared_size(), 0.0F);
             for (int image = panel.begin; image < panel.end; ++image) {
-                const float* input = call.batch->of(image, call.inputs[0]).data;
+                const float* input = call.batch->of(image, call.inputs[0]).floats().data;
                 for (ptrdiff_t i = 0; i < inputs; ++i) call.shared_scratch[(1 + i) * width + image - first] = input[i];
             }
             call.team.for_each(tasks, [&](int task, int worker) {
@@ -48,13 +48,13 @@ private:
         if (is_transposed) {
             constexpr int rows_at_once = 8;  // each is a stream to prefetch, and they may all share a cache set
             for (ptrdiff_t row = 0; row < inputs; row += rows_at_once) {
-                kernels->training->outer_product({.left = {matrix + row * op.filters + outputs.begin, op.filters},
-                                                  .right = {call.shared_scratch + (1 + row) * width, width},
-                                                  .rows = outputs.size(),
-                                                  .columns = width,
-                                                  .depth = std::min<int>(rows_at_once, inputs - row),
-                                                  .sums = {sums, width},
-                                                  .accumulates = row > 0});
+                unit.training().outer_product({.left = {matrix + row * op.filters + outputs.begin, op.filters},
+                                               .right = {call.shared_scratch + (1 + row) * width, width},
+                                               .rows = outputs.size(),
+                                               .columns = width,
+                                               .depth = std::min<int>(rows_at_once, inputs - row),
+                                               .sums = {sums, width},
+                                               .accumulates = row > 0});
             }
             return;
         }
@@ -62,43 +62,43 @@ private:
         auto* const offsets = reinterpret_cast<int32_t*>(sums + ptrdiff_t{longest_share} * panel_width);
         for (int i = 0; i < outputs.size(); ++i) offsets[i] = i * inputs;
         const Range row{0, inputs};
-        kernels->direct({.input = matrix + ptrdiff_t{outputs.begin} * inputs,
-                         .patch_offsets = offsets,
-                         .pixels = outputs.size(),
-                         .pool_taps = 1,
-                         .runs = &row,
-                         .runs_end = &row + 1,
-                         .weights = call.shared_scratch,
-                         .to = {sums, width, width}});
+        unit.products->direct({.input = reinterpret_cast<const Word*>(matrix) + ptrdiff_t{outputs.begin} * inputs,
+                               .patch_offsets = offsets,
+                               .pixels = outputs.size(),
+                               .pool_taps = 1,
+                               .runs = &row,
+                               .runs_end = &row + 1,
+                               .weights = reinterpret_cast<const Word*>(call.shared_scratch),
+                               .to = {{sums, width}, width}});
     }
 
     void finish(const Call& call, Range outputs, Range panel, Pixels<const float> sums) const {
         const float* bias = op.bias ? call.batch->store.array(*op.bias).data() + outputs.begin : nullptr;
         for (int image = panel.begin; image < panel.end; ++image) {
-            float* const output = call.batch->of(image, call.output).data + outputs.begin;
+            float* const output = call.batch->of(image, call.output).floats().data + outputs.begin;
             for (int i = 0; i < outputs.size(); ++i) {
                 output[i] = sums.data[i * sums.stride + image - panel.begin] + (bias != nullptr ? bias[i] : 0);
             }
             PixelwiseJob in_place{{output}, {output}, 1, outputs.size()};
-            kernels->activate(in_place, op.fused.activation);
-            if (!op.fused.adds_residual) continue;
-            in_place.other = {call.batch->of(image, call.inputs[1]).data + outputs.begin};
-            kernels->add(in_place);
-            kernels->activate(in_place, op.fused.residual_activation);
+            unit.floats->activate(in_place, op.post_ops.activation);
+            if (!op.post_ops.adds_residual) continue;
+            in_place.other = {call.batch->of(image, call.inputs[1]).floats().data + outputs.begin};
+            unit.floats->add(in_place);
+            unit.floats->activate(in_place, op.post_ops.residual_activation);
         }
     }
 };
 
 }  // namespace
 
-std::optional<Kernel> connected_kernel(const Convolution& op, const Transposition* transposition,
+std::optional<Kernel> connected_kernel(const FusedConvolution& op, const Transposition* transposition,
                                        const Operands& operands, const Machine& machine) {
     const Shape input = operands.inputs[0].shape;
     const double weights = 1.0 * input.channels * op.filters;
     const bool is_connected =
         input.pixels() == 1 && op.window == Window{} && op.groups == 1 &&
         (transposition == nullptr || (transposition->source_taps == 1 && transposition->taps.size() == 1));
-    if (!is_connected || op.fused.norm || op.fused.max_pool || weights <= machine.level2_floats / 2)
+    if (!is_connected || op.fused.norm || op.post_ops.max_pool || weights <= machine.level2_floats / 2)
         return std::nullopt;
 
     const VectorUnit& unit = machine.unit_for(operands.images);
@@ -107,7 +107,7 @@ std::optional<Kernel> connected_kernel(const Convolution& op, const Transpositio
                               transposition != nullptr,
                               input.channels,
                               operands.images,
-                              unit.kernels,
+                              unit,
                               std::min(machine.tasks_for(weights), divide_up(op.filters, 256))};
     return Kernel{.name = "connected " + unit.describe(unit.vectors_for(connected.panel_width)),
                   .run = std::bind_front(&Connected::run, connected),

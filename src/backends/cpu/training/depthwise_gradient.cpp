@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "backends/cpu/patch_copy.h"
 #include "backends/cpu/pixels.h"
 #include "backends/cpu/training/weight_gradient.h"
 
@@ -38,8 +37,8 @@ struct DepthwiseGradient {
         for (int image = task.images.begin; image < task.images.end; ++image) {
             for (int y = 0; y < site.delta.height; y += band_rows) {
                 const Range rows{y, std::min(y + band_rows, site.delta.height)};
-                copy_padded(task.input(image), window.y.covered_by(rows), columns, padded);
-                unit.kernels->training->depthwise_gradient(
+                copy_padded(task.operand(1, image), window.y.covered_by(rows), columns, padded);
+                unit.training().depthwise_gradient(
                     {.delta = pixels_of(task.delta(image), y * site.delta.width),
                      .height = rows.size(),
                      .width = site.delta.width,

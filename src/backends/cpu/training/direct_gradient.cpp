@@ -37,9 +37,9 @@ struct DirectGradient {
 
     GradientAlgorithm algorithm() const {
         const int columns = unit.vectors_for(taps * block_channels);
-        const int panels = divide_up(columns, widest_panel(unit.kernels->registers));
+        const int panels = divide_up(columns, widest_panel(unit.registers()));
         const int vectors = divide_up(columns, panels);
-        const int most_rows = OuterProductJob::most_rows(unit.kernels->registers, vectors);
+        const int most_rows = OuterProductJob::most_rows(unit.registers(), vectors);
         const double multiplying = panels * unit.panel_cycles(block_filters, most_rows, vectors, band, 40) / band;
         const double gathering =
             reads_in_place ? 0
@@ -83,7 +83,7 @@ private:
     /// Does the band that the job's depth counts, and starts the next.
     void multiply(OuterProductJob& job) const {
         if (job.depth == 0) return;
-        unit.kernels->training->outer_product(job);
+        unit.training().outer_product(job);
         job.depth = 0;
         job.accumulates = true;
     }

@@ -1,4 +1,4 @@
-#include "backends/cpu/training/element_steps.h"
+#include "backends/cpu/training/kernels.h"
 
 #include <algorithm>
 
@@ -16,8 +16,8 @@ struct Share {
     Range channels;
     float* scratch;
 
-    Pixels<const float> input(size_t index) const { return pixels_of(call.inputs[index], 0, channels.begin); }
-    Pixels<float> output() const { return pixels_of(call.output, 0, channels.begin); }
+    Pixels<const float> input(size_t index) const { return pixels_of(call.input(index), 0, channels.begin); }
+    Pixels<float> output() const { return pixels_of(call.output.floats(), 0, channels.begin); }
 
     TableJob job(Activation activation = Activation::linear) const {
         return {.output = output(),
@@ -36,7 +36,7 @@ struct Share {
     }
 
     /// Runs a summing microkernel, and makes its sums the output.
-    void sum(void (*microkernel)(const TableJob&), TableJob whole) const {
+    void sum(void (&microkernel)(const TableJob&), TableJob whole) const {
         constexpr int longest_run = 1024;  // a float sum rounds more the longer it gets
         const int rows = call.output.shape.height;
         const ptrdiff_t stride = round_up(channels.size(), cache_line_floats);
@@ -57,9 +57,9 @@ struct Share {
     }
 };
 
-class Maker {
+class ElementStepMaker {
 public:
-    Maker(const Operands& operands, const Machine& machine) : operands_(operands), machine_(machine) {}
+    ElementStepMaker(const Operands& operands, const Machine& machine) : operands_(operands), machine_(machine) {}
 
     std::optional<Kernel> operator()(const Moments& /*op*/) const {
         return over_channels("moments", [steps = steps_](const Share& share) {
@@ -67,7 +67,7 @@ public:
             const Shape shape = share.call.inputs[0].shape;
             TableJob job = share.job();
             job.input = share.input(0);
-            job.table = {share.call.inputs[0].pixel(shape.height / 2, shape.width / 2) + share.channels.begin};
+            job.table = {share.call.input(0).pixel(shape.height / 2, shape.width / 2) + share.channels.begin};
             share.sum(steps->sum_deviations, job);
             float* const means = share.output().data;
             float* const variances = means + share.output().stride;
@@ -118,13 +118,13 @@ public:
 
     std::optional<Kernel> operator()(const Reduce& op) const {
         if (op.shape != Shape{operands_.inputs[0].shape.channels, 1, 1}) return std::nullopt;
-        return over_channels("reduce", [kernels = kernels_](const Share& share) {
-            if (share.call.inputs.size() > 1) return share.sum(kernels->training->sum_products, share.backward_job());
-            kernels->sum_pixels({share.input(0), share.output(), share.job().pixels, share.channels.size()}, 1);
+        return over_channels("reduce", [kernels = kernels_, steps = steps_](const Share& share) {
+            if (share.call.inputs.size() > 1) return share.sum(steps->sum_products, share.backward_job());
+            kernels->sum_pixels({share.input(0), share.output().data, share.job().pixels, share.channels.size()});
         });
     }
 
-    std::optional<Kernel> operator()(const Spread& op) const {
+    std::optional<Kernel> operator()(const Broadcast& op) const {
         return over_channels("spread", [op, kernels = kernels_](const Share& share) {
             kernels->copy(
                 {{share.input(0).data, 0}, share.output(), static_cast<int>(op.shape.pixels()), share.channels.size()});
@@ -133,8 +133,8 @@ public:
 
     std::optional<Kernel> operator()(const DepthToSpace& op) const {
         return over_channels("depth to space", [op, kernels = kernels_](const Share& share) {
-            const ConstView& input = share.call.inputs[0];
-            const View& output = share.call.output;
+            const ConstView input = share.call.input(0);
+            const View output = share.call.output.floats();
             for (int y = 0; y < op.shape.height; ++y) {
                 for (int x = 0; x < std::min(op.columns, op.shape.width); ++x) {
                     const int first = (y % op.rows * op.columns + x) * op.shape.channels + share.channels.begin;
@@ -149,9 +149,9 @@ public:
 
     std::optional<Kernel> operator()(const PoolGradient& op) const {
         if (!op.of_max) return std::nullopt;
-        return over_channels("unpool", [window = op.window, kernels = kernels_](const Share& share) {
-            const ConstView& delta = share.call.inputs[0];
-            const ConstView& input = share.call.inputs[1];
+        return over_channels("unpool", [window = op.window, kernels = kernels_, steps = steps_](const Share& share) {
+            const ConstView delta = share.call.input(0);
+            const ConstView input = share.call.input(1);
             const auto row = [&](const auto& view, int y) {
                 return pixels_of(view, y * view.shape.width, share.channels.begin);
             };
@@ -161,38 +161,33 @@ public:
                 const Range rows = window.y.reach({y, y + 1}, input.shape.height);
                 const int needed = y + 1 < delta.shape.height ? rows.end : input.shape.height;
                 kernels->copy({{share.scratch, 0},
-                               row(share.call.output, cleared),
+                               row(share.call.output.floats(), cleared),
                                (needed - cleared) * input.shape.width,
                                share.channels.size()});
                 cleared = needed;
-                kernels->training->unpool({.pool = {.input = row(input, rows.begin),
-                                                    .input_width = input.shape.width,
-                                                    .rows = rows.size(),
-                                                    .taps = window.x.taps,
-                                                    .stride = window.x.stride,
-                                                    .padding = window.x.before,
-                                                    .output_width = delta.shape.width,
-                                                    .channels = share.channels.size()},
-                                           .delta = row(delta, y),
-                                           .sums = row(share.call.output, rows.begin)});
+                steps->unpool({.row = pool_row(window.x, input.shape.width, rows.size(), share.channels.size()),
+                               .input = row(input, rows.begin),
+                               .delta = row(delta, y),
+                               .sums = row(share.call.output.floats(), rows.begin)});
             }
         });
     }
 
     Kernel block_mean(int side) const {
-        return over_channels("block mean", [side, kernels = kernels_](const Share& share) {
-            const ConstView& input = share.call.inputs[0];
-            const View& output = share.call.output;
+        return over_channels("block mean", [side, unit = unit_](const Share& share) {
+            const ConstView input = share.call.input(0);
+            const View output = share.call.output.floats();
             for (int y = 0; y < output.shape.height; ++y) {
                 const Pixels<float> sums = pixels_of(output, y * output.shape.width, share.channels.begin);
                 const Pixels<const float> so_far{sums.data, sums.stride};
                 for (int tap = 0; tap < side * side; ++tap) {
                     const float* first = input.pixel(y * side + tap / side, tap % side) + share.channels.begin;
-                    (tap == 0 ? kernels->copy : kernels->add)(
-                        {{first, side * input.pixel_stride}, sums, output.shape.width, share.channels.size(), so_far});
+                    const PixelwiseJob job{
+                        {first, side * input.pixel_stride}, sums, output.shape.width, share.channels.size(), so_far};
+                    tap == 0 ? unit.kernels->copy({job.input, sums, job.pixels, job.channels}) : unit.floats->add(job);
                 }
-                kernels->affine({so_far, sums, output.shape.width, share.channels.size()},
-                                1 / static_cast<float>(side * side), 0);
+                unit.floats->affine({so_far, sums, output.shape.width, share.channels.size()},
+                                    1 / static_cast<float>(side * side), 0);
             }
         });
     }
@@ -223,21 +218,22 @@ private:
     const Operands& operands_;
     const Machine& machine_;
     int channels_ = operands_.output.shape.channels;
-    const Microkernels* kernels_ = machine_.unit_for(channels_).kernels;
-    const TrainingMicrokernels* steps_ = kernels_->training;
+    VectorUnit unit_ = machine_.unit_for(channels_);
+    const Microkernels* kernels_ = unit_.kernels;
+    const TrainingMicrokernels* steps_ = &unit_.training();
 };
 
 }  // namespace
 
 std::optional<Kernel> element_step_kernel(const TrainingOp& op, const Operands& operands, const Machine& machine) {
-    return std::visit(Maker(operands, machine), op);
+    return std::visit(ElementStepMaker(operands, machine), op);
 }
 
 std::optional<Kernel> block_mean_kernel(const Pool& op, const Operands& operands, const Machine& machine) {
     const int side = op.window.x.taps;
     const bool has_blocks = op.window == Window::square({.taps = side, .stride = side});
     if (op.kind != Pool::Kind::mean || !has_blocks || operands.output.shape.pixels() == 1) return std::nullopt;
-    return Maker(operands, machine).block_mean(side);
+    return ElementStepMaker(operands, machine).block_mean(side);
 }
 
 }  // namespace dusknet::cpu

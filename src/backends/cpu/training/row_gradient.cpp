@@ -22,9 +22,9 @@ struct RowGradient {
 
     GradientAlgorithm algorithm() const {
         const int columns = unit.vectors_for(window.x.taps * channels);
-        const int panels = divide_up(columns, widest_panel(unit.kernels->registers));
+        const int panels = divide_up(columns, widest_panel(unit.registers()));
         const int vectors = divide_up(columns, panels);
-        const int most_rows = OuterProductJob::most_rows(unit.kernels->registers, vectors);
+        const int most_rows = OuterProductJob::most_rows(unit.registers(), vectors);
         const auto product = [&](int depth) {
             return 40 + panels * unit.panel_cycles(filters, most_rows, vectors, depth, 40);
         };
@@ -64,14 +64,13 @@ private:
         if (columns.size() == 0) return;
         for (int row = rows.begin; row < rows.end; ++row) {
             const int tap = (row - window.y.start(y)) * window.x.taps + columns.begin - window.x.start(outputs.begin);
-            unit.kernels->training->outer_product(
-                {.left = pixels_of(delta, y * delta.shape.width + outputs.begin),
-                 .right = {input.pixel(row, columns.begin), window.x.stride * channels},
-                 .rows = filters,
-                 .columns = columns.size() * channels,
-                 .depth = outputs.size(),
-                 .sums = {sums + tap * channels, sum_stride},
-                 .accumulates = true});
+            unit.training().outer_product({.left = pixels_of(delta, y * delta.shape.width + outputs.begin),
+                                           .right = {input.pixel(row, columns.begin), window.x.stride * channels},
+                                           .rows = filters,
+                                           .columns = columns.size() * channels,
+                                           .depth = outputs.size(),
+                                           .sums = {sums + tap * channels, sum_stride},
+                                           .accumulates = true});
         }
     }
 };

@@ -1,4 +1,4 @@
-#include "backends/cpu/training/stacked.h"
+#include "backends/cpu/training/kernels.h"
 
 #include <algorithm>
 #include <array>
@@ -21,9 +21,9 @@ struct Stack {
 
     Shape shape() const { return {image.channels, (images - 1) * pitch + image.height, image.width}; }
     ptrdiff_t end() const { return offset + staggered(shape().count()); }
-    View whole(float* scratch) const { return View::interleaved(scratch + offset, shape()); }
-    View part(float* scratch, int index) const {
-        return View::interleaved(whole(scratch).pixel(index * pitch, 0), image);
+    TensorView whole(float* scratch) const { return TensorView::nhwc(scratch + offset, {shape()}); }
+    TensorView part(float* scratch, int index) const {
+        return TensorView::nhwc(whole(scratch).pixel(index * pitch, 0), {image});
     }
 };
 
@@ -37,11 +37,9 @@ struct StackedConvolution {
                          divide_up(site.input.shape.height + std::max(down.before, down.after), down.stride));
     Stack input{site.input.shape, down.stride* pitch, images, 0};
     Stack output{site.output, pitch, images, input.end()};
-    Stack residual{site.output, pitch, site.op.fused.adds_residual ? images : 1, output.end()};
+    Stack residual{site.output, pitch, site.op.post_ops.adds_residual ? images : 1, output.end()};
 
-    ConvolutionSite tall_site() const {
-        return {site.op, ConstView::interleaved(nullptr, input.shape()), output.shape()};
-    }
+    ConvolutionSite tall_site() const { return {site.op, TensorView::nhwc(nullptr, {input.shape()}), output.shape()}; }
 
     double copying_cycles(const Machine& machine) const {
         return 2 * (Machine::job_cycles +
@@ -61,9 +59,9 @@ private:
         float* const scratch = call.shared_scratch;
         call.team.for_each(images, [&](int image, int /*worker*/) {
             put(call.batch->of(image, call.inputs[0]), input, image, scratch);
-            if (site.op.fused.adds_residual) put(call.batch->of(image, call.inputs[1]), residual, image, scratch);
+            if (site.op.post_ops.adds_residual) put(call.batch->of(image, call.inputs[1]), residual, image, scratch);
         });
-        const std::array<ConstView, 2> inputs{input.whole(scratch), residual.whole(scratch)};
+        const std::array<TensorView, 2> inputs{input.whole(scratch), residual.whole(scratch)};
         Call tall = call;
         tall.inputs = std::span(inputs).first(call.inputs.size());
         tall.output = output.whole(scratch);
@@ -74,13 +72,13 @@ private:
         });
     }
 
-    void put(ConstView from, const Stack& stack, int image, float* scratch) const {
-        const View part = stack.part(scratch, image);
+    void put(const TensorView& from, const Stack& stack, int image, float* scratch) const {
+        const TensorView part = stack.part(scratch, image);
         copy_pixels(from, part);
-        if (image + 1 < images) std::fill(part.pixel(part.shape.height, 0), part.pixel(stack.pitch, 0), 0.0F);
+        if (image + 1 < images) std::fill(part.pixel(part.shape.height, 0), part.pixel(stack.pitch, 0), std::byte{});
     }
 
-    void copy_pixels(ConstView from, View to) const {
+    void copy_pixels(const TensorView& from, const TensorView& to) const {
         kernels->copy({pixels_of(from, 0), pixels_of(to, 0), static_cast<int>(to.shape.pixels()), to.shape.channels});
     }
 };
@@ -90,10 +88,10 @@ private:
 std::vector<Candidate> stacked_candidates(const ConvolutionSite& site, int images, const Machine& machine) {
     constexpr int64_t most_floats = 1 << 24;    // keeps the stack within what a kernel can index
     constexpr int least_weights_per_float = 4;  // below this, the copies were measured to cost more than they save
-    const Convolution& op = site.op;
+    const FusedConvolution& op = site.op;
     const int64_t weights = int64_t{op.filters} * site.input.shape.channels / op.groups * op.window.taps();
     const int64_t floats = site.input.shape.count() + site.output.count();
-    if (images == 1 || op.fused.max_pool) return {};
+    if (images == 1 || op.post_ops.max_pool) return {};
     if (weights < least_weights_per_float * floats || floats * images > most_floats) return {};
 
     const StackedConvolution stacked{site, images, machine.unit_for(op.filters).kernels};

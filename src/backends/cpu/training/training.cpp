@@ -1,12 +1,10 @@
 #include <utility>
 
 #include "backends/cpu/cpu.h"
-#include "backends/cpu/training/connected.h"
-#include "backends/cpu/training/element_steps.h"
-#include "backends/cpu/training/stacked.h"
+#include "backends/cpu/training/kernels.h"
 #include "backends/cpu/training/weight_gradient.h"
 #include "backends/host_training.h"
-#include "backends/plain_kernels.h"
+#include "backends/plain/kernels.h"
 #include "graph/fuse.h"
 #include "graph/layout.h"
 
@@ -37,11 +35,10 @@ std::unique_ptr<TrainingProgram> compile_training_with(const Picker& pick, const
     const Machine for_image = Machine::detect(options.max_isa, threads_per_image(options.images, team));
 
     TrainingGraph differentiated = differentiate(graph, {options.frozen_layers, true});
-    differentiated.graph =
-        interleave(chain_light_convolutions(fuse(std::move(differentiated.graph)), for_image.threads));
+    differentiated.graph = to_nhwc(chain_light_convolutions(fuse(std::move(differentiated.graph)), for_image.threads));
 
     const auto choose = [&](const Op& op, const Operands& operands) {
-        if (const auto* convolution = std::get_if<Convolution>(&op)) {
+        if (const auto* convolution = std::get_if<FusedConvolution>(&op)) {
             const ptrdiff_t index = convolution->weights - std::ssize(store.specs());
             const Transposition* transposition = index >= 0 ? &differentiated.transpositions[index] : nullptr;
             if (auto kernel = connected_kernel(*convolution, transposition, operands, for_batch))
@@ -55,13 +52,13 @@ std::unique_ptr<TrainingProgram> compile_training_with(const Picker& pick, const
         const auto* training = std::get_if<TrainingOp>(&op);
         if (training == nullptr) return choose_kernel(op, operands, for_image, pick);
         if (const auto* gradient = std::get_if<WeightGradient>(training)) {
-            const GradientSite site{*gradient, operands.inputs[0].shape, operands.inputs[1], operands.images};
+            const GradientSite site{*gradient, operands.inputs[0].shape, operands.inputs[1].floats(), operands.images};
             return pick(candidates_for(site, for_batch)).make();
         }
         std::optional<Kernel> kernel = element_step_kernel(*training, operands, for_image);
         return kernel ? std::move(*kernel) : plain_kernel(op, operands);
     };
-    return make_host_training(differentiated, choose, for_batch.units.front().kernels->isa, store, options.images,
+    return make_host_training(differentiated, choose, for_batch.units.front().products->isa, store, options.images,
                               team);
 }
 

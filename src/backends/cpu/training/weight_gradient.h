@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "backends/cpu/convolution.h"
+#include "backends/cpu/convolution/convolution.h"
 #include "backends/cpu/training_microkernels.h"
 #include "graph/training_ops.h"
 
@@ -33,8 +33,9 @@ struct GradientTask {
     float* scratch;
     float* gradient;  // to add to: [filter][channel][tap], for all weights
 
-    ConstView delta(int image) const { return call.batch->of(image, call.inputs[0]); }
-    ConstView input(int image) const { return call.batch->of(image, call.inputs[1]); }
+    TensorView operand(size_t index, int image) const { return call.batch->of(image, call.inputs[index]); }
+    ConstView delta(int image) const { return operand(0, image).floats(); }
+    ConstView input(int image) const { return operand(1, image).floats(); }
 };
 
 /// A way to sum the gradient, in blocks of weights that are independent of each other.

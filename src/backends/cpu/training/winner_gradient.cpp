@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "backends/cpu/patch_copy.h"
 #include "backends/cpu/pixels.h"
 #include "backends/cpu/training/weight_gradient.h"
 
@@ -65,7 +64,7 @@ private:
         const Range columns = pool.x.reach(pixels, convolved.width);
         const Range input_columns = window.x.covered_by(columns);
         const int row_size = input_columns.size() * channels;
-        copy_padded(task.input(image), window.y.covered_by(rows), input_columns, task.scratch + strip_offset);
+        copy_padded(task.operand(1, image), window.y.covered_by(rows), input_columns, task.scratch + strip_offset);
 
         // A window that hangs over the edge has taken the edge pixel again, under another mark.
         auto* const offsets = reinterpret_cast<int32_t*>(task.scratch + offsets_offset);
@@ -82,17 +81,16 @@ private:
             }
         }
         const int first = y * site.delta.width + pixels.begin;
-        unit.kernels->training->winner_gradient(
-            {.delta = pixels_of(task.delta(image), first),
-             .marked = pixels_of(task.call.batch->of(image, task.call.inputs[2]), first),
-             .pixels = pixels.size(),
-             .filters = site.delta.channels,
-             .input = task.scratch + strip_offset,
-             .patch_offsets = offsets,
-             .row_stride = window.y.dilation * row_size,
-             .rows = window.y.taps,
-             .run = run_size,
-             .sums = task.scratch});
+        unit.training().winner_gradient({.delta = pixels_of(task.delta(image), first),
+                                         .marked = pixels_of(ConstView(task.operand(2, image).floats()), first),
+                                         .pixels = pixels.size(),
+                                         .filters = site.delta.channels,
+                                         .input = task.scratch + strip_offset,
+                                         .patch_offsets = offsets,
+                                         .row_stride = window.y.dilation * row_size,
+                                         .rows = window.y.taps,
+                                         .run = run_size,
+                                         .sums = task.scratch});
     }
 };
 

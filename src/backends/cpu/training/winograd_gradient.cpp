@@ -42,9 +42,9 @@ struct WinogradGradient {
 
     GradientAlgorithm algorithm() const {
         const int columns = unit.vectors_for(block_channels);
-        const int panels = divide_up(columns, widest_panel(unit.kernels->registers));
+        const int panels = divide_up(columns, widest_panel(unit.registers()));
         const int vectors = divide_up(columns, panels);
-        const int most_rows = OuterProductJob::most_rows(unit.kernels->registers, vectors);
+        const int most_rows = OuterProductJob::most_rows(unit.registers(), vectors);
         const double multiplying =
             panels * unit.panel_cycles(block_filters, most_rows, vectors, most_band_tiles, 80) / most_band_tiles;
         const double transforming = (15 * columns + 10 * unit.vectors_for(block_filters)) * unit.cycles + 3;
@@ -75,7 +75,7 @@ struct WinogradGradient {
                          tile - run.begin, task.scratch);
             }
             for (int point = 0; point < points; ++point) {
-                unit.kernels->training->outer_product(
+                unit.training().outer_product(
                     {.left = {task.scratch + deltas_offset + point * delta_stride, block_filters},
                      .right = {task.scratch + inputs_offset + point * input_stride, block_channels},
                      .rows = filters.size(),
@@ -95,21 +95,22 @@ private:
             const auto inside = [&](int start, int extent) {
                 return intersection({0, line_points}, {-start, extent - start});
             };
-            return InputTransformJob{
-                .input = {from.pixel(top, left), from.shape.width * from.pixel_stride, from.pixel_stride},
-                .rows = inside(top, from.shape.height),
-                .columns = inside(left, from.shape.width),
-                .points_y = line_points,
-                .points_x = line_points,
-                .channels = from.shape.channels,
-                .output = {to, line_points * point_stride, point_stride},
-                .vector_stride = unit.lanes()};
+            const PointGrid<const float> corner{from.pixel(top, left), from.shape.width * from.pixel_stride,
+                                                from.pixel_stride};
+            return InputTransformJob{.input = corner.as_bytes(),
+                                     .rows = inside(top, from.shape.height),
+                                     .columns = inside(left, from.shape.width),
+                                     .points_y = line_points,
+                                     .points_x = line_points,
+                                     .words = from.shape.channels,
+                                     .output = {reinterpret_cast<Word*>(to), line_points * point_stride, point_stride},
+                                     .vector_stride = unit.lanes()};
         };
         const int y = tile / tiles_x * side;
         const int x = tile % tiles_x * side;
         unit.kernels->transform_input(job_for(input, site.op.window.y.start(y), site.op.window.x.start(x),
                                               scratch + inputs_offset + slot * block_channels, input_stride));
-        unit.kernels->training->transform_deltas(
+        unit.training().transform_deltas(
             job_for(delta, y, x, scratch + deltas_offset + slot * block_filters, delta_stride), side);
     }
 
@@ -125,7 +126,7 @@ private:
                  .bias = task.scratch + zeros_offset,
                  .pool = 1,
                  .rows = {0, taps},
-                 .to = {filter, block_channels, channels.size()},
+                 .to = {{filter, block_channels}, channels.size()},
                  .output_width = taps});
             add_by_channel(filter, block_channels, taps * taps, channels.size(),
                            task.gradient + (filters.begin + row) * site.filter_size() + channels.begin * taps * taps);

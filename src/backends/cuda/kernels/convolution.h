@@ -1,7 +1,7 @@
 #pragma once
 
 #include "backends/cuda/kernels/view.h"
-#include "backends/element_formulas.h"
+#include "backends/plain/formulas.h"
 #include "graph/ops.h"
 
 namespace dusknet::cuda {

@@ -3,8 +3,8 @@
 #include <cstdint>
 
 #include "backends/cuda/kernels/view.h"
-#include "backends/element_formulas.h"
-#include "backends/gather.h"
+#include "backends/plain/formulas.h"
+#include "backends/plain/gather.h"
 #include "graph/ops.h"
 
 namespace dusknet::cuda {

@@ -6,29 +6,34 @@ namespace dusknet::cpu::DUSKNET_ISA {
 
 constexpr bool integers = false;
 
-/// Of a tensor, and of Winograd's inputs and weights at a point.
-constexpr int channels_per_word = 1;
+/// The size of a tensor's element, and the words that hold a pixel's `channels`.
+constexpr int element_bytes = sizeof(float);
+constexpr int words_for(int channels) { return channels; }
+
+/// Of Winograd's inputs and weights at a point.
 constexpr int point_channels_per_word = 1;
 
 using PointNumber = float;
 using PointVector = Vector;
 constexpr int most_points = max_winograd_points;
+constexpr int fewest_taps = 2;
+constexpr int most_taps = most_points - 1;
 /// The longest product at a point that cannot overflow.
 constexpr int longest_point_product = 1 << 30;
 
-DUSKNET_INLINE Vector load_as_floats(const float* from) { return load(from); }
+DUSKNET_INLINE Vector load_as_floats(const void* from) { return load(from); }
 
 /// Reads tensors.
 struct Reader {
-    alignas(Vector) static constexpr float outside[lanes] = {};  // what a padded pixel holds
+    alignas(Vector) static constexpr std::byte outside[sizeof(Vector)] = {};  // what a padded pixel holds
 
     explicit Reader(int /*zero_point*/) {}
 
-    DUSKNET_INLINE static Vector floats(const float* from) { return load(from); }
-    DUSKNET_INLINE static PointVector for_points(const float* from) { return load(from); }
+    DUSKNET_INLINE static Vector floats(const std::byte* from) { return load(from); }
+    DUSKNET_INLINE static PointVector for_points(const std::byte* from) { return load(from); }
 };
 
-DUSKNET_INLINE PointVector load_raw_weights(const float* weights, ptrdiff_t index) { return load(weights + index); }
+DUSKNET_INLINE PointVector load_raw_weights(const Word* weights, ptrdiff_t index) { return load(weights + index); }
 
 DUSKNET_INLINE Vector add_direct_products(Vector sums, Vector inputs, Vector weights) {
     return add_float_products(sums, inputs, weights);
@@ -37,6 +42,7 @@ DUSKNET_INLINE Vector add_point_products(Vector sums, Vector inputs, Vector weig
     return add_float_products(sums, inputs, weights);
 }
 
+constexpr DirectInput direct_input{};
 using DirectLanes = FloatLanes;
 using PointLanes = FloatLanes;
 
@@ -60,12 +66,13 @@ DUSKNET_INLINE void rectify(Block<Rows, Vectors>& block, const Rectifier& rectif
 template <int Rows, int Vectors>
 DUSKNET_INLINE void finish(Block<Rows, Vectors>& block, const Destination& to, ptrdiff_t pixel, int channel) {
     rectify(block, to.rectifier);
-    if (to.residual != nullptr) {
-        block.combine(to.residual + pixel * to.residual_stride + channel, to.residual_stride,
+    if (to.residual.data != nullptr) {
+        block.combine(to.residual.data + pixel * to.residual.stride + channel * element_bytes, to.residual.stride,
                       [](Vector sum, Vector residual) { return sum + residual; });
         rectify(block, to.last_rectifier);
     }
-    block.store_rows(to.data + pixel * to.pixel_stride + channel, to.pixel_stride, to.channels - channel);
+    block.store_rows(to.output.data + pixel * to.output.stride + channel * element_bytes, to.output.stride,
+                     to.channels - channel);
 }
 
 }  // namespace dusknet::cpu::DUSKNET_ISA

@@ -1,0 +1,34 @@
+#include "backends/cpu/simd/common.h"
+#include "backends/cpu/simd/floats/gradients.h"
+#include "backends/cpu/simd/floats/pixelwise.h"
+#include "backends/cpu/simd/floats/table_steps.h"
+#include "backends/cpu/simd/products.h"
+
+namespace dusknet::cpu::DUSKNET_ISA {
+
+constexpr TrainingMicrokernels training{.outer_product = outer_product,
+                                        .transform_deltas = transform_deltas,
+                                        .depthwise_gradient = depthwise_gradient,
+                                        .winner_gradient = winner_gradient,
+                                        .unpool = unpool,
+                                        .drop = drop,
+                                        .sum_deviations = sum_deviations,
+                                        .sum_products = sum_products,
+                                        .normalise = normalise,
+                                        .norm_sums = norm_sums,
+                                        .norm_gradient = norm_gradient,
+                                        .activation_gradient = activation_gradient};
+
+// Constant, so that no code of this instruction set runs before the processor is known to have it.
+extern constinit const FloatMicrokernels microkernels{.products = product_table,
+                                                      .common = common_table,
+                                                      .gather_phases = gather_phases,
+                                                      .activate = activate,
+                                                      .affine = affine,
+                                                      .round_to_grid = round_to_grid,
+                                                      .add = add,
+                                                      .multiply = multiply,
+                                                      .rgb_to_nhwc = rgb_to_nhwc,
+                                                      .training = training};
+
+}  // namespace dusknet::cpu::DUSKNET_ISA
