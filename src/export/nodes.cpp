@@ -29,6 +29,7 @@ Symbol activated(Activation kind, const Symbol& x) {
     switch (kind) {
         case Activation::elu: return call("Elu", {x});
         case Activation::tanh: return call("Tanh", {x});
+        case Activation::hard_swish: return x * call("HardSigmoid", {x}, {{"alpha", 1.0F / 6}, {"beta", 0.5F}});
         case Activation::mish: return x * call("Tanh", {call("Softplus", {x})});
         default: return activate<SymbolMath>(kind, x);
     }

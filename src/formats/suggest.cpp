@@ -50,11 +50,15 @@ std::optional<std::string_view> nearest_word(std::string_view word, std::span<co
     return nearest;
 }
 
-std::string suggest(std::string_view word, std::span<const std::string_view> candidates) {
-    if (const auto nearest = nearest_word(word, candidates)) return "did you mean " + in_quotes(*nearest) + "?";
+std::string list_choices(std::span<const std::string_view> candidates) {
     std::string list;
     for (const std::string_view candidate : candidates) list.append(list.empty() ? "" : ", ").append(candidate);
     return "use one of: " + list;
+}
+
+std::string suggest(std::string_view word, std::span<const std::string_view> candidates) {
+    const std::optional<std::string_view> nearest = nearest_word(word, candidates);
+    return nearest ? "did you mean " + in_quotes(*nearest) + "?" : list_choices(candidates);
 }
 
 }  // namespace dusknet

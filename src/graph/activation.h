@@ -9,7 +9,7 @@
 
 namespace dusknet {
 
-/// Darknet's element-wise activations, under their cfg names.
+/// The element-wise activations, under their cfg names.
 enum class Activation {
     linear,
     leaky,
@@ -29,9 +29,10 @@ enum class Activation {
     hardtan,
     lhtan,
     plse,
-    stair
+    stair,
+    hard_swish
 };
-constexpr int activation_count = static_cast<int>(Activation::stair) + 1;
+constexpr int activation_count = static_cast<int>(Activation::hard_swish) + 1;
 
 /// min(max(x, slope * x), cap): the common activations in one cheap form. It never decreases, so it may as well come
 /// after a max pool as before it.
@@ -83,6 +84,7 @@ template <class Math>
         case Activation::relu6: return clamp(x, 0, as_rectifier(kind)->cap);
         case Activation::logistic: return Math::logistic(x);
         case Activation::swish: return x * Math::logistic(x);
+        case Activation::hard_swish: return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1);
         case Activation::mish: {
             // tanh(ln(1 + e)) = n / (n + 2) with n = e (e + 2): one exponential, and no logarithm
             const Value e = Math::exp(at_most(x, 20));

@@ -36,7 +36,7 @@ Proportions read_proportions(Keys& keys) {
     constexpr float least = 0.01F;
     constexpr float most = 16;
     return {keys.real_within("width_multiple", 1, least, most), keys.real_within("depth_multiple", 1, least, most),
-            keys.choice("block_activation", layers::activation_names(), Proportions{}.block_activation)};
+            layers::read_activation_name(keys, "block_activation", Proportions{}.block_activation)};
 }
 
 }  // namespace

@@ -1,8 +1,15 @@
 #include "layers/parts.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <string>
 #include <utility>
+
+#include "formats/suggest.h"
+#include "formats/text.h"
 
 namespace dusknet::layers {
 namespace {
@@ -17,6 +24,7 @@ struct NamedActivation {
 
 constexpr auto activations = std::to_array<NamedActivation>({
     {"linear", Activation::linear},
+    {"none", Activation::linear},
     {"leaky", Activation::leaky},
     {"revleaky", Activation::leaky},  // differs only in training
     {"relu", Activation::relu},
@@ -24,6 +32,10 @@ constexpr auto activations = std::to_array<NamedActivation>({
     {"relie", Activation::relie},
     {"logistic", Activation::logistic},
     {"swish", Activation::swish},
+    {"silu", Activation::swish},
+    {"hard_swish", Activation::hard_swish},
+    {"h_swish", Activation::hard_swish},
+    {"hard_silu", Activation::hard_swish},
     {"mish", Activation::mish},
     {"hard_mish", Activation::hard_mish},
     {"ramp", Activation::ramp},
@@ -41,6 +53,17 @@ constexpr auto activations = std::to_array<NamedActivation>({
     {.name = "normalize_channels_softmax_maxval", .across_channels = Numerator::exp_below_max},
 });
 
+/// Activations are named after each other: prelu, celu, smish and tanhexp are functions of their own, and no slips.
+/// So a name is suggested only for a change inside a word that is not of the families -lu and -ish.
+std::string activation_remedy(std::string_view written) {
+    const std::vector<std::string_view> names = activation_names();
+    const std::string word = lower_case(written);
+    const std::optional<std::string_view> near = nearest_word(word, names);
+    const bool is_slip = near && std::abs(std::ssize(word) - std::ssize(*near)) <= 1 && word.front() == near->front() &&
+                         word.back() == near->back() && !word.ends_with("lu") && !word.ends_with("ish");
+    return is_slip ? suggest(word, names) : list_choices(names);
+}
+
 }  // namespace
 
 std::vector<std::string_view> activation_names() {
@@ -57,8 +80,18 @@ std::string_view activation_name(const NormalizeChannels& op) {
     return std::ranges::find(activations, std::optional(op.numerator), &NamedActivation::across_channels)->name;
 }
 
+std::string_view read_activation_name(Keys& keys, std::string_view key, std::string_view fallback) {
+    if (!keys.has(key)) return fallback;
+    const std::string& written = keys.section().find(key)->value;
+    const auto known = std::ranges::find(activations, bare_spelling(written),
+                                         [](const NamedActivation& named) { return bare_spelling(named.name); });
+    if (known != activations.end()) return known->name;
+    keys.reject(key, fmt::format("has an unknown {}, {}", key, in_quotes(written)), activation_remedy(written));
+    return fallback;
+}
+
 Op read_activation(LayerContext& layer, std::string_view fallback) {
-    const std::string_view name = layer.keys().choice("activation", activation_names(), fallback);
+    const std::string_view name = read_activation_name(layer.keys(), "activation", fallback);
     const NamedActivation& chosen = *std::ranges::find(activations, name, &NamedActivation::name);
     if (chosen.across_channels) return NormalizeChannels{*chosen.across_channels};
     return Activate{chosen.activation};

@@ -15,6 +15,9 @@ std::vector<std::string_view> activation_names();
 std::string_view activation_name(const Activate& op);
 std::string_view activation_name(const NormalizeChannels& op);
 
+/// The one of `activation_names` that `key` spells, in any case and with any separator.
+std::string_view read_activation_name(Keys& keys, std::string_view key, std::string_view fallback);
+
 /// The op that the key `activation` names.
 Op read_activation(LayerContext& layer, std::string_view fallback);
 

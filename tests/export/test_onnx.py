@@ -36,7 +36,7 @@ def detection(**keys):
 
 
 ACTIVATIONS = """linear leaky relu relu6 relie logistic swish mish hard_mish ramp elu selu gelu tanh loggy hardtan lhtan
-    plse stair normalize_channels normalize_channels_softmax normalize_channels_softmax_maxval""".split()
+    plse stair hard_swish normalize_channels normalize_channels_softmax normalize_channels_softmax_maxval""".split()
 # Scaled, so that the values reach every piece of a piecewise activation.
 WIDE_RANGE = conv(activation="linear") + section("upsample", stride=1, scale=8)
 BODIES = {name: WIDE_RANGE + conv(activation=name) for name in ACTIVATIONS} | {

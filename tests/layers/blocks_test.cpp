@@ -96,7 +96,7 @@ TEST(Blocks, NameTheirMistakes) {
         {"[inverted_residual] filters=16777216 expansion=64 repeats=2", "over the limit"},
         {"width_multiple=0 [c2f] filters=8", "width_multiple"},
         {"depth_multiple=0,33 [c2f] filters=8", "depth_multiple"},
-        {"block_activation=silu [c2f] filters=8", "silu"},
+        {"block_activation=prelu [c2f] filters=8", "prelu"},
         {"[empty] [anchor_free] layers=0", "classes"},
         {"[empty] [anchor_free] layers=0,0,0,0,0,0,0,0,0 classes=1", "too many scales"},
         {"[empty] [anchor_free] layers=0 classes=1 [empty]", "reads the output of the head"},
