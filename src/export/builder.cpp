@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <onnx.pb.h>
 
+#include <algorithm>
 #include <bit>
 #include <climits>
 
@@ -40,8 +41,10 @@ void store(const Attribute& attribute, onnx::AttributeProto& proto) {
 
 }  // namespace
 
-OnnxBuilder::OnnxBuilder(bool unsigned_activations)
-    : model_(std::make_unique<onnx::ModelProto>()), unsigned_activations_(unsigned_activations) {
+OnnxBuilder::OnnxBuilder(bool unsigned_activations, bool signed_weights)
+    : model_(std::make_unique<onnx::ModelProto>()),
+      unsigned_activations_(unsigned_activations),
+      signed_weights_(signed_weights) {
     model_->set_ir_version(ir_version);
     model_->set_producer_name("dusknet");
     model_->add_opset_import()->set_version(opset);
@@ -67,7 +70,11 @@ Symbol OnnxBuilder::floats(std::span<const float> values, const Integers& dimens
 }
 
 Symbol OnnxBuilder::wholes(std::span<const int8_t> values, const Integers& dimensions) {
-    return array(onnx::TensorProto::INT8, std::as_bytes(values), dimensions);
+    if (signed_weights_) return array(onnx::TensorProto::INT8, std::as_bytes(values), dimensions);
+    std::vector<std::byte> shifted(values.size());
+    std::ranges::transform(values, shifted.begin(),
+                           [](int8_t value) { return static_cast<std::byte>(value - INT8_MIN); });
+    return array(onnx::TensorProto::UINT8, shifted, dimensions);
 }
 
 Symbol OnnxBuilder::wholes(std::span<const int32_t> values, const Integers& dimensions) {

@@ -34,7 +34,7 @@ struct Attribute {
 /// Collects the nodes and arrays of an ONNX file. This class alone knows protobuf.
 class OnnxBuilder {
 public:
-    explicit OnnxBuilder(bool unsigned_activations = false);
+    explicit OnnxBuilder(bool unsigned_activations, bool signed_weights = false);
     ~OnnxBuilder();
     OnnxBuilder(const OnnxBuilder&) = delete;
     OnnxBuilder& operator=(const OnnxBuilder&) = delete;
@@ -44,6 +44,7 @@ public:
 
     Symbol input(const std::string& name, const Integers& dimensions);
     Symbol floats(std::span<const float> values, const Integers& dimensions);
+    /// In the type that the file's weights have: as they are, or unsigned and 128 higher.
     Symbol wholes(std::span<const int8_t> values, const Integers& dimensions);
     Symbol wholes(std::span<const int32_t> values, const Integers& dimensions);
     /// That of a grid, in the type that the file's activations have.
@@ -64,6 +65,7 @@ private:
 
     std::unique_ptr<onnx::ModelProto> model_;
     bool unsigned_activations_;
+    bool signed_weights_;
     uint64_t array_bytes_ = 0;
 };
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 from PIL import Image
 from test_onnx import BODIES, HEADS, Network, conv, section
@@ -85,10 +86,29 @@ MANY_OPS = "".join(
 )
 
 
-@pytest.mark.parametrize(("flags", "byte"), [([], np.int8), (["-unsigned"], np.uint8)])
-def test_every_operator_lies_between_q_and_dq(quantized, flags, byte):
+@pytest.mark.parametrize("flags", [[], ["-unsigned"], ["-every_op"], ["-every_op", "-unsigned"]], ids=" ".join)
+def test_no_form_saturates_without_vnni(quantized, flags):
+    """With a session's default options, as a user has them. A processor with VNNI shows only the weights' type."""
+    _, int8 = quantized(conv(filters=32, activation="relu") + conv(activation="linear") * 2)
+    int8.export("-raw", *flags)
+    as_written = onnxruntime.SessionOptions()
+    as_written.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # so it runs in floats
+    image = np.load(int8.folder / "input.npy")[None]
+    (expected,) = onnxruntime.InferenceSession(int8.folder / "net.onnx", as_written).run(None, {"image": image})
+    assert_close(exported(int8, *flags), expected, SAME_GRIDS_TOLERANCE)
+    arrays = onnx.load(int8.folder / "net.onnx").graph.initializer
+    assert {array.data_type for array in arrays if len(array.dims) == 4} == {onnx.TensorProto.UINT8}
+
+
+@pytest.mark.parametrize(
+    ("flags", "byte", "weight_byte"),
+    [([], np.int8, np.uint8), (["-unsigned"], np.uint8, np.uint8)],
+)
+def test_every_operator_lies_between_q_and_dq(quantized, flags, byte, weight_byte):
     exact, int8 = quantized(MANY_OPS)
-    assert_close(exported(int8, "-every_op", *flags), dumped(exact), INT8_TOLERANCE)
+    outputs = exported(int8, "-every_op", *flags)
+    if weight_byte == np.uint8:  # signed ones may saturate
+        assert_close(outputs, dumped(exact), INT8_TOLERANCE)
     graph = onnx.load(int8.folder / "net.onnx").graph
     arrays = {array.name: onnx.numpy_helper.to_array(array) for array in graph.initializer}
     producers = {node.output[0]: node for node in graph.node}
@@ -104,11 +124,14 @@ def test_every_operator_lies_between_q_and_dq(quantized, flags, byte):
         assert sources == {"Conv" if node.op_type == "Relu" else "DequantizeLinear"}, node.name
         assert readers[node.output[0]] in ({"QuantizeLinear"}, {"Relu"}), node.name
         if node.op_type in ("Conv", "Gemm"):
-            (_, step, zero), (weights, scales, _), (bias, bias_steps, _) = (
+            (_, step, zero), (weights, scales, middles), (bias, bias_steps, _) = (
                 [arrays.get(name) for name in producers[operand].input] for operand in node.input
             )
-            assert (zero.dtype, weights.dtype, bias.dtype) == (byte, np.int8, np.int32)
-            assert np.abs(weights.reshape(len(scales), -1)).max(1).tolist() == [127] * len(scales)
+            assert (zero.dtype, weights.dtype, bias.dtype) == (byte, weight_byte, np.int32)
+            assert set(middles) == {128 if weight_byte == np.uint8 else 0}
+            assert np.abs(weights.reshape(len(scales), -1).astype(int) - middles[:, None]).max(1).tolist() == [
+                127
+            ] * len(scales)
             assert np.array_equal(bias_steps, step * scales)
 
 
