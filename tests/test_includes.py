@@ -23,8 +23,11 @@ BUILDS_ON = {
     "lab": ["train"],
     "quantize": ["runtime"],
     "api": ["runtime"],
+    "results": ["api"],
+    "api/darknet": ["results"],
+    "video": ["results"],
     "python": ["api", "train"],
-    "cli": ["api", "lab", "export", "quantize", "train"],
+    "cli": ["video", "lab", "export", "quantize", "train"],
 }
 
 

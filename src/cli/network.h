@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "cli/arguments.h"
-#include "cli/inputs.h"
 #include "cli/operands.h"
 #include "formats/data.h"
+#include "formats/inputs.h"
 #include "runtime/model.h"
 #include "runtime/pipeline.h"
 

@@ -90,10 +90,6 @@ void add_folder(const fs::path& folder, std::vector<std::string>& images) {
 
 }  // namespace
 
-bool has_extension(const fs::path& file, std::string_view extension) {
-    return lower_case(file.extension().native()) == extension;
-}
-
 bool has_weights_extension(const fs::path& file) {
     return has_extension(file, ".weights") || has_extension(file, ".int8");
 }

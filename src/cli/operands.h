@@ -8,14 +8,12 @@
 
 #include "cli/arguments.h"
 #include "formats/model_cache.h"
+#include "formats/text.h"
 
 namespace dusknet::cli {
 
 /// What class ids must stay below when neither a cfg nor a data file says.
 constexpr int max_unstated_classes = 100'000;
-
-/// `extension` has its dot and is in lower case; that of the file may be in any case.
-bool has_extension(const std::filesystem::path& file, std::string_view extension);
 
 /// Whether the name is that of a .weights or an int8 file.
 bool has_weights_extension(const std::filesystem::path& file);

@@ -20,12 +20,6 @@ std::string detection_line(const Detection& detection, const api::Result& image,
                        whole(box.left()), whole(box.top()), whole(box.width), whole(box.height));
 }
 
-std::vector<Detection> best_of_each_box(const api::Result& result) {
-    std::vector<Detection> best;
-    for (const std::vector<Detection>& box : group_by_box(detections_in(result))) best.push_back(box.front());
-    return best;
-}
-
 /// The number of a head's type in Darknet, which does not list a [detection].
 std::optional<int> layer_type(HeadKind kind) {
     if (kind == HeadKind::region) return 27;
@@ -34,15 +28,6 @@ std::optional<int> layer_type(HeadKind kind) {
 }
 
 }  // namespace
-
-std::vector<Detection> detections_in(const api::Result& result) {
-    std::vector<Detection> detections;
-    for (const api::Object& object : result.objects) {
-        const auto [x, y, width, height] = object.box;
-        detections.push_back({{x, y, width, height}, object.class_id, object.raw_score, object.box_id});
-    }
-    return detections;
-}
 
 std::string head_lines(std::span<const Head> heads) {
     std::string text;
@@ -76,15 +61,6 @@ std::string yolo_lines(std::string_view image, const api::Result& result, Names 
     std::sort(best.begin(), best.end(), [](const Detection& a, const Detection& b) { return a.box_id < b.box_id; });
     std::string text = fmt::format("{}: Predicted in {:f} seconds.\n", image, result.timings.forward_ms / 1000);
     for (const Detection& each : best) text += detection_line(each, result, names, coordinates);
-    return text;
-}
-
-std::string label_lines(const api::Result& result) {
-    std::string text;
-    for (const Detection& each : best_of_each_box(result)) {
-        const Box& box = each.box;
-        text += fmt::format("{} {:.4f} {:.4f} {:.4f} {:.4f}\n", each.class_id, box.x, box.y, box.width, box.height);
-    }
     return text;
 }
 

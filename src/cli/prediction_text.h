@@ -3,20 +3,13 @@
 #include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "api/dusknet.h"
 #include "graph/graph.h"
-#include "runtime/objects.h"
+#include "results/objects.h"
 
 namespace dusknet::cli {
 
 // A result in Darknet's forms. Scripts match them exactly, down to the spaces.
-
-using Names = std::span<const std::string>;
-
-/// Its objects, as the library draws and groups them.
-std::vector<Detection> detections_in(const api::Result& result);
 
 /// What `detector test` prints before each image's time. After a prompt, it leaves the image's path a line of its own.
 std::string head_lines(std::span<const Head> heads);
@@ -29,8 +22,5 @@ std::string detector_lines(std::string_view image, const api::Result& result, Na
 
 /// Those of `yolo test`.
 std::string yolo_lines(std::string_view image, const api::Result& result, Names names, bool coordinates);
-
-/// A label file, with the best class of each box.
-std::string label_lines(const api::Result& result);
 
 }  // namespace dusknet::cli

@@ -45,6 +45,7 @@ std::optional<int> stream_into(const struct stat& file) {
 
 OutputFile::OutputFile(fs::path path, std::span<const fs::path> inputs) : path_(std::move(path)) {
     if (path_.empty()) throw Error("the name of an output file is empty", "give it a name");
+    refuse_dash(path_);
     std::error_code code;
     for (const fs::path& input : inputs) {
         if (fs::equivalent(path_, input, code)) {
@@ -88,14 +89,28 @@ void OutputFile::sync() {
     if (fsync(descriptor_) != 0 && errno != EINVAL) fail_to_write(path_, errno);  // a pipe cannot be synchronised
 }
 
+void OutputFile::publish() {
+    link_temporary();
+    rename_temporary();
+    target_.clear();
+}
+
 void OutputFile::commit() {
-    send(std::exchange(pending_, {}));
-    if (!target_.empty() && temporary_.empty()) {
-        const std::string unnamed = fmt::format("{}/{}", open_files, descriptor_);
-        name_temporary(
-            [&](const char* name) { return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
-    }
+    link_temporary();
     if (close(std::exchange(descriptor_, -1)) != 0) fail_to_write(path_, errno);
+    rename_temporary();
+}
+
+/// Sends what is pending, and gives the file a temporary name if it has none.
+void OutputFile::link_temporary() {
+    send(std::exchange(pending_, {}));
+    if (target_.empty() || !temporary_.empty()) return;
+    const std::string unnamed = fmt::format("{}/{}", open_files, descriptor_);
+    name_temporary(
+        [&](const char* name) { return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW); });
+}
+
+void OutputFile::rename_temporary() {
     if (!target_.empty() && std::rename(temporary_.c_str(), target_.c_str()) != 0) fail_to_write(path_, errno);
     temporary_.clear();
 }
@@ -138,7 +153,18 @@ void OutputFile::discard() {
     temporary_.clear();
 }
 
+fs::path real_path(const fs::path& path) {
+    std::error_code failure;
+    return fs::weakly_canonical(fs::absolute(path), failure);
+}
+
+void refuse_dash(const fs::path& output) {
+    if (output != "-") return;
+    throw Error("only the -out of test and demo takes - for stdout", "give this output a name");
+}
+
 fs::path create_output_folder(fs::path folder) {
+    refuse_dash(folder);
     std::error_code code;
     fs::create_directories(folder, code);
     if (code) fail_to_write(folder, code.value());

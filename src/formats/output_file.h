@@ -22,6 +22,9 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
 
+    /// Whether what is written goes straight to its reader, and replaces nothing.
+    bool is_in_place() const { return target_.empty(); }
+
     void write(std::string_view bytes);
 
     template <class Value>
@@ -35,12 +38,17 @@ public:
     /// Waits until what has been written is on the disk, so that a power cut after the commit leaves no empty file.
     void sync();
 
+    /// Puts what there is in its place, for others to follow. It is written in place from then on.
+    void publish();
+
     /// Puts the file in its place. Nothing may be written afterwards.
     void commit();
 
 private:
     void send(std::string_view bytes);
     void create_temporary();
+    void link_temporary();
+    void rename_temporary();
     void name_temporary(const std::function<int(const char* name)>& create);
     void discard();
 
@@ -50,6 +58,12 @@ private:
     std::string pending_;              // small writes, gathered
     int descriptor_ = -1;
 };
+
+/// The absolute path with its links followed. It need not exist yet.
+std::filesystem::path real_path(const std::filesystem::path& path);
+
+/// Throws for "-", by which a user means stdout and not a name.
+void refuse_dash(const std::filesystem::path& output);
 
 /// Creates an output folder and those above it, and throws unless files can be written there. Returns it.
 std::filesystem::path create_output_folder(std::filesystem::path folder);

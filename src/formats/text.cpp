@@ -47,6 +47,10 @@ std::string lower_case(std::string_view text) {
     return lower;
 }
 
+bool has_extension(const std::filesystem::path& file, std::string_view extension) {
+    return lower_case(file.extension().native()) == extension;
+}
+
 std::vector<std::string_view> split(std::string_view text, char separator) {
     std::vector<std::string_view> pieces;
     for (size_t start = 0; start <= text.size();) {

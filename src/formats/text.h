@@ -20,6 +20,9 @@ std::string_view without_byte_order_mark(std::string_view text);
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
+/// `extension` has its dot and is in lower case; that of the file may be in any case.
+bool has_extension(const std::filesystem::path& file, std::string_view extension);
+
 /// The trimmed pieces between separators, empty ones included.
 std::vector<std::string_view> split(std::string_view text, char separator);
 

@@ -1,9 +1,7 @@
 #pragma once
 
-#include <cstddef>
 #include <span>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "detect/detection.h"
@@ -22,9 +20,5 @@ std::vector<Detection> objects_of(const Prediction& prediction);
 
 /// The classes whose names start with "dont_show", which Darknet never reports.
 std::vector<int> hidden_classes(std::span<const std::string> names);
-
-/// One element of Darknet's result.json, down to the spaces. A video's frame has an empty `file`.
-std::string json_frame(size_t frame_id, std::string_view file, std::span<const Detection> objects,
-                       std::span<const std::string> names);
 
 }  // namespace dusknet

@@ -1,5 +1,6 @@
 """The `demo` command, on videos that ffmpeg makes here."""
 
+import base64
 import io
 import json
 import os
@@ -9,15 +10,18 @@ import signal
 import socket
 import subprocess
 import threading
+from contextlib import suppress
 from functools import partial
-from http.server import HTTPServer, SimpleHTTPRequestHandler
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from urllib.parse import quote
 
 import numpy as np
 import pytest
 from PIL import Image
 
 DEMO = "demo net.cfg net.weights"
+PASSWORD = "s3cret @:/'%&?"
 CELLS = ["r...", ".b..", "..r.", "...b", "....", "r..b"]
 
 
@@ -49,6 +53,56 @@ def start(detector, work):
     for process in started:
         with process:
             process.kill()
+
+
+class Site(SimpleHTTPRequestHandler):
+    """Serves files. Under /bare/ it keeps their lengths to itself, and under /locked/ it wants the PASSWORD."""
+
+    def do_GET(self):
+        if "/locked/" in self.path:
+            self.server.arguments += arguments_of_descendants(os.getpid())
+        login = "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
+        is_known = self.headers["Authorization"] == login or self.path.endswith("?key=" + quote(PASSWORD, safe=""))
+        if "/locked/" in self.path and not is_known:
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", 'Basic realm="camera"')
+            self.end_headers()
+        else:
+            super().do_GET()
+
+    def translate_path(self, path):
+        return super().translate_path(path.replace("/bare/", "/").replace("/locked/", "/"))
+
+    def send_header(self, keyword, value):
+        if keyword != "Content-Length" or "/bare/" not in self.path:
+            super().send_header(keyword, value)
+
+
+def arguments_of_descendants(parent):
+    """Of the programs that a process has started, and those that they have."""
+    lines = []
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with suppress(OSError):  # it has just ended
+            if f"\nPPid:\t{parent}\n" in status.read_text(errors="replace"):
+                lines += [status.with_name("cmdline").read_text(), *arguments_of_descendants(status.parent.name)]
+    return lines
+
+
+@pytest.fixture
+def site(work, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Site, directory=work)) as server:
+        server.arguments, server.host = [], f"127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def recording(clip, ffmpeg):
+    """CELLS ten times over, as long.ts and as the playlist long.m3u8."""
+    ffmpeg("-stream_loop 9 -i in.mkv -c:v libx264 -preset ultrafast -qp 0 -g 10 long.ts")
+    ffmpeg("-i long.ts -c copy -hls_time 1 -hls_list_size 0 long.m3u8")
 
 
 def wait_for(process, start):
@@ -90,16 +144,31 @@ def test_each_frame_gets_what_test_gives_its_image(run, work, clip):
     done = run(DEMO, "in.mkv -out r.json")
     run("test net.cfg net.weights 0.png 1.png 2.png 3.png 4.png 5.png -out images.json")
     images = json.loads((work / "images.json").read_text())
-    assert results(work) == [{"frame_id": each["frame_id"], "objects": each["objects"]} for each in images]
+    for index, image in enumerate(images):
+        del image["filename"]
+        image["time"] = index / 10
+    assert results(work) == images
     assert seen(work) == CELLS
     assert done.stdout.startswith("Objects:\n\nred: 88%\n\nFPS:")
     assert done.stdout.count("AVG_FPS:") == 6
     assert done.stderr.startswith("6 frames in ")
 
 
+def test_json_lines_and_csv(run, work, clip):
+    run(DEMO, "in.mkv -out r.json")
+    lines = run(DEMO, "in.mkv -out -").stdout
+    assert [json.loads(line) for line in lines.splitlines()] == results(work)
+    run(DEMO, "in.mkv -out r.jsonl")
+    assert (work / "r.jsonl").read_text() == lines
+    run(DEMO, "in.mkv -out r.csv")
+    rows = (work / "r.csv").read_text().splitlines()[1:]
+    assert (len(rows), rows[1]) == (6, "2,,0.100000,200,100,1,blue,0.880797,125.00,12.50,175.00,37.50")
+
+
 @pytest.mark.parametrize("extension", ["mp4", "MKV", "avi", "webm", "mov", "ts"])
 def test_the_video_keeps_its_frames_and_length(run, work, clip, extension):
-    run(DEMO, f"in.mkv -out_filename out.{extension}")
+    for _ in range(2):  # the second run knows the first's video by its mark
+        run(DEMO, f"in.mkv -out_filename out.{extension}")
     stream, times, length = probe(work / f"out.{extension}")
     assert (stream["width"], stream["height"], stream["pix_fmt"]) == (200, 100, "yuv420p")
     assert times == pytest.approx(np.arange(6) / 10)
@@ -130,11 +199,13 @@ def test_a_file_keeps_its_sound_in_step_and_every_frame(run, work, clip, ffmpeg,
     sound = np.frombuffer(ffmpeg(f"-i out.{extension} -ar 8000 -f s16le -"), np.int16)
     assert len(sound) / 8000 == pytest.approx(min(seconds, 0.8), abs=packet)
     assert sound.std() > 1000
+    assert b"Drawn by Dusknet" in (work / f"out.{extension}").read_bytes()
     assert not list(work.glob(".dusknet*"))
 
 
 def test_a_variable_frame_rate_is_kept(run, work, clip, ffmpeg):
-    ffmpeg("-i in.mkv -vf settb=1/1000,setpts=N*N*37 -vsync passthrough -enc_time_base 1/1000 -c:v ffv1 uneven.mkv")
+    timing = "-fps_mode" if b"-fps_mode" in ffmpeg("-h long") else "-vsync"
+    ffmpeg(f"-i in.mkv -vf settb=1/1000,setpts=N*N*37 {timing} passthrough -enc_time_base 1/1000 -c:v ffv1 uneven.mkv")
     run(DEMO, "uneven.mkv -out r.json -out_filename out.mkv")
     assert seen(work) == CELLS
     _, times, length = probe(work / "out.mkv")
@@ -190,11 +261,25 @@ def test_frames_that_run_side_by_side_stay_in_order(run, work, clip, ffmpeg, thr
     assert seen(work) == CELLS * 20
 
 
-def test_every_frame_of_a_pipe(start, work, clip):
-    process = start("- -every_frame -out r.json", stdin=subprocess.PIPE)
-    process.communicate(clip.read_bytes())
+@pytest.mark.parametrize("flag", ["", "-every_frame"])
+def test_a_pipe_keeps_every_frame(start, work, recording, flag):
+    process = start(f"- -out r.json {flag}", stdin=subprocess.PIPE)
+    process.communicate((work / "long.ts").read_bytes())
     assert process.returncode == 0
-    assert seen(work) == CELLS
+    assert seen(work) == CELLS * 10
+
+
+def test_a_named_pipe_keeps_every_frame(start, work, recording):
+    os.mkfifo(work / "fifo")
+    process = start("fifo -out r.json")
+    (work / "fifo").write_bytes((work / "long.ts").read_bytes())
+    process.communicate()
+    assert seen(work) == CELLS * 10
+
+
+def test_a_file_is_never_live(run, work, recording):
+    assert "-live is ignored" in run(DEMO, "long.ts -live -out r.json").stderr
+    assert seen(work) == CELLS * 10
 
 
 def test_a_live_source_is_never_kept_waiting(start, work, clip, ffmpeg):
@@ -202,7 +287,7 @@ def test_a_live_source_is_never_kept_waiting(start, work, clip, ffmpeg):
     os.mkfifo(work / "p_00000001.jpg")  # the first frame's picture holds everything up until it is read
     held = os.open(work / "p_00000001.jpg", os.O_RDWR)
     os.write(held, bytes(65536))
-    process = start("- -out r.json -prefix p", stdin=subprocess.PIPE, stderr=subprocess.PIPE)
+    process = start("- -live -out r.json -prefix p", stdin=subprocess.PIPE, stderr=subprocess.PIPE)
     process.stdin.write(stream)
     os.read(held, 65536)
     _, notes = process.communicate()
@@ -234,22 +319,55 @@ def test_a_signal_that_also_ends_the_reader_of_stdout(start, work, clip, ffmpeg,
     assert 0 < len(probe(work / "out.mp4")[1]) == len(results(work)) < 6000
 
 
-def test_a_file_over_http_ends_and_drops_nothing(run, work, clip):
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=work)) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        run(DEMO, f"http://127.0.0.1:{server.server_port}/in.mkv?a=1 -out r.json", env={"PATH": os.environ["PATH"]})
-        server.shutdown()
+@pytest.mark.parametrize("path", ["long.ts?a=1", "bare/long.ts", "bare/video", "long.m3u8", "locked/long.m3u8"])
+def test_a_recording_over_http_ends_and_drops_nothing(run, work, recording, site, path):
+    (work / "video").symlink_to("long.ts")
+    user = "admin@" if "locked" in path else ""
+    run(
+        DEMO,
+        f"http://{user}{site.host}/{path} -out r.json",
+        env={**os.environ, "DUSKNET_PASSWORD": PASSWORD},
+        timeout=120,
+    )
+    assert seen(work) == CELLS * 10
+    assert [frame["time"] for frame in results(work)] == pytest.approx(np.arange(60) / 10)
+
+
+def test_a_playlist_that_lacks_a_segment_is_damaged(run, work, recording, site):
+    (work / "long2.ts").unlink()
+    assert "is damaged" in run(DEMO, f"http://{site.host}/long.m3u8", status=1).stderr
+
+
+@pytest.mark.parametrize("url", ["{}/bare/camera", "admin@{}/locked/bare/camera", "{}/long.ts -live"])
+def test_a_camera_over_http_reconnects(start, work, recording, ffmpeg, site, url):
+    (work / "camera").write_bytes(ffmpeg("-i in.mkv -f mpjpeg -"))
+    process = start(
+        "http://" + url.format(site.host), stderr=subprocess.STDOUT, env={**os.environ, "DUSKNET_PASSWORD": PASSWORD}
+    )
+    assert any(b"reconnecting" in line for line in process.stdout)
+    wait_for(process, b"FPS:")
+    press_ctrl_c(process)
+
+
+@pytest.mark.parametrize("url", ["http://admin@{}/locked/in.mkv", "http://{}/locked/in.mkv?key={{password}}"])
+def test_a_password_given_apart_is_in_no_arguments_and_no_message(run, refused, work, clip, site, url):
+    url = url.format(site.host)
+    run(DEMO, url, "-out r.json", env={**os.environ, "DUSKNET_PASSWORD": PASSWORD})
     assert seen(work) == CELLS
+    message = refused(DEMO, url, env={**os.environ, "DUSKNET_PASSWORD": "s3cret, but wrong"})
+    assert "***" in message
+    assert any(line.startswith("ffmpeg") for line in site.arguments)
+    assert "s3cret" not in message + "".join(site.arguments)
 
 
 def test_a_video_that_cannot_be_finished_replaces_nothing(run, work, clip):
     def fill_the_disk():
         resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
 
-    (work / "out.avi").write_text("old")
+    (work / "out.avi").write_text("Drawn by Dusknet")
     done = run(DEMO, "in.mkv -out_filename out.avi", status=1, preexec_fn=fill_the_disk)
     assert "out.avi: cannot be written" in done.stderr
-    assert (work / "out.avi").read_text() == "old"
+    assert (work / "out.avi").read_text() == "Drawn by Dusknet"
     assert not list(work.glob(".dusknet*"))
 
 
@@ -299,9 +417,9 @@ def test_a_password_is_hidden_wherever_cameras_take_it(refused, given, shown):
     assert "cret" not in message
 
 
-@pytest.mark.parametrize(("source", "lowered"), [("in.mkv", 5), ("-", 0)])
+@pytest.mark.parametrize(("source", "lowered"), [("in.mkv", 5), ("- -live", 0)])
 def test_only_a_files_decoder_gives_way(refused, work, clip, source, lowered):
-    (work / "ffmpeg").write_text('#!/bin/sh\necho "at $(nice)." >&2\n')
+    (work / "ffmpeg").write_text('#!/bin/sh\necho "[error] at $(nice)." >&2\n')
     (work / "ffmpeg").chmod(0o755)
     message = refused(DEMO, source, input="", env={"PATH": f"{work}:{os.environ['PATH']}"})
     assert f"at {min(os.nice(0) + lowered, 19)}." in message
@@ -340,14 +458,16 @@ def test_a_file_that_is_cut_short(run, work, clip):
         ("file://{work}/in.mkv -out_filename in.mkv", "is also an input"),
         ("in.mkv -out in.mkv", "is also an input"),
         ("in.mkv -out net.names", "is also an input"),
-        ("in.mkv -out x.mp4 -out_filename ./x.mp4", "both the video and the JSON"),
+        ("in.mkv -out x.mp4 -out_filename ./x.mp4", "both the video and the results"),
+        ("in.mkv -live -every_frame", "are opposites"),
+        ("unknown://camera?key={{password}}", "set DUSKNET_PASSWORD"),
         ("in.mkv -out_filename out.txt", "end it in .mp4"),
         ("in.mkv -out_filename absent/out.mp4", "create its folder"),
         ("absent.mp4", "absent.mp4: no such file"),
         (".", "is a folder"),
         ("in.mkv in.mkv", "one argument too many"),
         ("-c 99999", "there is no /dev/video99999"),
-        ("broken.mp4 -out r.json -out_filename link.mkv", "broken.mp4: cannot be read as a video: "),
+        ("broken.mp4 -out r.jsonl -out_filename out.mkv", "broken.mp4: cannot be read as a video: "),
         ("sound.wav", "it holds no video"),
     ],
 )

@@ -1,8 +1,10 @@
-"""No command loses a good file: not to a kill, a full disk or a closed pipe, nor by writing over what it reads."""
+"""No command loses a good file: not to a kill, a full disk or a closed pipe, nor by writing over other work."""
 
+import io
 import itertools
 import json
 import os
+import re
 import resource
 import shutil
 import signal
@@ -12,7 +14,9 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pytest
+from PIL import Image
 
 MODEL = "net.cfg net.weights"
 DATA_SET = "set.data net.names list.txt set/1.png set/1.txt"
@@ -30,7 +34,8 @@ COMMANDS = {
     "test": Command(f"test {MODEL} set/1.png -out r.json", "r.json predictions.jpg", f"{MODEL} net.names set/1.png"),
     "test-list": Command(f"test set.data {MODEL} list.txt -out r.json", "r.json", f"{MODEL} {DATA_SET}"),
     "test-draw": Command(f"test {MODEL} set/1.png set/2.png -draw out", "out/1.jpg out/2.jpg", "set/2.png net.cfg"),
-    "test-labels": Command(f"test {MODEL} set/1.png set/2.png -save_labels", "set/1.txt set/2.txt", "set/2.png"),
+    "test-labels": Command(f"test {MODEL} set/1.png set/2.png -replace_labels", "set/1.txt set/2.txt", "set/2.png"),
+    "test-csv": Command(f"test {MODEL} set/1.png set/2.png -out r.csv", "r.csv", "set/2.png"),
     "demo": Command(f"demo {MODEL} in.mkv -out_filename out.mp4", "out.mp4", "in.mkv net.weights"),
     "demo-frames": Command(
         f"demo {MODEL} in.mkv -out r.json -prefix f -out_filename out.avi", "r.json f_00000002.jpg out.avi", "in.mkv"
@@ -77,14 +82,23 @@ class Trial:
         self.words, self.folder = words, folder
         self.replaced = [Path(name) for name in command.replaces.split()]
         self.inputs = [Path(name) for name in command.reads.split()]
-        for output in self.replaced:
-            (folder / output).parent.mkdir(parents=True, exist_ok=True)
-            (folder / output).write_text(f"the old {output}")
+        self.make_old_outputs()
         self.before = self.files()
         self.folders = {path for path in folder.rglob("*") if path.is_dir()}
         self.prints = bool(self.succeeds().stdout)
         self.results = {path: data for path, data in self.files().items() if self.before.get(path) != data}
         assert set(self.replaced) <= set(self.results)
+
+    def make_old_outputs(self):
+        """Each is of its kind, and differs from what the command writes."""
+        others = self.files()
+        if self.replaced:
+            self.succeeds()
+        for path, data in self.files().items():
+            if path in self.replaced:
+                (self.folder / path).write_bytes(data[:20] if path.suffix == ".conv" else data + b"old\n")
+            elif path not in others:
+                (self.folder / path).unlink()
 
     def files(self):
         return {path.relative_to(self.folder): path.read_bytes() for path in self.folder.rglob("*") if path.is_file()}
@@ -188,15 +202,118 @@ def test_an_output_that_is_a_link_to_an_input(trial):
         (trial.folder / output).unlink()
         link(trial.folder / output, trial.folder / read)
         done = trial.run()
-        assert done.returncode == 0 or (done.returncode == 1 and "input" in done.stderr), done.stderr
+        assert done.returncode == 0 or (done.returncode == 1 and re.search("input|exists, and", done.stderr)), (
+            done.stderr
+        )
         assert (trial.folder / read).read_bytes() == trial.before[read], output
 
 
 @pytest.mark.parametrize("spelling", ["./set/1.txt", "set/../set//1.txt", "alias/1.txt", "{}/set/1.txt"])
 def test_other_spellings_of_an_input(refused, labelled, spelling):
     (labelled / "alias").symlink_to("set")
+    (labelled / "set/1.txt").write_text("")  # any output could replace an empty file
     for command in [f"test {MODEL} set/1.png -out", f"quantize set.data {MODEL} -out"]:
         assert "input" in refused(command, Path(spelling.format(labelled)))
+
+
+# Each has OUT for the name that the user gives, and the file that this makes.
+NAMED_OUTPUTS = {
+    "json": (f"test {MODEL} set/1.png set/2.png -out OUT.json", "OUT.json"),
+    "jsonl": (f"test {MODEL} set/1.png set/2.png -out OUT.jsonl", "OUT.jsonl"),
+    "csv": (f"test {MODEL} set/1.png set/2.png -out OUT.csv", "OUT.csv"),
+    "draw": (f"test {MODEL} set/1.png set/2.png -draw OUT", "OUT/2.jpg"),
+    "demo-json": (f"demo {MODEL} in.mkv -out OUT.weights", "OUT.weights"),
+    "demo-video": (f"demo {MODEL} in.mkv -out_filename OUT.mkv", "OUT.mkv"),
+    "demo-prefix": (f"demo {MODEL} in.mkv -prefix OUT", "OUT_00000002.jpg"),
+    "dump": (f"dump {MODEL} two.png -layers 0,1 -out OUT", "OUT/1.npy"),
+    "profile": ("profile net.cfg -runs 1 -warmup 0 -html OUT.html", "OUT.html"),
+    "check": (f"check set.data {MODEL} -draw OUT.jpg", "OUT.jpg"),
+    "valid": (f"valid set.data {MODEL} -out OUT", "results/OUTred.txt"),
+    "valid-coco": (f"valid coco.data {MODEL} -out OUT", "results/OUT.json"),
+    "partial": (f"partial {MODEL} OUT.weights 2", "OUT.weights"),
+    "quantize": (f"quantize set.data {MODEL} -out OUT.int8", "OUT.int8"),
+    "export": (f"export {MODEL} -out OUT.onnx", "OUT.onnx"),
+}
+
+
+@pytest.fixture
+def others_work(labelled):
+    """Files as users have them, by their extensions. Many are in the format of an output."""
+    subprocess.run("ffmpeg -nostdin -v error -i set/%d.png -frames 2 -c:v ffv1 in.mkv".split(), cwd=labelled)
+    (labelled / "coco.data").write_text((labelled / "set.data").read_text() + "eval=coco\n")
+    photo, array = io.BytesIO(), io.BytesIO()
+    Image.new("RGB", (8, 8)).save(photo, "JPEG")
+    np.save(array, np.zeros((3, 128), np.float32))
+    trained = (labelled / "net.weights").read_bytes()
+    return {
+        ".json": [b'{"images": [], "annotations": []}', b'[{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4]}]'],
+        ".jsonl": [b'{"frame_id": 1, "objects": [{"label": "red"}]}\n'],
+        ".csv": [b"filename,width,height,class,xmin,ymin,xmax,ymax\n"],
+        ".jpg": [photo.getvalue()],
+        ".mkv": [(labelled / "in.mkv").read_bytes()],
+        ".npy": [array.getvalue()],
+        ".html": [b"<!DOCTYPE html>\n<title>My notes</title>"],
+        ".txt": [b"0 0.5 0.5 0.25 0.25\n", b"0 0.5 0.5 0.25 0.25 0.9\n"],
+        ".weights": [trained, trained[:12] + bytes(8) + trained[20:-4] + b"mine"],  # the second has seen no image
+        ".int8": [trained],
+        ".onnx": [b"\x08\x08\x12\x07pytorch"],
+    }
+
+
+@pytest.mark.parametrize("name", NAMED_OUTPUTS)
+def test_a_named_output_replaces_only_its_own_kind(run, refused, labelled, others_work, name):
+    line, made = NAMED_OUTPUTS[name]
+    output = labelled / made
+    output.parent.mkdir(exist_ok=True)
+    for data in others_work[output.suffix]:
+        output.write_bytes(data)
+        assert f"{made}: exists, and is not " in refused(line)
+    output.write_bytes(b"")  # as from mktemp
+    run(line)
+    run(line)
+    assert output.stat().st_size > 0
+
+
+def test_partial_replaces_the_first_layers_of_earlier_weights(run, work):
+    run(f"partial {MODEL} first.weights 2")
+    run(f"partial {MODEL} first.weights 1")
+    (work / "net.weights").write_bytes((work / "net.weights").read_bytes()[:-4] + b"anew")
+    run(f"partial {MODEL} first.weights 2")
+    assert (work / "first.weights").read_bytes().endswith(b"anew")
+
+
+@pytest.mark.parametrize(
+    ("line", "name"),
+    [
+        (f"test {MODEL} two.png", "predictions.jpg"),
+        (f"valid set.data {MODEL}", "results/comp4_det_test_red.txt"),
+        (COMMANDS["calc_anchors"].line, "anchors.txt"),
+    ],
+)
+def test_a_fixed_name_replaces_any_file(run, labelled, line, name):
+    (labelled / "results").mkdir()
+    (labelled / name).write_text("anything")
+    run(line)
+    assert (labelled / name).read_bytes() != b"anything"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        f"test {MODEL} two.png -draw -",
+        f"dump {MODEL} two.png -out -",
+        f"valid set.data {MODEL} -out -",
+        f"quantize set.data {MODEL} -out -",
+        f"export {MODEL} -out -",
+        f"partial {MODEL} - 2",
+        "profile net.cfg -html -",
+        "new set -from net.cfg -out -",
+        "sweep net.cfg -runs 1 -out -",
+    ],
+)
+def test_a_dash_names_no_output(run, labelled, line):
+    assert "takes - for stdout" in run(line, status=1).stderr
+    assert not list(labelled.rglob("-*"))
 
 
 def test_a_sweep_keeps_its_own_files_when_they_are_inputs(run, refused, labelled):

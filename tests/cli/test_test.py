@@ -1,5 +1,6 @@
 """The `test` command."""
 
+import csv
 import json
 import os
 import pty
@@ -38,15 +39,60 @@ def test_ext_output(run):
     assert line == "blue: 88%\t(left_x:   25   top_y:   63   width:   50   height:   25)"
 
 
-def test_json_is_darknets(run, work, paint):
+def test_json_is_darknets_with_sizes_and_boxes_in_pixels(run, work, paint):
     paint("one.png", "r...")
     run(TEST, "one.png -out r.json")
     assert (work / "r.json").read_text() == (
-        '[\n{\n "frame_id":1, \n "filename":"one.png", \n "objects": [ \n'
+        '[\n{\n "frame_id":1, \n "filename":"one.png", \n "width":200, "height":100, \n "objects": [ \n'
         '  {"class_id":0, "name":"red", "relative_coordinates":'
-        '{"center_x":0.250000, "center_y":0.250000, "width":0.250000, "height":0.250000}, "confidence":0.880797}'
-        "\n ] \n}\n]"
+        '{"center_x":0.250000, "center_y":0.250000, "width":0.250000, "height":0.250000}, "confidence":0.880797, '
+        '"box":[25.00, 12.50, 75.00, 37.50]}\n ] \n}\n]'
     )
+
+
+def test_json_lines_hold_what_json_does(run, work, paint):
+    paint("none.png", "....")
+    run(TEST, "two.png none.png -out r.json")
+    run(TEST, "two.png none.png -out r.jsonl")
+    lines = (work / "r.jsonl").read_text()
+    assert [json.loads(line) for line in lines.splitlines()] == frames(work)
+    (work / "list.txt").write_text("two.png\nnone.png\n")
+    with (work / "list.txt").open() as listing:
+        assert run(TEST, "-out -", stdin=listing).stdout == lines
+    assert run(TEST, "-out -", input="two.png\nnone.png\n").stdout == lines
+    assert run(TEST, "two.png none.png -out -").stdout == lines
+    assert json.loads(run("detector test net.cfg net.weights two.png -out -").stdout) == frames(work)[0]
+    assert not (work / "-").exists()
+
+
+@pytest.mark.parametrize("name", ["-", "r.jsonl"])
+def test_json_lines_come_with_each_image(detector, work, name):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([detector, *TEST.split(), "-out", name], cwd=work, text=True, **pipes) as process:
+        for number in (1, 2):
+            print("two.png", file=process.stdin, flush=True)
+            line = next(line for line in process.stdout if "two.png" in line)
+            last = line if name == "-" else (work / name).read_text().splitlines()[-1]
+            assert json.loads(last)["frame_id"] == number
+        process.communicate()
+    assert process.returncode == 0
+
+
+def test_csv_has_a_row_for_each_object_and_no_formula(run, work, paint):
+    paint("none.png", "....")
+    paint('=a,"b".png', ".rb.")
+    (work / "net.names").write_bytes(b"@SUM(1)\nbl\xfce\n")
+    run(TEST, 'none.png =a,"b".png -out r.CSV')
+    with (work / "r.CSV").open(encoding="utf-8", newline="") as file:
+        header, *rows = csv.reader(file)
+    assert header == "frame_id filename time width height class_id name confidence left top right bottom".split()
+    image = ["2", '\'=a,"b".png', "", "200", "100"]
+    assert sorted(rows) == [
+        [*image, "0", "'@SUM(1)", "0.880797", "125.00", "12.50", "175.00", "37.50"],
+        [*image, "1", "bl\ufffde", "0.880797", "25.00", "62.50", "75.00", "87.50"],
+    ]
+    run("test colour.cfg colour.weights none.png -t 1 -out r.CSV")
+    assert re.fullmatch(r"1,none.png,,200,100,0,red,0\.\d+,,,,", (work / "r.CSV").read_text().splitlines()[1])
 
 
 def test_flags_reach_the_detector(run, work, paint):
@@ -142,9 +188,67 @@ def test_draw_keeps_pictures_whose_names_collide(run, work, paint):
 def test_save_labels(run, work, refused, paint):
     run(TEST, "two.png -save_labels")
     assert (work / "two.txt").read_text() == "1 0.2500 0.7500 0.2500 0.2500\n0 0.7500 0.2500 0.2500 0.2500\n"
+    assert (work / "classes.txt").read_text() == "red\nblue\n"
+    (work / "two.txt").unlink()
     paint("two.jpg", "r...")
+    paint("classes.png", "r...")
+    assert "name of the list of classes" in refused(TEST, "classes.png -replace_labels")
     assert "label file of both" in refused(TEST, "two.png two.jpg -save_labels")
     assert "classifier" in refused("test colour.cfg colour.weights two.png -save_labels")
+
+
+RED = "0.2500 0.2500 0.2500 0.2500\n"
+
+
+def test_label_files_are_kept_unless_a_flag_asks(run, work, paint):
+    mine = {"images/a.txt": "1 .5 .5 .1 .1\n", "images/b.TXT": "", "labels/c.txt": "1 .5 .5 .2 .2\n"}
+    (work / "set/labels").mkdir(parents=True)
+    for name in "abcd":
+        paint(f"set/images/{name}.png", "r...")
+    for name, text in mine.items():
+        (work / "set" / name).write_text(text)
+
+    def labels():
+        return {str(path.relative_to(work / "set")): path.read_text() for path in work.glob("set/*/?.[tT]*")}
+
+    notes = run(TEST, "set/images -save_labels").stderr
+    assert "Wrote 1 label file, and kept 3 " in notes
+    assert "Wrote the class names to set/images/classes.txt" in notes
+    assert "check that the kept labels follow" in notes
+    assert labels() == {**mine, "images/d.txt": f"0 {RED}"}
+    assert "Wrote 0 label files, and kept 4 " in run(TEST, "set/images -save_labels").stderr
+    assert "Wrote 4 label files, replacing 4\n" in run(TEST, "set/images -replace_labels").stderr
+    assert labels() == dict.fromkeys([*mine, "images/d.txt"], f"0 {RED}")
+
+
+def test_a_caption_is_never_replaced_by_labels(refused, work):
+    (work / "two.txt").write_text("2 squares on a black ground\n")
+    assert "two.txt: exists, and is not a label file" in refused(TEST, "two.png -replace_labels")
+
+
+@pytest.mark.parametrize("name", ["images/train/classes.txt", "labels/train/classes.txt", "obj.names", "data.yaml"])
+def test_labels_follow_the_class_list_that_is_there(run, refused, work, paint, name):
+    def write_list(*names):
+        path = work / "set" / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(f"names: {dict(enumerate(names))}" if path.suffix == ".yaml" else "\r\n".join(names))
+        return path
+
+    paint("set/images/train/a.png", "r...")
+    write_list("cat", "blue")
+    assert re.search(f"{name}: has no class .red.", refused(TEST, "set/images/train -save_labels"))
+    path = write_list("blue", "cat", "Red")
+    before = path.read_bytes()
+    assert f"{name}, and not as in the model" in run(TEST, "set/images/train -save_labels").stderr
+    assert (work / "set/images/train/a.txt").read_text() == f"2 {RED}"
+    assert (work / "set/images/train/classes.txt").read_text().split() == ["blue", "cat", "Red"]
+    assert path.read_bytes() == before
+
+
+def test_class_lists_that_disagree_are_refused(refused, work):
+    (work / "classes.txt").write_text("red\nblue\n")
+    (work / "data.yaml").write_text("names: [blue, red]\n")
+    assert "data.yaml: numbers the classes otherwise than classes.txt" in refused(TEST, "two.png -save_labels")
 
 
 def test_a_classifier(run, work, paint):
@@ -231,7 +335,7 @@ def test_an_input_named_predictions_jpg_is_kept(run, work, paint, how):
     ("rest", "message"),
     [
         *[(f"two.png -out {name}", "is also an input") for name in ["net.cfg", "net.weights", "net.names"]],
-        ("in -out in/../link", "is also an input"),
+        ("in -out in/../link", "is not a file of results"),
         ("in -out two.png", "-out writes JSON"),
         ("list.txt -out list.txt", "is also an input"),
         ("in -draw in", "holds the input in/a.png"),
@@ -239,7 +343,7 @@ def test_an_input_named_predictions_jpg_is_kept(run, work, paint, how):
         ("in -out gone/r.json", "gone/r.json: cannot be written"),
         ("in -out in", "in: cannot be written"),
         ("in -draw two.png", "two.png: cannot be written"),
-        ("missing.png -out list.txt", "missing.png"),
+        ("missing.png -out r.json", "missing.png"),
         ("empty", "has no images"),
     ],
 )
@@ -259,7 +363,7 @@ def test_an_image_too_wide_for_a_jpeg_is_named(refused, work):
 
 def test_json_never_replaces_an_image_named_at_the_prompt(run, work):
     before = (work / "two.png").rename(work / "photo").read_bytes()
-    assert "is also an input" in run(TEST, "-out photo", input="photo\n", status=1).stderr
+    assert "is not a file of results" in run(TEST, "-out photo", input="photo\n", status=1).stderr
     assert (work / "photo").read_bytes() == before
 
 

@@ -7,7 +7,7 @@
 
 #include "core/error.h"
 #include "detect/nms.h"
-#include "runtime/objects.h"
+#include "results/result_writer.h"
 
 namespace dusknet::darknet {
 namespace {
@@ -123,7 +123,12 @@ DARKNET_API char* detection_to_json(Candidate* candidates, int count, int classe
         std::erase_if(objects,
                       [&](const Detection& object) { return std::ranges::count(hidden, object.class_id) > 0; });
         std::ranges::sort(objects, ranks_before);
-        return c_string(json_frame(frame_id, file != nullptr ? file : "", objects, texts));
+        api::Result result;
+        for (const auto& [box, class_id, score, box_id] : objects) {
+            result.objects.push_back(
+                {.class_id = class_id, .box = {box.x, box.y, box.width, box.height}, .raw_score = score});
+        }
+        return c_string(json_element({result, static_cast<size_t>(frame_id), file != nullptr ? file : ""}, texts));
     });
 }
 

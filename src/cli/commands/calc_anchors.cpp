@@ -2,12 +2,12 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/inputs.h"
 #include "cli/operands.h"
 #include "cli/wording.h"
 #include "dataset/dataset.h"
 #include "detect/anchors.h"
 #include "formats/data.h"
+#include "formats/inputs.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {
@@ -60,15 +60,15 @@ bool run(const Arguments& arguments) {
     Inputs inputs;
     inputs.add_data(data);
     for (const std::string& image : dataset.images) inputs.add_with_labels(image);
-    inputs.check(anchors_file);
-    inputs.check(counters_file);
+    inputs.check(anchors_file, output_kinds::fixed_name());
+    inputs.check(counters_file, output_kinds::fixed_name());
 
     const std::vector<Anchor> sizes = box_sizes(dataset);
     const AnchorFit fit = fit_anchors(sizes, clusters);
     const std::string anchors = anchor_list(fit, size);
     const std::string counters = counters_line(dataset, classes);
-    inputs.write(anchors_file, anchors);
-    inputs.write(counters_file, counters);
+    inputs.write(anchors_file, output_kinds::fixed_name(), anchors);
+    inputs.write(counters_file, output_kinds::fixed_name(), counters);
     announce("the anchors of " + counted(sizes.size(), "label"), anchors_file);
     print(fmt::format("{}\n\n avg IoU = {:.2f} % \n\nanchors = {}\n", counters, 100 * fit.average_iou, anchors));
     return true;

@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
-#include "cli/inputs.h"
 #include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/augmentation_text.h"
@@ -16,9 +15,11 @@
 #include "core/collect_error.h"
 #include "dataset/contact_sheet.h"
 #include "formats/data.h"
+#include "formats/inputs.h"
 #include "formats/names.h"
 #include "formats/text.h"
 #include "image/encode.h"
+#include "results/pictures.h"
 #include "runtime/model.h"
 #include "train/settings.h"
 #include "train/training_data.h"
@@ -75,8 +76,9 @@ public:
             for (const std::string& image : split.dataset.images) inputs_.add_with_labels(image);
         }
         const Shape input{model_->channels(), size_->height, size_->width};
-        inputs_.write(
-            file, encode_jpeg(draw_contact_sheet(splits_[0].dataset, splits_[0].audit, *augmentation_, input, names_)));
+        inputs_.write(file, picture_kind(),
+                      marked_picture(encode_jpeg(
+                          draw_contact_sheet(splits_[0].dataset, splits_[0].audit, *augmentation_, input, names_))));
         announce("the contact sheet", file);
     }
 
@@ -171,7 +173,7 @@ bool run(const Arguments& arguments) {
         if (!has_extension(*sheet, ".jpg") && !has_extension(*sheet, ".jpeg")) {
             throw Error({*sheet}, "the contact sheet is a JPEG", "end its name with .jpg");
         }
-        Inputs().check(*sheet);
+        Inputs().check(*sheet, picture_kind());
     }
     Checker checker(files, arguments.size(size_flag), plan_options(arguments).threads);
     const bool is_sound = checker.conclude();

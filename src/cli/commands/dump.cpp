@@ -62,12 +62,12 @@ bool run(const Arguments& arguments) {
             tensors.emplace_back(folder / (graph.tensor_name(layer, value) + ".npy"), layer, value);
     }
     create_output_folder(folder);
-    for (const auto& [path, layer, value] : tensors) network.inputs().check(path);
+    for (const auto& [path, layer, value] : tensors) network.inputs().check(path, output_kinds::tensor());
 
     const auto run_and_write = [&](Session& session) {
         session.forward();
         for (const auto& [path, layer, value] : tensors) {
-            const std::unique_ptr<OutputFile> file = network.inputs().create(path);
+            const std::unique_ptr<OutputFile> file = network.inputs().create(path, output_kinds::tensor());
             Tensor output(session.output(value));
             if (const Int8Network* int8 = network.model().int8()) int8->undo_gains(layer, output);
             write_npy(*file, output);

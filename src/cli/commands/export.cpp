@@ -22,7 +22,8 @@ bool run(const Arguments& arguments) {
                               .unsigned_activations = arguments.has(unsigned_flag),
                               .class_names = network.class_names(),
                               .letter_box = network.detector_options({}).letterbox};
-    const std::unique_ptr<OutputFile> file = network.inputs().create(arguments.required(out_flag));
+    const std::unique_ptr<OutputFile> file =
+        network.inputs().create(arguments.required(out_flag), output_kinds::onnx_export());
     const Rounding rounding = arguments.has(every_op_flag) ? Rounding::after_every_op : Rounding::between_kernels;
     const std::string bytes =
         export_onnx(network.model().lower(network.size(), rounding), network.model().parameters(), options);

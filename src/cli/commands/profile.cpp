@@ -9,11 +9,11 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/footprint_text.h"
-#include "cli/inputs.h"
 #include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/profile_report.h"
 #include "cli/wording.h"
+#include "formats/inputs.h"
 #include "formats/text.h"
 #include "lab/latency.h"
 #include "lab/profile_page.h"
@@ -75,7 +75,7 @@ std::unique_ptr<OutputFile> open_page(const Arguments& arguments, const std::vec
         inputs.add(subject.model->cfg_path());
         inputs.add(subject.model->weights_path());
     }
-    return arguments.has(html_flag) ? inputs.create(arguments.required(html_flag)) : nullptr;
+    return arguments.has(html_flag) ? inputs.create(arguments.required(html_flag), output_kinds::report()) : nullptr;
 }
 
 void write_page(OutputFile& page, const std::vector<ProfileSubject>& subjects, const PlanOptions& engine) {

@@ -5,7 +5,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/published_models.h"
-#include "cli/subprocess.h"
 #include "cli/table.h"
 #include "cli/wording.h"
 #include "formats/input_file.h"
@@ -13,6 +12,7 @@
 #include "formats/output_file.h"
 #include "formats/suggest.h"
 #include "formats/text.h"
+#include "video/subprocess.h"
 
 namespace dusknet::cli {
 namespace {
@@ -56,7 +56,7 @@ std::string mirror_address(std::string_view given) {
 
 // Programs do the downloading and the hashing, because their libraries would slow the start of every command.
 bool is_genuine(std::string_view bytes, const PublishedFile& file) {
-    const ProgramResult hash = run_program({"sha256sum"}, bytes, 1000);
+    const video::ProgramResult hash = video::run_program({"sha256sum"}, bytes, 1000);
     if (!hash.succeeded) throw Error("sha256sum failed: " + hash.complaint);
     return hash.output.starts_with(file.sha256);
 }
@@ -70,9 +70,10 @@ bool is_genuine_copy(const fs::path& path, const PublishedFile& file) {
 std::string download(std::string_view address, const PublishedFile& file) {
     const std::string url = fmt::format("{}/{}", address, file.name);
     show_status(fmt::format("Downloading {}", file.name));
-    ProgramResult curl = run_program({"curl", "--silent", "--show-error", "--fail", "--location", "--globoff",
-                                      "--connect-timeout", "30", "--speed-time", "60", "--url", url},
-                                     "", file.bytes + 1);
+    video::ProgramResult curl =
+        video::run_program({"curl", "--silent", "--show-error", "--fail", "--location", "--globoff",
+                            "--connect-timeout", "30", "--speed-time", "60", "--url", url},
+                           "", file.bytes + 1);
     if (!curl.succeeded && curl.output.size() <= file.bytes) {
         throw Error({url}, "cannot be downloaded: " + curl.complaint, "check the connection, or the -mirror");
     }

@@ -107,7 +107,7 @@ bool run(const Arguments& arguments) {
     }
     const std::optional<AnswerKey> answers = answer_key(network, valid);
     match_names(network, answers.has_value());
-    const std::unique_ptr<OutputFile> file = network.inputs().create(out);
+    const std::unique_ptr<OutputFile> file = network.inputs().create(out, output_kinds::int8_model());
 
     Quantized result = quantize(network.lower(), network.model().parameters(), train.empty() ? valid : train, options);
     result.file.class_names = network.model().trained_names();

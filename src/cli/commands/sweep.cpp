@@ -2,10 +2,10 @@
 
 #include "cli/command.h"
 #include "cli/flags.h"
-#include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/operands.h"
 #include "cli/reports/sweep_report.h"
+#include "formats/inputs.h"
 #include "formats/text.h"
 #include "lab/sweep/folder.h"
 

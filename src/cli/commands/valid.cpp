@@ -9,10 +9,10 @@
 #include "cli/console.h"
 #include "cli/evaluation.h"
 #include "cli/flags.h"
-#include "cli/json_array.h"
 #include "cli/result_ids.h"
 #include "cli/wording.h"
 #include "formats/image_list.h"
+#include "formats/json_array.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {
@@ -48,6 +48,7 @@ struct Job {
     std::vector<std::string> images;
     std::vector<std::string> names;
     std::string prefix;  // of the files' paths
+    OutputKind kind;
 
     /// Throws if no image can be read, so that empty files do not replace earlier results.
     bool for_each_detection(const std::function<void(size_t image, Size size, const Detection&)>& visit) const {
@@ -78,7 +79,7 @@ bool write_voc(const Job& job) {
     allow_all_open_files();
     std::vector<std::unique_ptr<OutputFile>> files;
     for (const std::string& name : voc_class_ids(job.names))
-        files.push_back(job.network.inputs().create(job.prefix + name + ".txt"));
+        files.push_back(job.network.inputs().create(job.prefix + name + ".txt", job.kind));
     const std::vector<std::string> ids = voc_image_ids(job.images);
     const bool all_read = job.for_each_detection([&](size_t image, Size size, const Detection& detection) {
         const Corners box = corners_of(detection.box, size, 1);
@@ -92,7 +93,7 @@ bool write_voc(const Job& job) {
 }
 
 bool write_coco(const Job& job) {
-    JsonArray file(job.network.inputs().create(job.prefix + ".json"));
+    JsonArray file(job.network.inputs().create(job.prefix + ".json", job.kind));
     const std::vector<int> categories = coco_category_ids(job.names);
     const std::optional<std::vector<int64_t>> ids = coco_image_ids(job.images);
     if (!ids) note("the images' names do not end in numbers of their own, so image_id counts from 1 in list order");
@@ -125,8 +126,11 @@ bool run(const Arguments& arguments) {
     const bool coco = wants_coco(data);
     const fs::path list = data.file("valid");
     const fs::path folder = data.results_folder();
+    if (arguments.has(out_flag)) refuse_dash(arguments.required(out_flag));
+    const OutputKind kind = coco ? output_kinds::coco_detections() : output_kinds::voc_detections();
     const Job job{network, read_image_list(list), network.class_names(),
-                  folder / arguments.text(out_flag).value_or(coco ? "coco_results" : "comp4_det_test_")};
+                  folder / arguments.text(out_flag).value_or(coco ? "coco_results" : "comp4_det_test_"),
+                  arguments.has(out_flag) ? kind : output_kinds::fixed_name()};
     for (const std::string& image : job.images) network.inputs().add_with_labels(image);
     create_output_folder(fs::path(job.prefix).parent_path());
     return coco ? write_coco(job) : write_voc(job);

@@ -195,6 +195,12 @@ std::vector<const Manifest*> closest_relatives(const fs::path& label_file, const
 
 }  // namespace
 
+std::optional<Manifest> read_manifest(const fs::path& file) {
+    if (!is_list_of_names(file)) return read_yaml(file);
+    const std::vector<std::string> names = names_in_list(file);
+    return Manifest{.file = file, .names = names, .classes = names.size()};
+}
+
 bool is_list_of_names(const fs::path& file) {
     return is_usual_list(file) || lower_case(file.extension().string()) == ".names";
 }

@@ -27,6 +27,9 @@ struct Manifest {
 
 bool is_list_of_names(const std::filesystem::path& file);
 
+/// A plain list or a YAML file. Nothing for YAML about something else.
+std::optional<Manifest> read_manifest(const std::filesystem::path& file);
+
 /// At most one for each folder: data.yaml, or else any of them. Throws if there is no data.yaml and they disagree.
 std::vector<Manifest> read_yaml_manifests(const Folder& folder, Remarks& warnings);
 

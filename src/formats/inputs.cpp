@@ -1,4 +1,4 @@
-#include "cli/inputs.h"
+#include "formats/inputs.h"
 
 #include <sys/stat.h>
 
@@ -7,7 +7,7 @@
 #include "formats/image_list.h"
 #include "formats/labels.h"
 
-namespace dusknet::cli {
+namespace dusknet {
 namespace {
 
 namespace fs = std::filesystem;
@@ -42,15 +42,21 @@ bool Inputs::contains(const fs::path& file) const {
     return identity && identities_.contains(*identity);
 }
 
-std::unique_ptr<OutputFile> Inputs::create(const fs::path& path) const {
-    const std::span<const fs::path> in_the_way(&path, contains(path) ? 1 : 0);
-    return std::make_unique<OutputFile>(path, in_the_way);
+void Inputs::require_not_among(const fs::path& output) const {
+    if (contains(output)) throw Error({output.string()}, "is also an input", "choose another name");
 }
 
-void Inputs::write(const fs::path& path, std::string_view bytes) const {
-    const std::unique_ptr<OutputFile> file = create(path);
+std::unique_ptr<OutputFile> Inputs::create(const fs::path& path, const OutputKind& kind) const {
+    require_not_among(path);
+    auto file = std::make_unique<OutputFile>(path);
+    if (!file->is_in_place()) kind.require_replaceable(path);
+    return file;
+}
+
+void Inputs::write(const fs::path& path, const OutputKind& kind, std::string_view bytes) const {
+    const std::unique_ptr<OutputFile> file = create(path, kind);
     file->write(bytes);
     file->commit();
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet

@@ -6,12 +6,12 @@
 #include <string>
 #include <vector>
 
-#include "cli/subprocess.h"
-#include "cli/video/frame.h"
-#include "cli/video/source.h"
-#include "formats/output_file.h"
+#include "formats/inputs.h"
+#include "video/frame.h"
+#include "video/source.h"
+#include "video/subprocess.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 
 /// A program that reads frames of one size on its stdin.
 class FrameSink {
@@ -37,19 +37,20 @@ std::vector<std::string> window_words(bool live);
 /// A video that appears whole or not at all, in the format that its extension names.
 class VideoFile {
 public:
-    explicit VideoFile(const std::filesystem::path& path);
+    /// Throws if `path` cannot be written, or holds anything but a video that carries our mark.
+    VideoFile(const std::filesystem::path& path, const Inputs& inputs, const Ffmpeg& ffmpeg);
 
     void add(const VideoFrame& frame);
 
-    /// Warns if there is sound that cannot be added.
-    void commit(const std::optional<Soundtrack>& sound);
+    /// Returns a warning if there is sound that cannot be added.
+    std::vector<Diagnostic> commit(const std::optional<Soundtrack>& sound);
 
 private:
-    void add_sound(const Soundtrack& sound);
+    std::vector<Diagnostic> add_sound(const Soundtrack& sound);
 
     std::unique_ptr<OutputFile> file_;
     std::optional<FrameSink> encoder_;
     int64_t length_ = 0;  // in ticks
 };
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

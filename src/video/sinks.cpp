@@ -1,18 +1,20 @@
-#include "cli/video/sinks.h"
+#include "video/sinks.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
+#include <cerrno>
+#include <span>
 #include <utility>
 
-#include "cli/console.h"
-#include "cli/operands.h"
-#include "cli/video/matroska.h"
 #include "core/error.h"
 #include "formats/text.h"
+#include "video/matroska.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 namespace {
 
 namespace fs = std::filesystem;
@@ -50,38 +52,70 @@ std::vector<std::string> command(std::string_view line) {
     return {words.begin(), words.end()};
 }
 
-std::vector<std::string> encoder_words(const VideoFormat& format) {
+/// In a video's metadata, it tells a later run that this is no one's footage.
+constexpr std::string_view video_mark = "Drawn by Dusknet";
+
+/// A transport stream has no comment, but names its provider.
+std::vector<std::string> with_marked_output(std::vector<std::string> words, const VideoFormat& format) {
+    const char* key = format.container == "mpegts" ? "service_provider" : "comment";
+    // By a path, since ffmpeg would not seek in pipe:3.
+    words.insert(words.end(), {"-metadata", fmt::format("{}={}", key, video_mark), "-f", std::string(format.container),
+                               "file:/dev/fd/3"});
+    return words;
+}
+
+/// MP4 and MOV have their metadata at the end, and the others near the start.
+OutputKind video_kind() {
+    return {"a video that Dusknet drew", [](std::string_view /*start*/, const InputFile& file) {
+                std::string bytes(std::min<int64_t>(file.size(), 1 << 16), '\0');
+                return std::ranges::any_of(std::array{int64_t{0}, file.size() - std::ssize(bytes)},
+                                           [&](int64_t offset) {
+                                               file.read_at(offset, std::as_writable_bytes(std::span(bytes)));
+                                               return bytes.find(video_mark) != std::string::npos;
+                                           });
+            }};
+}
+
+std::vector<std::string> encoder_words(const VideoFormat& format, const Ffmpeg& ffmpeg) {
     // Players expect 4:2:0, which needs even sides. ffmpeg converts by BT.601, and they would guess otherwise for HD.
     constexpr std::string_view picture =
         "-vf pad=ceil(iw/2)*2:ceil(ih/2)*2,format=yuv420p -colorspace smpte170m -color_range tv";
     const std::string times =
-        format.keeps_times ? fmt::format("-vsync passthrough -enc_time_base 1/{}", ticks_per_second) : "-vsync vfr";
-    // By a path, since ffmpeg would not seek in pipe:3.
-    return command(fmt::format("ffmpeg -nostdin -y {} {} {} {} -f {} file:/dev/fd/3", from_stdin, picture, times,
-                               format.flags, format.container));
+        format.keeps_times ? fmt::format("passthrough -enc_time_base 1/{}", ticks_per_second) : "vfr";
+    return with_marked_output(command(fmt::format("ffmpeg -nostdin -y {} {} {} {} {}", from_stdin, picture,
+                                                  ffmpeg.timing_flag(), times, format.flags)),
+                              format);
 }
 
 /// The silent video is on stdin. Sound that comes from a file of the same kind is sure to fit as it is.
 std::vector<std::string> dubbing_words(const Soundtrack& sound, int64_t length, const fs::path& output) {
-    const auto seconds = [](int64_t ticks) {
-        return fmt::format("{:f}", static_cast<double>(ticks) / ticks_per_second);
-    };
+    const auto seconds = [](int64_t ticks) { return fmt::format("{:f}", seconds_of(ticks)); };
     std::vector<std::string> words = command("ffmpeg -nostdin -y -loglevel error");
     words.insert(words.end(), {"-itsoffset", seconds(sound.first_time), "-i", "file:/dev/fd/0"});
     words.insert(words.end(), {"-t", seconds(sound.first_time + length), "-i", "file:" + sound.file.string()});
     words.insert(words.end(), {"-map", "0:v", "-map", "1:a:0",
                                sound.file.extension() == output.extension() ? "-c" : "-c:v", "copy"});
-    words.insert(words.end(), {"-f", std::string(format_of(output).container), "file:/dev/fd/3"});
-    return words;
+    return with_marked_output(std::move(words), format_of(output));
 }
 
 StdioFile stream_of(OutputFile& file) { return adopt(fcntl(file.descriptor(), F_DUPFD_CLOEXEC, 0), "w"); }
+
+/// Returns false if the reader has gone, where `write` would raise a signal.
+bool send_all(const Pipe& pipe, std::span<const std::byte> bytes) {
+    while (!bytes.empty()) {
+        const ssize_t count = send(fileno(pipe.writer.get()), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+        if (count < 0 && errno != EINTR) return false;
+        if (count > 0) bytes = bytes.subspan(count);
+    }
+    return true;
+}
 
 /// Waits for its end. ffmpeg can report success after it has failed to write a file's end.
 std::optional<std::string> trouble_of(Subprocess& program) {
     const bool succeeded = program.wait();
     const std::string complaint = program.complaint();
-    if (!complaint.empty()) return complaint;
+    constexpr std::string_view erases_the_line = "\x1b[2K";  // as a new ffplay does at its end
+    if (!complaint.empty() && trim(complaint) != erases_the_line) return complaint;
     return succeeded ? std::nullopt : std::optional("the program was stopped");
 }
 
@@ -93,10 +127,9 @@ FrameSink::FrameSink(std::vector<std::string> words, FILE* file)
 }
 
 bool FrameSink::add(const VideoFrame& frame) {
-    FILE* pipe = pipe_.writer.get();
-    const auto send = [&](const auto& bytes) { return std::fwrite(bytes.data(), bytes.size(), 1, pipe) == 1; };
+    const auto send = [&](const auto& bytes) { return send_all(pipe_, std::as_bytes(std::span(bytes))); };
     if (!std::exchange(started_, true) && !send(matroska_header(frame))) return false;
-    return send(matroska_frame_header(frame)) && send(frame.image.bytes()) && std::fflush(pipe) == 0;
+    return send(matroska_frame_header(frame)) && send(frame.image.bytes());
 }
 
 std::optional<std::string> FrameSink::finish() {
@@ -108,11 +141,11 @@ std::vector<std::string> window_words(bool live) {
     return command(fmt::format("ffplay -autoexit -window_title Dusknet {} {}", live ? "-vf setpts=0" : "", from_stdin));
 }
 
-VideoFile::VideoFile(const fs::path& path) {
+VideoFile::VideoFile(const fs::path& path, const Inputs& inputs, const Ffmpeg& ffmpeg) {
     const VideoFormat& format = format_of(path);
     if (fs::exists(path) && !fs::is_regular_file(path)) throw Error({path}, "is not a file", "name a file");
-    file_ = std::make_unique<OutputFile>(path);
-    encoder_.emplace(encoder_words(format), stream_of(*file_).get());
+    file_ = inputs.create(path, video_kind());
+    encoder_.emplace(encoder_words(format, ffmpeg), stream_of(*file_).get());
 }
 
 void VideoFile::add(const VideoFrame& frame) {
@@ -121,26 +154,25 @@ void VideoFile::add(const VideoFrame& frame) {
     throw Error({file_->path()}, "cannot be written: " + encoder_->finish().value_or("ffmpeg has ended"), "");
 }
 
-void VideoFile::commit(const std::optional<Soundtrack>& sound) {
+std::vector<Diagnostic> VideoFile::commit(const std::optional<Soundtrack>& sound) {
     if (const std::optional<std::string> trouble = encoder_->finish()) {
         throw Error({file_->path()}, "cannot be written: " + *trouble, "");
     }
-    if (sound) add_sound(*sound);
+    std::vector<Diagnostic> warnings = sound ? add_sound(*sound) : std::vector<Diagnostic>();
     file_->commit();
+    return warnings;
 }
 
 // A second run, because the length is known only now, and so that trouble with the sound costs no frames.
-void VideoFile::add_sound(const Soundtrack& sound) {
+std::vector<Diagnostic> VideoFile::add_sound(const Soundtrack& sound) {
     auto dubbed = std::make_unique<OutputFile>(file_->path());
     Subprocess ffmpeg(
         dubbing_words(sound, length_, file_->path()),
         {.input = stream_of(*file_).get(), .second_output = stream_of(*dubbed).get(), .interruptible = false});
     const std::optional<std::string> trouble = trouble_of(ffmpeg);
-    if (!trouble) {
-        file_ = std::move(dubbed);
-    } else if (trouble->find("matches no streams") == std::string::npos) {
-        warn({{file_->path()}, "has no sound: " + *trouble});
-    }
+    if (!trouble) file_ = std::move(dubbed);
+    if (!trouble || trouble->find("matches no streams") != std::string::npos) return {};
+    return {{{file_->path()}, "has no sound: " + *trouble}};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

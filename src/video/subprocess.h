@@ -9,12 +9,15 @@
 #include <string_view>
 #include <vector>
 
-namespace dusknet::cli {
+namespace dusknet::video {
 
 using StdioFile = std::unique_ptr<FILE, int (*)(FILE*)>;
 
 /// Takes over a descriptor that a call has just returned, and throws if that call failed.
 StdioFile adopt(int descriptor, const char* mode);
+
+/// A file in memory, to be read from its start. Unlike a pipe, it never makes its writer wait.
+StdioFile file_holding(std::string_view bytes);
 
 struct Pipe {
     /// For much data it is a pair of sockets, which moves a byte in half the time.
@@ -34,6 +37,8 @@ public:
         FILE* input = nullptr;
         FILE* output = nullptr;
         FILE* second_output = nullptr;  // its descriptor 3
+        FILE* errors = nullptr;         // if null, they are kept for `complaint`
+        const char* setting = nullptr;  // "NAME=value", for its environment unless that has the name
         bool interruptible = true;      // otherwise it is deaf to Ctrl-C, SIGTERM and a hang-up
     };
 
@@ -67,4 +72,4 @@ struct ProgramResult {
 /// Throws if it cannot be started.
 ProgramResult run_program(std::vector<std::string> words, std::string_view input, size_t max_output);
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

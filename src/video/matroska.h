@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "cli/video/frame.h"
+#include "video/frame.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 
 // Just enough of Matroska (RFC 9559) to give ffmpeg bare pixels with their times.
 
@@ -14,4 +14,4 @@ std::string matroska_header(const VideoFrame& first);
 /// What goes before a frame's pixels.
 std::string matroska_frame_header(const VideoFrame& frame);
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-namespace dusknet::cli {
+namespace dusknet::video {
 
 /// A short queue from one thread to another. Either may close it.
 template <class Item>
@@ -75,4 +75,4 @@ private:
     std::condition_variable changed_;
 };
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

@@ -1,4 +1,4 @@
-#include "cli/video/decoder.h"
+#include "video/decoder.h"
 
 #include <fmt/core.h>
 #include <poll.h>
@@ -15,23 +15,27 @@
 #include "formats/text.h"
 #include "image/huge_pages.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 namespace {
 
 constexpr int poll_ms = 100;
 
-std::vector<std::string> decoder_words(const VideoSource& source, std::optional<Size> size) {
-    std::vector<std::string> words{"ffmpeg", "-nostdin", "-loglevel", "error", "-vsync", "passthrough"};
-    if (source.live) words.insert(words.end(), {"-analyzeduration", "1000000"});
+std::vector<std::string> decoder_words(const InputCommand& input, bool live, const Ffmpeg& ffmpeg,
+                                       std::optional<Size> size) {
+    std::vector<std::string> words = FfmpegLog::flags();
+    words.insert(words.begin(), {"ffmpeg", "-nostdin"});
+    if (live) words.insert(words.end(), {"-analyzeduration", std::to_string(live_analysis_microseconds)});
     // ffmpeg's own choice is more than the cores. Each thread holds back a frame, which a live source shows as lag.
-    words.insert(words.end(), {"-threads", std::to_string(std::min(usable_cores(), source.live ? 4 : 16))});
-    words.insert(words.end(), source.input_words.begin(), source.input_words.end());
+    words.insert(words.end(), {"-threads", std::to_string(std::min(usable_cores(), live ? 4 : 16))});
+    words.insert(words.end(), input.words.begin(), input.words.end());
     const auto add_output = [&](std::initializer_list<std::string> format) {
         words.insert(words.end(), {"-map", "0:V:0", "-enc_time_base", fmt::format("1/{}", ticks_per_second)});
+        words.insert(words.end(), {ffmpeg.timing_flag(), "passthrough"});
         if (size) words.insert(words.end(), {"-s", fmt::format("{}x{}", size->width, size->height)});
         words.insert(words.end(), {"-threads", "1", "-flush_packets", "1"});
         words.insert(words.end(), format);
     };
+    if (!input.script.empty()) words.insert(words.end(), {"-vf", FfmpegLog::length_filter});
     // The lines come first, as they are read. A wrapped frame is a reference, so its checksum costs nothing.
     add_output({"-c:v", "wrapped_avframe", "-f", "framecrc", "pipe:3"});
     // Unbuffered, a frame takes one write instead of one for each 32 KiB.
@@ -55,15 +59,29 @@ Image image_in_huge_pages(Size size) {
     return {size, 3, std::move(pixels)};
 }
 
+/// Takes the first line out of `unread`, if it is whole.
+std::optional<std::string> take_line(std::string& unread) {
+    const size_t end = unread.find('\n');
+    if (end == std::string::npos) return std::nullopt;
+    std::string line = unread.substr(0, end);
+    unread.erase(0, end + 1);
+    return line;
+}
+
 }  // namespace
 
-void ask_ffmpeg_for_huge_pages() { setenv("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1", 0); }
-
-VideoDecoder::VideoDecoder(const VideoSource& source, std::optional<Size> size, std::function<bool()> gives_up)
-    : gives_up_(std::move(gives_up)),
-      ffmpeg_(decoder_words(source, size), {stdin, pixels_.writer.get(), lines_.writer.get()}) {
-    pixels_.writer.reset();
-    lines_.writer.reset();
+VideoDecoder::VideoDecoder(const VideoSource& source, const Ffmpeg& ffmpeg, std::optional<Size> size,
+                           std::function<bool()> gives_up)
+    : source_(source), gives_up_(std::move(gives_up)) {
+    const InputCommand input = source.input_command(ffmpeg);
+    const StdioFile script = file_holding(input.script);
+    ffmpeg_.emplace(decoder_words(input, source.seems_live(), ffmpeg, size),
+                    Subprocess::Wiring{.input = input.script.empty() ? stdin : script.get(),
+                                       .output = pixels_.writer.get(),
+                                       .second_output = lines_.writer.get(),
+                                       .errors = errors_.writer.get(),
+                                       .setting = "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"});  // it decodes faster
+    for (Pipe* pipe : {&pixels_, &lines_, &errors_}) pipe->writer.reset();
 }
 
 std::optional<VideoFrame> VideoDecoder::next(std::optional<Image> spare) {
@@ -80,25 +98,45 @@ std::optional<VideoFrame> VideoDecoder::next(std::optional<Image> spare) {
     return std::nullopt;
 }
 
+const InputFacts& VideoDecoder::input() {
+    while (read_log(0)) {
+    }
+    return log_.input();
+}
+
 std::string VideoDecoder::trouble() {
     if (gave_up_) return "no frames come";
-    const bool succeeded = ffmpeg_.wait();
-    std::string complaint = without_password(ffmpeg_.complaint());
-    if (const size_t end = complaint.find("] "); complaint.starts_with('[') && end != std::string::npos) {
-        complaint.erase(0, end + 2);  // "[h264 @ 0x5581c0] "
+    while (read_log(-1)) {
     }
+    const bool succeeded = ffmpeg_->wait();
+    const std::string complaint = source_.without_password(log_.complaint());
     if (complaint.find("matches no streams") != std::string::npos) return "it holds no video";
     return complaint.empty() && !succeeded ? "ffmpeg was stopped" : complaint;
 }
 
-/// Returns 0 at the end, or on giving up.
+/// Returns whether there was anything to read.
+bool VideoDecoder::read_log(int wait_ms) {
+    pollfd waiting{.fd = fileno(errors_.reader.get()), .events = POLLIN};
+    std::array<char, 4096> bytes{};
+    const ssize_t count = poll(&waiting, 1, wait_ms) > 0 ? read(waiting.fd, bytes.data(), bytes.size()) : 0;
+    if (count <= 0) return false;
+    unread_log_.append(bytes.data(), count);
+    while (const std::optional<std::string> line = take_line(unread_log_)) log_.add(*line);
+    return true;
+}
+
+/// Returns 0 at the end, or on giving up. It reads the log meanwhile, for which ffmpeg would otherwise wait.
 size_t VideoDecoder::read_some(const Pipe& pipe, std::span<uint8_t> bytes) {
-    pollfd waiting{.fd = fileno(pipe.reader.get()), .events = POLLIN};
-    while (poll(&waiting, 1, poll_ms) <= 0) {
+    std::array waiting{pollfd{.fd = fileno(pipe.reader.get()), .events = POLLIN},
+                       pollfd{.fd = fileno(errors_.reader.get()), .events = POLLIN}};
+    auto& [data, log] = waiting;
+    while (true) {
+        const bool is_ready = poll(waiting.data(), waiting.size(), poll_ms) > 0;
+        if (is_ready && log.revents != 0 && !read_log(0)) log.fd = -1;
+        if (is_ready && data.revents != 0) return std::max<ssize_t>(read(data.fd, bytes.data(), bytes.size()), 0);
         gave_up_ = gives_up_();
         if (gave_up_) return 0;
     }
-    return std::max<ssize_t>(read(waiting.fd, bytes.data(), bytes.size()), 0);
 }
 
 bool VideoDecoder::fill(Image& image) {
@@ -117,9 +155,7 @@ std::optional<std::string> VideoDecoder::next_line() {
         if (count == 0) return std::nullopt;
         unread_lines_.append(bytes.begin(), bytes.begin() + count);
     }
-    std::string line = unread_lines_.substr(0, unread_lines_.find('\n'));
-    unread_lines_.erase(0, line.size() + 1);
-    return line;
+    return take_line(unread_lines_);
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

@@ -1,6 +1,5 @@
-#include "cli/video/playback.h"
+#include "video/playback.h"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -11,13 +10,12 @@
 #include <tuple>
 #include <vector>
 
-#include "cli/console.h"
-#include "cli/video/decoder.h"
-#include "cli/video/handover.h"
 #include "core/error.h"
 #include "core/stopwatch.h"
+#include "video/decoder.h"
+#include "video/handover.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 namespace {
 
 constexpr double max_silence_ms = 20'000;
@@ -27,9 +25,14 @@ constexpr int64_t min_ticks_apart = ticks_per_second / 1000;  // Matroska counts
 /// Feeds a queue from a source, over as many connections as that takes.
 class FrameReader {
 public:
-    FrameReader(const VideoSource& source, const PlaybackStages& stages, Handover<VideoFrame>& frames,
-                Handover<Image>& spares)
-        : source_(source), stages_(stages), frames_(frames), spares_(spares) {}
+    FrameReader(const VideoSource& source, const Ffmpeg& ffmpeg, const PlaybackStages& stages,
+                Handover<VideoFrame>& frames, Handover<Image>& spares)
+        : source_(source),
+          ffmpeg_(ffmpeg),
+          stages_(stages),
+          frames_(frames),
+          spares_(spares),
+          live_(source.seems_live()) {}
 
     PlaybackReport run() {
         const Handover<VideoFrame>::Closer closer(frames_);
@@ -38,14 +41,13 @@ public:
             std::string trouble = read_connection();
             if (stops()) break;
             if (report_.read == 0) {
-                throw Error({source_.name}, "cannot be read as a video: " + (trouble.empty() ? "no frames" : trouble),
+                throw Error({source_.name()}, "cannot be read as a video: " + (trouble.empty() ? "no frames" : trouble),
                             "check that ffplay shows it");
             }
-            if (!source_.reconnects) {
-                report_.trouble = std::move(trouble);
-                break;
-            }
-            if (report_.read > before) note(fmt::format("{} has stopped; reconnecting until Ctrl-C", source_.name));
+            // A live stream is often joined in the middle, which its decoder complains of.
+            if (!live_) report_.trouble = std::move(trouble);
+            if (!reconnects()) break;
+            if (report_.read > before) stages_.on_reconnecting();
             std::this_thread::sleep_for(pause_before_reconnecting);
         }
         return report_;
@@ -53,15 +55,17 @@ public:
 
 private:
     bool stops() { return stages_.should_stop() || frames_.is_closed(); }
+    bool reconnects() const { return live_ && source_.can_reconnect(); }
 
     /// Returns what went wrong, if anything did.
     std::string read_connection() {
         Stopwatch silence;
-        VideoDecoder decoder(source_, size_,
-                             [&] { return stops() || (source_.reconnects && silence.elapsed_ms() > max_silence_ms); });
+        VideoDecoder decoder(source_, ffmpeg_, size_,
+                             [&] { return stops() || (reconnects() && silence.elapsed_ms() > max_silence_ms); });
         while (std::optional<VideoFrame> frame = decoder.next(spares_.pop_at_once())) {
+            if (report_.read == 0) live_ = source_.is_live(decoder.input());
             stamp(*frame);
-            if (std::optional<VideoFrame> stale = source_.live ? frames_.pop_at_once() : std::nullopt) {
+            if (std::optional<VideoFrame> stale = live_ ? frames_.pop_at_once() : std::nullopt) {
                 spares_.push(std::move(stale->image));
                 ++report_.dropped;
             }
@@ -79,15 +83,18 @@ private:
             since_first_ = {};
         }
         const auto arrival = static_cast<int64_t>(since_first_.elapsed_ms() * ticks_per_second / 1000);
-        frame.time = std::max(source_.live ? arrival : frame.time - report_.first_time, last_time_ + min_ticks_apart);
+        frame.time = std::max(live_ ? arrival : frame.time - report_.first_time, last_time_ + min_ticks_apart);
         last_time_ = frame.time;
         frame.number = ++report_.read;
+        frame.is_live = live_;
     }
 
     const VideoSource& source_;
+    const Ffmpeg& ffmpeg_;
     const PlaybackStages& stages_;
     Handover<VideoFrame>& frames_;
     Handover<Image>& spares_;
+    bool live_;
     PlaybackReport report_;
     std::optional<Size> size_;
     Stopwatch since_first_;
@@ -126,8 +133,8 @@ void give_way() {
 }  // namespace
 
 // The stages wait on each other and on pipes, so they must run at once, which a Team's tasks need not.
-PlaybackReport play(const VideoSource& source, const PlaybackStages& stages, int frames_at_once) {
-    const size_t depth = source.live ? 1 : 4;
+PlaybackReport play(const VideoSource& source, const Ffmpeg& ffmpeg, const PlaybackStages& stages, int frames_at_once) {
+    const size_t depth = source.seems_live() ? 1 : 4;
     Handover<VideoFrame> frames(depth);
     Handover<std::future<DetectedFrame>> results(depth + frames_at_once - 1);
     Handover<Image> spares(SIZE_MAX);  // fresh memory for each frame would cost as much as filling it
@@ -139,8 +146,8 @@ PlaybackReport play(const VideoSource& source, const PlaybackStages& stages, int
         const Handover<VideoFrame>::Closer stops_reading(frames);
         const Handover<std::future<DetectedFrame>>::Closer stops_delivering(results);
         reading = std::async(std::launch::async, [&] {
-            if (!source.live) give_way();
-            return FrameReader(source, stages, frames, spares).run();
+            if (!source.seems_live()) give_way();
+            return FrameReader(source, ffmpeg, stages, frames, spares).run();
         });
         delivering = std::async(std::launch::async, [&] {
             const Handover<VideoFrame>::Closer stops_source(frames);
@@ -160,4 +167,4 @@ PlaybackReport play(const VideoSource& source, const PlaybackStages& stages, int
     return reading.get();
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

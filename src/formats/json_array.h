@@ -6,7 +6,7 @@
 
 #include "formats/output_file.h"
 
-namespace dusknet::cli {
+namespace dusknet {
 
 /// A file that holds a JSON array, written element by element so that memory does not grow with it.
 class JsonArray {
@@ -30,4 +30,4 @@ private:
     bool empty_ = true;
 };
 
-}  // namespace dusknet::cli
+}  // namespace dusknet

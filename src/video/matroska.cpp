@@ -1,8 +1,8 @@
-#include "cli/video/matroska.h"
+#include "video/matroska.h"
 
 #include <bit>
 
-namespace dusknet::cli {
+namespace dusknet::video {
 namespace {
 
 enum class Element : uint32_t {
@@ -71,4 +71,4 @@ std::string matroska_frame_header(const VideoFrame& frame) {
     return element(cluster, number(timestamp, microseconds(frame.time)) + block, pixels);
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

@@ -1,4 +1,4 @@
-#include "cli/subprocess.h"
+#include "video/subprocess.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -10,12 +10,14 @@
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
+#include <cstring>
 #include <system_error>
 #include <utility>
 
 #include "core/error.h"
 
-namespace dusknet::cli {
+namespace dusknet::video {
 namespace {
 
 constexpr size_t max_complaint_bytes = 4096;
@@ -29,11 +31,29 @@ void check(bool succeeded) {
     if (!succeeded) fail_to_start("another program", errno);
 }
 
+/// Ends in a null pointer.
+std::vector<char*> environment_with(const char* setting) {
+    std::vector<char*> settings;
+    for (char** each = environ; *each != nullptr; ++each) settings.push_back(*each);
+    if (setting != nullptr && std::getenv(std::string(setting, std::strcspn(setting, "=")).c_str()) == nullptr) {
+        settings.push_back(const_cast<char*>(setting));
+    }
+    settings.push_back(nullptr);
+    return settings;
+}
+
 }  // namespace
 
 StdioFile adopt(int descriptor, const char* mode) {
     StdioFile file(descriptor < 0 ? nullptr : fdopen(descriptor, mode), std::fclose);
     check(file != nullptr);
+    return file;
+}
+
+StdioFile file_holding(std::string_view bytes) {
+    StdioFile file = adopt(memfd_create("stdin", MFD_CLOEXEC), "w+");
+    check(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+          std::fseek(file.get(), 0, SEEK_SET) == 0);
     return file;
 }
 
@@ -61,7 +81,8 @@ Subprocess::Subprocess(std::vector<std::string> words, Wiring wiring)
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     int target = 0;
-    for (FILE* stream : {wiring.input, wiring.output, complaints_.get(), wiring.second_output}) {
+    FILE* errors = wiring.errors != nullptr ? wiring.errors : complaints_.get();
+    for (FILE* stream : {wiring.input, wiring.output, errors, wiring.second_output}) {
         if (stream != nullptr) {
             posix_spawn_file_actions_adddup2(&actions, fileno(stream), target++);
         } else {
@@ -75,7 +96,8 @@ Subprocess::Subprocess(std::vector<std::string> words, Wiring wiring)
     for (const int signal : {SIGINT, SIGTERM, SIGHUP}) sigaddset(&interruptions, signal);
     posix_spawnattr_setsigmask(&attributes, &interruptions);
     if (!wiring.interruptible) posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    const int code = posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(), environ);
+    const int code = posix_spawnp(&id_, pointers[0], &actions, &attributes, pointers.data(),
+                                  environment_with(wiring.setting).data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (code != 0) fail_to_start(words[0], code);
@@ -99,9 +121,7 @@ std::string Subprocess::complaint() const {
 
 ProgramResult run_program(std::vector<std::string> words, std::string_view input, size_t max_output) {
     // With only one pipe between the two programs, neither can wait for the other for ever.
-    const StdioFile given = adopt(memfd_create("stdin", MFD_CLOEXEC), "w+");
-    check(std::fwrite(input.data(), 1, input.size(), given.get()) == input.size() &&
-          std::fseek(given.get(), 0, SEEK_SET) == 0);
+    const StdioFile given = file_holding(input);
     Pipe pipe;
     Subprocess program(std::move(words), {.input = given.get(), .output = pipe.writer.get()});
     pipe.writer.reset();
@@ -114,4 +134,4 @@ ProgramResult run_program(std::vector<std::string> words, std::string_view input
     return result;
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::video

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "formats/inputs.h"
+#include "results/class_list.h"
+
+namespace dusknet {
+
+/// The label file that an image has, or else the one that it would get, beside it.
+std::filesystem::path label_file_for(const std::filesystem::path& image);
+
+struct LabelReport {
+    size_t written = 0;
+    size_t replaced = 0;  // of those written
+    size_t kept = 0;
+    std::vector<std::filesystem::path> new_class_lists;
+    std::set<std::filesystem::path> followed_lists;  // which number the classes otherwise than the model
+    bool assumed_numbering = false;                  // no list says that the kept files count as the model does
+};
+
+/// Writes the best class of each box as an image's labels, and a list of the classes beside them.
+class LabelFiles {
+public:
+    /// Unless it `replaces`, an image keeps any label file that it has. An empty one says that it shows nothing.
+    LabelFiles(Names names, bool replaces) : names_(names), replaces_(replaces) {}
+
+    /// Throws if the labels of `image` cannot be written, or would do harm.
+    void admit(const std::filesystem::path& image, const Inputs& inputs);
+
+    void write(const std::filesystem::path& image, const api::Result& result, const Inputs& inputs);
+
+    LabelReport report() const;
+
+private:
+    const ClassList& class_list(const std::filesystem::path& folder);
+
+    Names names_;
+    bool replaces_;
+    std::map<std::string, std::string> owners_;  // each file that is to be written, and its image
+    std::map<std::filesystem::path, ClassList> class_lists_;
+    LabelReport report_;
+};
+
+}  // namespace dusknet
