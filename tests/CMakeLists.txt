@@ -21,6 +21,7 @@ target_link_libraries(random_networks_trials PRIVATE dusknet test_settings nlohm
 target_compile_options(random_networks_trials PRIVATE -O1)
 
 include(docs/glu.cmake)
+include(docs/centre.cmake)
 
 # A test builds these against an installation. This target only gives the lint their flags.
 file(GLOB released_programs releases/*/programs/*.cpp)

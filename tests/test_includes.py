@@ -14,10 +14,11 @@ BUILDS_ON = {
     "backends": ["graph"],
     "backends/blas": ["backends"],
     "backends/cpu": ["backends"],
-    "detect": ["graph"],
+    "heads": ["layers"],
+    "detect": ["heads"],
     "backends/cuda": ["backends/blas", "detect", "image"],
     "dataset": ["formats", "image"],
-    "runtime": ["layers", "backends/cpu", "backends/cuda", "dataset"],
+    "runtime": ["backends/cpu", "backends/cuda", "dataset"],
     "export": ["runtime"],
     "train": ["runtime"],
     "lab": ["train"],
@@ -51,6 +52,15 @@ def test_sources_include_only_what_is_below_them(root):
     assert sources
     texts = {str(file.relative_to(root / "src")): file.read_text(encoding="utf-8") for file in sources}
     assert [fault for path, text in texts.items() for fault in wrong_includes(path, text)] == []
+
+
+def test_few_sources_see_the_kinds_of_head(root):
+    """A new head recompiles these, and nothing else may depend on a particular kind."""
+    open_to_all = re.compile(r'#include "heads/(heads|kind)\.h"')
+    sources = [file for file in (root / "src").rglob("*") if file.suffix in (".h", ".cpp", ".cu")]
+    outside = {str(file.relative_to(root / "src")): file for file in sources if file.parent != root / "src/heads"}
+    seeing = {path for path, file in outside.items() if '"heads/' in open_to_all.sub("", file.read_text("utf-8"))}
+    assert seeing == {"detect/boxes.cpp", "export/heads.cpp", "backends/cuda/kernels/decoding.h"}
 
 
 @pytest.mark.parametrize(

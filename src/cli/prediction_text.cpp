@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "heads/heads.h"
+
 namespace dusknet::cli {
 namespace {
 
@@ -20,19 +22,12 @@ std::string detection_line(const Detection& detection, const api::Result& image,
                        whole(box.left()), whole(box.top()), whole(box.width), whole(box.height));
 }
 
-/// The number of a head's type in Darknet, which does not list a [detection].
-std::optional<int> layer_type(HeadKind kind) {
-    if (kind == HeadKind::region) return 27;
-    if (kind == HeadKind::yolo) return 28;
-    return kind == HeadKind::gaussian_yolo ? std::optional(29) : std::nullopt;
-}
-
 }  // namespace
 
 std::string head_lines(std::span<const Head> heads) {
     std::string text;
     for (const Head& head : heads) {
-        if (const std::optional<int> type = layer_type(head.kind)) {
+        if (const std::optional<int> type = traits_of(head).darknet_type) {
             text += fmt::format(" Detection layer: {} - type = {} \n", head.layer, *type);
         }
     }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "detect/box.h"
+#include "core/box.h"
 
 namespace dusknet {
 

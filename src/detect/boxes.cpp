@@ -4,18 +4,19 @@
 #include <cmath>
 #include <limits>
 
-#include "detect/head_formulas.h"
-#include "graph/activation.h"
+#include "heads/registry.h"
 
 namespace dusknet {
 namespace {
+
+using heads::ClassEncoding;
 
 constexpr float no_limit = -std::numeric_limits<float>::infinity();
 
 /// A logit below this cannot give more than `probability`. It errs low, since the exact test follows.
 float logit_floor(float probability) {
     const float safe = std::min(probability, 1.0F) * 0.999F;
-    return safe > 0 ? std::log(safe / (1 - safe)) : no_limit;
+    return safe > 0 ? heads::logit(safe) : no_limit;
 }
 
 float largest_of(const float* values, int count, ptrdiff_t stride) {
@@ -25,96 +26,92 @@ float largest_of(const float* values, int count, ptrdiff_t stride) {
     return largest;
 }
 
-/// Gathers the detections of one head after another. Nearly all boxes cost one comparison, of their raw objectness.
+/// Gathers the detections of one head after another.
 class BoxFinder {
 public:
     /// If `raises_threshold`, each find becomes the score to beat.
     BoxFinder(float threshold, Scoring scoring, bool raises_threshold)
         : threshold_(threshold), scoring_(scoring), raises_threshold_(raises_threshold) {}
 
-    std::vector<Detection> find(std::span<const HeadOutput> heads) && {
-        for (const HeadOutput& output : heads) {
-            const Head& head = *output.head;
-            const ConstView& tensor = output.tensor;
-            if (head.kind == HeadKind::anchor_free) {
-                scan_anchor_free(head, tensor);
-            } else if (head.kind == HeadKind::detection) {
-                scan(head, tensor.shape, [&](int cell, int slot, int entry) {
-                    return tensor.flat(flat_index_of(head, cell, slot, entry));
-                });
-            } else {
-                scan(head, tensor.shape, [&](int cell, int slot, int entry) {
-                    return tensor
-                        .data[cell * tensor.pixel_stride + channel_of(head, slot, entry) * tensor.channel_stride];
-                });
-            }
+    std::vector<Detection> find(std::span<const HeadOutput> outputs) && {
+        for (const HeadOutput& output : outputs) {
+            heads::visit(*output.head, [&](const auto& kind) { scan(*output.head, kind.decoder, output.tensor); });
         }
         return std::move(found_);
     }
 
 private:
-    using Formulas = HeadFormulas<ScalarMath>;
-
-    template <class Read>
-    void scan(const Head& head, Shape input, const Read& read) {
-        const Size grid = grid_of(head, input);
-        const Formulas formulas(head, grid);
-        const int objectness = Entries::of(head).objectness;
-        float floor = objectness_floor(formulas);
-        for (int cell = 0; cell < grid.width * grid.height; ++cell) {
+    template <class Decoder>
+    void scan(const Head& head, const Decoder decoder, const ConstView tensor) {
+        float floor = gate_floor(decoder);
+        for (int cell = 0; cell < head.grid.width * head.grid.height; ++cell) {
             for (int slot = 0; slot < head.boxes_per_cell; ++slot, ++box_id_) {
-                if (read(cell, slot, objectness) < floor) continue;
-                const int row = cell / grid.width;
-                const Anchor anchor = head.anchors.empty() ? Anchor{} : head.anchors[slot];
-                examine(head, formulas, [&](int entry) { return read(cell, slot, entry); },
-                        {static_cast<float>(cell % grid.width), static_cast<float>(row), anchor.width, anchor.height});
-                if (raises_threshold_) floor = objectness_floor(formulas);
+                const auto raw = [&](int entry) -> const float& {
+                    if constexpr (heads::has_flat_input<Decoder>)
+                        return tensor.flat(decoder.flat_index(cell, slot, entry));
+                    const int channel = heads::channel_of(decoder, head.classes, slot, entry);
+                    return tensor.data[cell * tensor.pixel_stride + channel * tensor.channel_stride];
+                };
+                const float gate = gate_of(decoder, raw, head.classes, tensor.channel_stride);
+                if (gate < floor) continue;
+
+                const auto decode = [&] {
+                    const Anchor anchor = head.anchors.empty() ? Anchor{} : head.anchors[slot];
+                    return decoder.template box<ScalarMath>(raw, heads::prior_of(head.grid, cell, anchor));
+                };
+                if constexpr (heads::has_objectness<Decoder>) {
+                    examine(decoder, head.classes, raw, decode);
+                } else {
+                    examine_logits(decoder.first_class(), head.classes, raw, decode, gate, floor);
+                }
+                if (raises_threshold_) floor = gate_floor(decoder);
             }
         }
     }
 
-    float objectness_floor(const Formulas& formulas) const {
-        if (!formulas.objectness_bounds_scores()) return no_limit;
-        return formulas.takes_logits() ? logit_floor(threshold_) : threshold_;
+    /// The raw value by which most boxes are passed over: the objectness, or else that of the best class.
+    template <class Decoder, class Raw>
+    static float gate_of(const Decoder& decoder, const Raw& raw, int classes, ptrdiff_t channel_stride) {
+        static_assert(heads::has_objectness<Decoder> || !heads::has_flat_input<Decoder>, "classes must be channels");
+        if constexpr (heads::has_objectness<Decoder>) return raw(Decoder::objectness_entry);
+        return largest_of(&raw(decoder.first_class()), classes, channel_stride);
     }
 
-    template <class Raw>
-    void examine(const Head& head, const Formulas& formulas, const Raw& raw, const Prior<float>& prior) {
-        const Entries entries = Entries::of(head);
-        const float objectness = formulas.objectness(raw(entries.objectness));
+    template <class Decoder>
+    float gate_floor(const Decoder& decoder) const {
+        if constexpr (heads::has_objectness<Decoder>) {
+            if (decoder.class_encoding() == ClassEncoding::unbounded) return no_limit;
+            if (!decoder.objectness_is_logit()) return threshold_;
+        }
+        return logit_floor(threshold_);
+    }
+
+    template <class Decoder, class Raw, class Decode>
+    void examine(const Decoder& decoder, int classes, const Raw& raw, const Decode& decode) {
+        const float objectness = decoder.template objectness<ScalarMath>(raw(Decoder::objectness_entry));
         std::optional<Box> box;
-        const auto decode = [&] { return formulas.box(raw, prior); };
         if (scoring_ == Scoring::by_objectness) return offer(0, objectness, box, decode);
 
-        classes_.resize(head.classes);
-        for (int k = 0; k < head.classes; ++k) classes_[k] = raw(entries.first_class + k);
-        if (head.softmax) apply_softmax(classes_);
-        const float confidence = formulas.confidence(objectness, raw);
-        const float floor = formulas.takes_class_logits() ? logit_floor(threshold_ / confidence) : no_limit;
-        for (int k = 0; k < head.classes; ++k) {
-            if (classes_[k] >= floor) offer(k, confidence * formulas.likelihood(classes_[k]), box, decode);
+        const ClassEncoding encoding = decoder.class_encoding();
+        classes_.resize(classes);
+        for (int k = 0; k < classes; ++k) classes_[k] = raw(decoder.first_class() + k);
+        if (encoding == ClassEncoding::softmax) heads::apply_softmax(classes_);
+        const float confidence = decoder.template confidence<ScalarMath>(objectness, raw);
+        const float floor = encoding == ClassEncoding::logit ? logit_floor(threshold_ / confidence) : no_limit;
+        for (int k = 0; k < classes; ++k) {
+            if (classes_[k] >= floor)
+                offer(k, confidence * heads::likelihood<ScalarMath>(encoding, classes_[k]), box, decode);
         }
     }
 
-    /// With no objectness to go by, a cell costs a comparison for each class. Few go on to the softmax of their box.
-    void scan_anchor_free(const Head& head, ConstView tensor) {
-        const AnchorFreeFormulas formulas{head.bins, tensor.shape.size()};
-        float floor = logit_floor(threshold_);
-        for (int cell = 0; cell < tensor.shape.pixels(); ++cell, ++box_id_) {
-            const float* const pixel = tensor.data + cell * tensor.pixel_stride;
-            const auto raw = [&](int channel) { return pixel[channel * tensor.channel_stride]; };
-            const float* const logits = pixel + formulas.first_class() * tensor.channel_stride;
-            const float best = largest_of(logits, head.classes, tensor.channel_stride);
-            if (best < floor) continue;
-
-            std::optional<Box> box;
-            const auto decode = [&] { return formulas.box_of_cell<ScalarMath>(raw, cell); };
-            if (scoring_ == Scoring::by_objectness) offer(0, ScalarMath::logistic(best), box, decode);
-            for (int k = 0; k < head.classes && scoring_ == Scoring::by_class; ++k) {
-                const float logit = raw(formulas.first_class() + k);
-                if (logit >= floor) offer(k, ScalarMath::logistic(logit), box, decode);
-            }
-            if (raises_threshold_) floor = logit_floor(threshold_);
+    /// For a box with no objectness, whose largest logit is `best`.
+    template <class Raw, class Decode>
+    void examine_logits(int first_class, int classes, const Raw& raw, const Decode& decode, float best, float floor) {
+        std::optional<Box> box;
+        if (scoring_ == Scoring::by_objectness) return offer(0, ScalarMath::logistic(best), box, decode);
+        for (int k = 0; k < classes; ++k) {
+            const float logit = raw(first_class + k);
+            if (logit >= floor) offer(k, ScalarMath::logistic(logit), box, decode);
         }
     }
 

@@ -18,7 +18,7 @@ struct HeadOutput {
 
 enum class Scoring {
     by_class,
-    by_objectness  // each box once, as class 0; an anchor-free head gives the score of its best class
+    by_objectness  // each box once, as class 0; a head with no objectness gives the score of its best class
 };
 
 /// Every box and class that scores above `threshold`, in the order of their box_id, in fractions of the network's

@@ -7,12 +7,11 @@ namespace dusknet {
 
 /// A head's boxes, in the order of row, column and anchor.
 struct DecodedHead {
-    int64_t count = 0;
-    Symbol boxes;   // [1][count][4]
-    Symbol scores;  // [1][count][classes]
+    Symbol boxes;   // [1][box][4]
+    Symbol scores;  // [1][box][classes]
 };
 
-/// Writes the operators that decode `input`, which has the shape `shape`.
-DecodedHead write_head(const Head& head, const Symbol& input, Shape shape);
+/// Writes the operators that decode `input`.
+DecodedHead write_head(const Head& head, const Symbol& input);
 
 }  // namespace dusknet

@@ -17,7 +17,7 @@ void write_raw_outputs(OnnxBuilder& builder, const Graph& graph, const std::vect
         builder.output("layer_" + graph.tensor_name(layer, value), symbols[value], dimensions_of(graph.shape(value)));
     };
     for (const Head& head : graph.heads) {
-        write(head.kind == HeadKind::anchor_free ? head.layer : head.layer - 1, head.input);
+        write(head.feeder ? head.layer - 1 : head.layer, head.input);
     }
     if (graph.heads.empty()) write(static_cast<int>(graph.layers.size()) - 1, graph.outputs.front());
 }
@@ -32,8 +32,8 @@ void write_boxes_and_scores(OnnxBuilder& builder, const Graph& graph, const std:
     std::vector<Symbol> boxes;
     std::vector<Symbol> scores;
     for (const Head& head : graph.heads) {
-        const DecodedHead decoded = write_head(head, symbols[head.input], graph.shape(head.input));
-        count += decoded.count;
+        const DecodedHead decoded = write_head(head, symbols[head.input]);
+        count += head.boxes();
         boxes.push_back(decoded.boxes);
         scores.push_back(decoded.scores);
     }

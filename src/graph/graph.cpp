@@ -45,8 +45,8 @@ std::vector<ValueId> Graph::tensors_of(int layer) const {
 
 std::string Graph::tensor_name(int layer, ValueId value) const {
     for (const Head& head : heads) {
-        if (head.kind == HeadKind::anchor_free && head.layer == layer && head.input == value)
-            return std::to_string(layer) + "_" + std::to_string(head.scale);
+        if (head.scale && head.layer == layer && head.input == value)
+            return std::to_string(layer) + "_" + std::to_string(*head.scale);
     }
     return std::to_string(layer);
 }

@@ -95,7 +95,7 @@ void LayerContext::check_tensor(std::string_view verb, Shape tensor) const {
 ValueId LayerContext::add_head(Head head, ValueId raw) {
     std::vector<Head>& heads = lowering_.graph.heads;
     if (keys_.guessed()) return raw;
-    if (!heads.empty() && head.scale == 0 && heads.front().classes != head.classes) {
+    if (!heads.empty() && head.scale.value_or(0) == 0 && heads.front().classes != head.classes) {
         report(about("classes",
                      fmt::format("has classes={}, but the head on line {} has classes={}", head.classes,
                                  sections_[heads.front().layer].where.line, heads.front().classes),
@@ -138,7 +138,7 @@ int LayerContext::resolve(std::string_view key, int reference) {
 ValueId LayerContext::output_of(int layer) {
     // Darknet would pass on half-decoded boxes, which no published network relies on.
     const auto head = std::ranges::find(graph().heads, layer, &Head::layer);
-    if (head != graph().heads.end() && (head->kind != HeadKind::detection || head->softmax)) {
+    if (head != graph().heads.end() && !head->outputs_its_input) {
         fail(
             {},
             fmt::format("reads the output of the head on line {}, which is not supported", sections_[layer].where.line),

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
+#include <utility>
 
 #include "formats/suggest.h"
 #include "formats/text.h"
@@ -18,10 +20,21 @@ constexpr std::string_view unsupported =
 
 }  // namespace
 
+std::vector<std::string_view> section_names() {
+    std::vector<std::string_view> names(kinds.size());
+    std::ranges::transform(kinds, names.begin(), &Kind::name);
+    for (const Kind& kind : head_kinds()) names.push_back(kind.name);
+    std::ranges::sort(names, {}, [](std::string_view name) { return std::pair(std::tolower(name[0]), name); });
+    return names;
+}
+
 const Kind& kind_of(const Section& section) {
     const std::string& name = section.name;
     for (const Kind& kind : kinds) {
         if (name == kind.name || (!name.empty() && name == kind.alias)) return kind;
+    }
+    for (const Kind& kind : head_kinds()) {
+        if (name == kind.name) return kind;
     }
     if (std::ranges::count(words_of(unsupported), name) > 0) {
         throw Error(section.where, "[" + name + "] is not supported", "use a network without such layers");
@@ -29,9 +42,7 @@ const Kind& kind_of(const Section& section) {
     if (name == "net" || name == "network") {
         throw Error(section.where, "[" + name + "] comes a second time", "keep one network in each cfg file");
     }
-    std::array<std::string_view, kinds.size()> names;
-    std::ranges::transform(kinds, names.begin(), &Kind::name);
-    throw Error(section.where, "unknown section [" + name + "]", suggest(name, names));
+    throw Error(section.where, "unknown section [" + name + "]", suggest(name, section_names()));
 }
 
 }  // namespace dusknet::layers

@@ -1,13 +1,14 @@
 #pragma once
 
+#include <span>
 #include <string_view>
+#include <vector>
 
 #include "layers/context.h"
 
 /// One line for each section: the function that lowers it, its name in a cfg, and another name that it may go by.
 #define DUSKNET_LAYERS(LAYER)                          \
     LAYER(activation, "activation", "")                \
-    LAYER(anchor_free, "anchor_free", "")              \
     LAYER(avgpool, "avgpool", "avg")                   \
     LAYER(batchnorm, "batchnorm", "")                  \
     LAYER(c2f, "c2f", "")                              \
@@ -19,18 +20,15 @@
     LAYER(cpunet_unit, "cpunet_unit", "")              \
     LAYER(crop, "crop", "")                            \
     LAYER(csp, "csp", "")                              \
-    LAYER(detection, "detection", "")                  \
     LAYER(dropout, "dropout", "")                      \
     LAYER(elan, "elan", "")                            \
     LAYER(empty, "empty", "silence")                   \
-    LAYER(gaussian_yolo, "Gaussian_yolo", "")          \
     LAYER(implicit, "implicit", "")                    \
     LAYER(inverted_residual, "inverted_residual", "")  \
     LAYER(local, "local", "")                          \
     LAYER(local_avgpool, "local_avgpool", "local_avg") \
     LAYER(maxpool, "maxpool", "max")                   \
     LAYER(pool_down, "pool_down", "")                  \
-    LAYER(region, "region", "")                        \
     LAYER(reorg, "reorg", "")                          \
     LAYER(reorg3d, "reorg3d", "")                      \
     LAYER(residual, "residual", "")                    \
@@ -43,8 +41,7 @@
     LAYER(spp_csp, "spp_csp", "")                      \
     LAYER(sppf, "sppf", "")                            \
     LAYER(up_conv, "up_conv", "")                      \
-    LAYER(upsample, "upsample", "")                    \
-    LAYER(yolo, "yolo", "")
+    LAYER(upsample, "upsample", "")
 
 namespace dusknet::layers {
 
@@ -58,6 +55,12 @@ struct Kind {
     std::string_view name;
     std::string_view alias;
 };
+
+/// The sections of the heads, which have their own registry in heads/.
+std::span<const Kind> head_kinds();
+
+/// Those of all layers and heads, in alphabetical order.
+std::vector<std::string_view> section_names();
 
 /// Throws if the section is unknown or not supported.
 const Kind& kind_of(const Section& section);

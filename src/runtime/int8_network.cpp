@@ -7,6 +7,7 @@
 
 #include "formats/checksum.h"
 #include "formats/text.h"
+#include "heads/heads.h"
 #include "layers/parts.h"
 
 namespace dusknet {
@@ -49,12 +50,7 @@ std::vector<uint32_t> fingerprints_of(const Graph& graph) {
         texts[node.layers.front()] += fmt::format("{}({}) of {} is {} {} {};", name_of(node.op), settings_of(node.op),
                                                   fmt::join(node.inputs, " "), channels, height, width);
     }
-    for (const Head& head : graph.heads) {
-        texts[head.layer] += fmt::format("{} {:.3f} {}", head.classes, head.scale_x_y, head.new_coords);
-        for (const Anchor anchor : head.anchors) {
-            texts[head.layer] += fmt::format(" {:.4f} {:.4f}", anchor.width, anchor.height);
-        }
-    }
+    for (const Head& head : graph.heads) texts[head.layer] += fingerprint_of(head);
     std::vector<uint32_t> fingerprints(texts.size());
     for (size_t layer = 0; layer < texts.size(); ++layer) {
         const std::string context =

@@ -46,12 +46,11 @@ Error wrong_length(const WeightsFile& file, const Graph& graph, const std::strin
     const int64_t needed = file.bytes_with(graph.parameter_count());
     const std::string lengths = fmt::format("it has {} bytes, but {} needs {}", file.bytes(), cfg, needed);
     if (const std::optional<int> classes = classes_that_fit(graph, file)) {
-        return {
-            file.where(),
-            fmt::format("is for {}, not {}: {}", counted(*classes, "class", "classes"), graph.heads.front().classes,
-                        lengths),
-            fmt::format("use the cfg that it was trained with, or set classes={}{}", *classes,
-                        graph.heads.front().kind == HeadKind::anchor_free ? "" : " and the filters before each head")};
+        return {file.where(),
+                fmt::format("is for {}, not {}: {}", counted(*classes, "class", "classes"), graph.heads.front().classes,
+                            lengths),
+                fmt::format("use the cfg that it was trained with, or set classes={}{}", *classes,
+                            graph.heads.front().feeder ? " and the filters before each head" : "")};
     }
     if (file.bytes() > needed) return {file.where(), "is too long: " + lengths, "use the cfg that it was trained with"};
     if (const std::optional<int> layer = first_missing_layer(graph, file)) {

@@ -1,34 +1,15 @@
 #include "runtime/weights_fit.h"
 
-#include <algorithm>
 #include <numeric>
 
-#include "layers/anchor_free.h"
+#include "heads/heads.h"
 #include "layers/limits.h"
 
 namespace dusknet {
-namespace {
-
-/// The layer that computes the head's input, and whose arrays therefore grow with the classes.
-int feeder_of(const Graph& graph, const Head& head) {
-    return static_cast<int>(std::ranges::find(graph.layers, head.input, &Layer::output) - graph.layers.begin());
-}
-
-}  // namespace
 
 std::vector<ParameterSpec> parameters_for_classes(const Graph& graph, int classes) {
     std::vector<ParameterSpec> specs = graph.parameters;
-    for (const Head& head : graph.heads) {
-        if (head.kind == HeadKind::anchor_free) {
-            layers::resize_class_branch(head, classes, specs);
-            continue;
-        }
-        const int feeder = feeder_of(graph, head);
-        const int64_t rows_per_class = head.kind == HeadKind::detection ? head.side * head.side : head.boxes_per_cell;
-        for (ParameterSpec& spec : specs) {
-            if (spec.layer == feeder) spec.rows += rows_per_class * (classes - head.classes);
-        }
-    }
+    for (const Head& head : graph.heads) resize_for_classes(graph, head, classes, specs);
     return specs;
 }
 

@@ -9,6 +9,7 @@
 
 #include "formats/keys.h"
 #include "formats/text.h"
+#include "heads/heads.h"
 #include "layers/lowering.h"
 
 namespace dusknet {
@@ -171,24 +172,14 @@ void read_layers(const Cfg& cfg, const Graph& graph, TrainingSettings& settings,
 
 void check_head(const Cfg& cfg, const Head& head, std::vector<Diagnostic>& problems) {
     Keys keys(cfg.layers[head.layer], problems);
-    if (head.kind == HeadKind::gaussian_yolo) {
-        keys.reject({}, "can run but not train", "use [yolo], with 4 filters fewer for each anchor before it");
-    }
-    if (std::ranges::any_of(head.anchors, [](Anchor anchor) { return anchor.width == 0 || anchor.height == 0; })) {
-        keys.reject("anchors", "has an anchor of size 0, which cannot learn", "use sizes above 0");
-    }
-    const Setting* activation = head.layer > 0 ? cfg.layers[head.layer - 1].find("activation") : nullptr;
-    if (head.new_coords && activation != nullptr && activation->value != "logistic") {
-        keys.reject("new_coords", "has new_coords=1, which needs values from 0 to 1",
-                    "set activation=logistic in the layer before it");
-    }
+    check_trainable(head, keys, head.layer > 0 ? &cfg.layers[head.layer - 1] : nullptr);
 }
 
 MultiScale read_multi_scale(const Cfg& cfg, const Lowering& lowering, Keys& net, Keys& last_head,
                             std::vector<Diagnostic>& warnings) {
     MultiScale scale{.size = lowering.graph.shape(Graph::input).size()};
     scale.resize_step = net.integer("resize_step", scale.resize_step, {1, 1024});
-    if (lowering.graph.heads.back().kind == HeadKind::detection) return scale;  // its `random` is about the loss
+    if (!traits_of(lowering.graph.heads.back()).is_multi_scale) return scale;
     const float random = last_head.real_within("random", 0, 0, 4);
     if (random == 0) return scale;
     if (lowering.fixed_size_layer) {

@@ -35,7 +35,7 @@ UsablePart usable_part_of(const WeightsFile& file, const Graph& graph) {
         for (size_t id = 0; id < graph.parameters.size(); ++id) {
             if (usable.graph.parameters[id] != graph.parameters[id]) reset.insert(graph.parameters[id].layer);
         }
-        const bool keeps_boxes = graph.heads.front().kind == HeadKind::anchor_free;
+        const bool keeps_boxes = !graph.heads.front().feeder;
         usable.omission =
             fmt::format("{} is for {}, not {}, so the {} are reset (layer{} {}) and all else is loaded",
                         file.where().file, counted(*classes, "class", "classes"), graph.heads.front().classes,

@@ -8,8 +8,7 @@
 
 #include "core/arithmetic.h"
 #include "core/random.h"
-#include "train/loss/joined_scales.h"
-#include "train/loss/loss.h"
+#include "heads/heads.h"
 
 namespace dusknet {
 namespace {

@@ -9,6 +9,7 @@
 #include "detect/nms.h"
 #include "formats/npy.h"
 #include "runtime/model.h"
+#include "support/cfg.h"
 #include "support/files.h"
 
 namespace dusknet::testing {
@@ -43,8 +44,11 @@ std::vector<float> only(const std::vector<Detection>& found) {
 
 auto is_near(const std::vector<float>& expected) { return Pointwise(FloatNear(1e-6), expected); }
 
-Head head_of(HeadKind kind) {
-    return {.kind = kind, .classes = 2, .boxes_per_cell = 2, .anchors = {{0.9F, 0.9F}, {0.1F, 0.2F}}};
+Head head_of(Shape input, const std::string& text) { return graph_of(cfg_of(input, text)).heads.at(0); }
+
+/// Two classes, and two anchors. On a grid of 4x2, the second is 0.1 of the width and 0.2 of the height.
+Head head_for(const Tensor& raw, const std::string& section) {
+    return head_of(raw.shape, section + " classes=2 num=2 anchors=3.6,1.8,0.4,0.4");
 }
 
 /// A grid of 4x2 cells, with `entries` for the second box of the cell in row 1 and column 2.
@@ -57,7 +61,7 @@ Tensor one_box(const std::vector<float>& entries, float elsewhere = -20) {
 }
 
 TEST(AnchorFreeHead, TakesEachSideAsTheMeanOfItsBins) {
-    const Head head{.kind = HeadKind::anchor_free, .classes = 2, .boxes_per_cell = 1, .bins = 3};
+    const Head head = head_of({4, 2, 4}, "[empty] [anchor_free] layers=0 classes=2 bins=3");
     Tensor tensor({14, 2, 4});
     std::ranges::fill(tensor.values, -200.0F);
     const auto set = [&](int channel, float value) { tensor.view().at(channel, 1, 2) = value; };
@@ -74,44 +78,43 @@ TEST(AnchorFreeHead, TakesEachSideAsTheMeanOfItsBins) {
 }
 
 TEST(Heads, Yolo) {
-    Head head = head_of(HeadKind::yolo);
     const Tensor raw = one_box({logit(0.75F), 0, std::log(3.0F), 0, logit(0.8F), logit(0.25F), logit(0.5F)});
+    Head head = head_for(raw, "[yolo]");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({1, 0.4F, 2.75F / 4, 0.75F, 0.3F, 0.2F}));
     EXPECT_THAT(ids_of(boxes_of(head, raw.view(), 0.1F)), ElementsAre(std::pair(13, 0), std::pair(13, 1)));
-    head.scale_x_y = 2;
+    head = head_for(raw, "[yolo] scale_x_y=2");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F, Scoring::by_objectness)),
                 is_near({0, 0.8F, 0.75F, 0.75F, 0.3F, 0.2F}));
 }
 
 TEST(Heads, YoloWithNewCoordinatesAppliesNoLogistic) {
-    Head head = head_of(HeadKind::yolo);
-    head.new_coords = true;
     const Tensor raw = one_box({0.75F, 0.5F, 1, 0.25F, 0.5F, 0.5F, 0.8F}, 0);
+    const Head head = head_for(raw, "[yolo] new_coords=1");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({1, 0.4F, 2.75F / 4, 0.75F, 0.4F, 0.05F}));
 }
 
 TEST(Heads, GaussianYoloDiscountsUncertainty) {
-    Head head = head_of(HeadKind::gaussian_yolo);
     const Tensor raw = one_box({0, logit(0.1F), 0, logit(0.2F), 0, logit(0.3F), 0, logit(0.4F), logit(0.8F), 0, -9});
+    Head head = head_for(raw, "[Gaussian_yolo]");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({0, 0.3F, 0.625F, 0.75F, 0.1F, 0.2F}));
-    head.point = BoxPoint::left_top;
+    head = head_for(raw, "[Gaussian_yolo] yolo_point=left_top");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({0, 0.3F, 0.675F, 0.85F, 0.1F, 0.2F}));
-    head.point = BoxPoint::right_bottom;
+    head = head_for(raw, "[Gaussian_yolo] yolo_point=right_bottom");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({0, 0.3F, 0.575F, 0.65F, 0.1F, 0.2F}));
 }
 
 TEST(Heads, RegionTakesClassesRawOrThroughASoftmax) {
-    Head head = head_of(HeadKind::region);
     const Tensor raw = one_box({0, 0, 0, 0, logit(0.4F), 0, std::log(9.0F)});
+    Head head = head_for(raw, "[region]");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.5F)), is_near({1, 0.4F * std::log(9.0F), 0.625F, 0.75F, 0.1F, 0.2F}));
-    head.softmax = true;
+    head = head_for(raw, "[region] softmax=1");
     EXPECT_THAT(only(boxes_of(head, raw.view(), 0.25F)), is_near({1, 0.36F, 0.625F, 0.75F, 0.1F, 0.2F}));
-    head.drops_unlikely = true;
+    head = head_for(raw, "[region] softmax=1 classfix=-1");
     EXPECT_TRUE(boxes_of(head, raw.view(), 0).empty());
 }
 
 TEST(Heads, DetectionReadsThreeBlocks) {
-    const Head head{.kind = HeadKind::detection, .classes = 3, .boxes_per_cell = 2, .side = 2, .square_roots = true};
+    const Head head = head_of({52, 1, 1}, "[detection] classes=3 num=2 side=2 sqrt=1");
     Tensor raw(Shape{52, 1, 1});
     raw.values[3 + 2] = 3;
     raw.values[12 + 3] = 0.2F;
@@ -120,15 +123,16 @@ TEST(Heads, DetectionReadsThreeBlocks) {
 }
 
 TEST(Heads, ABoxThatOverflowsIsLeftOut) {
-    EXPECT_TRUE(boxes_of(head_of(HeadKind::yolo), one_box({0, 0, 200, 0, 5, 5, 5}).view(), 0.25F).empty());
+    const Tensor raw = one_box({0, 0, 200, 0, 5, 5, 5});
+    EXPECT_TRUE(boxes_of(head_for(raw, "[yolo]"), raw.view(), 0.25F).empty());
 }
 
 TEST(Heads, NeitherShortcutsNorLayoutChangeTheResult) {
     for (int seed = 0; seed < 30; ++seed) {
         Random random(seed);
-        Head head = head_of(std::array{HeadKind::region, HeadKind::yolo, HeadKind::gaussian_yolo}[seed % 3]);
-        head.softmax = seed % 6 == 0;
-        Tensor planar(Shape{head.kind == HeadKind::gaussian_yolo ? 22 : 14, 5, 7});
+        Tensor planar(Shape{seed % 4 == 0 ? 22 : 14, 5, 7});
+        const Head head =
+            head_for(planar, std::array{"[Gaussian_yolo]", "[yolo]", "[region]", "[region] softmax=1"}[seed % 4]);
         for (float& value : planar.values) value = random.uniform(-6, 6);
         std::vector<float> padded(32 * planar.shape.pixels());
         const View interleaved{padded.data(), planar.shape, 1, 32};

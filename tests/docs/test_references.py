@@ -7,7 +7,7 @@ import pytest
 from manual import PAGES, commands_of, prose_of, text_of
 
 FLAG = r"(?<![\w-])-[a-z][A-Za-z_-]*(?![\w=-])"
-TO_BE_WRITTEN = {"src/layers/glu.cpp"}  # by the reader of "Add a layer"
+TO_BE_WRITTEN = {"src/layers/glu.cpp", "src/heads/centre.h"}  # by the reader of "Add a layer" and "Add a head"
 
 
 def links_of(page):

@@ -89,7 +89,7 @@ TEST_F(FamiliesBesideDarknet, YoloV4DiffersOnlyInItsFirstStage) {
 TEST(Families, FitAtEverySizeAndGrowWithDepthAndWidth) {
     for (const char* name : families) {
         for (int side = 160; side <= 480; side += 32)
-            EXPECT_EQ(lowered(family(name), side).heads[0].grids[0].width, side / 8);
+            EXPECT_EQ(lowered(family(name), side).heads[0].grid.width, side / 8);
         int64_t narrower = 0;
         for (const double width : {0.25, 0.5, 0.75, 1.0}) {
             std::vector<int64_t> counts;

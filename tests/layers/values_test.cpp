@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "formats/npy.h"
+#include "heads/registry.h"
 #include "support/network.h"
 
 namespace dusknet::testing {
@@ -242,32 +243,33 @@ TEST(Heads, YoloAnchorsStayInPixelsAtAnySize) {
         {6, 32, 32},
         "[yolo] classes=1 num=2 mask=1 anchors=1,2,16,32, scale_x_y=2 new_coords=1 nms_kind=diounms beta_nms=0.5",
         {64, 256});
+    const auto decoder = std::any_cast<heads::YoloHead>(head.kind).decoder;
     ASSERT_EQ(head.anchors.size(), 1);
-    EXPECT_THAT((Floats{head.anchors[0].width, head.anchors[0].height, head.scale_x_y, head.overlap.beta}),
+    EXPECT_THAT((Floats{head.anchors[0].width, head.anchors[0].height, decoder.scale_x_y, head.overlap.beta}),
                 near({0.25F, 0.125F, 2, 0.5F}));
-    EXPECT_TRUE(head.new_coords && head.overlap.penalises_distance);
+    EXPECT_TRUE(decoder.new_coords && head.overlap.penalises_distance);
 }
 
 TEST(Heads, RegionAnchorsAreInCells) {
     const Head head =
         head_of({6, 32, 32}, "[maxpool] stride=8 [region] classes=1 anchors=2,1 softmax=1 classfix=-1", {64, 32});
     EXPECT_THAT((Floats{head.anchors.at(0).width, head.anchors.at(0).height}), near({0.25F, 0.25F}));
-    EXPECT_TRUE(head.softmax && head.drops_unlikely);
+    const auto decoder = std::any_cast<heads::RegionHead>(head.kind).decoder;
+    EXPECT_TRUE(decoder.softmax && decoder.drops_unlikely);
 }
 
 TEST(Heads, GaussianYoloHasAPointAndGreedyNmsAFixedBeta) {
     const Head head =
         head_of({10, 4, 4}, "[Gaussian_yolo] classes=1 anchors=1,1 yolo_point=left_top nms_kind=greedynms beta_nms=0.1",
                 {4, 4});
-    EXPECT_EQ(head.kind, HeadKind::gaussian_yolo);
-    EXPECT_EQ(head.point, BoxPoint::left_top);
+    EXPECT_EQ(std::any_cast<heads::GaussianYoloHead>(head.kind).decoder.to_centre, 0.5F);
     EXPECT_FLOAT_EQ(head.overlap.beta, 0.6F);
 }
 
 TEST(Heads, DetectionHasAGrid) {
     const Head head = head_of({52, 1, 1}, "[detection] classes=3 side=2 num=2 coords=4 sqrt=1", {1, 1});
-    EXPECT_THAT((std::vector{head.classes, head.side, head.boxes_per_cell}), ::testing::ElementsAre(3, 2, 2));
-    EXPECT_TRUE(head.square_roots);
+    EXPECT_THAT((std::vector{head.classes, head.grid.width, head.boxes_per_cell}), ::testing::ElementsAre(3, 2, 2));
+    EXPECT_TRUE(std::any_cast<heads::DetectionHead>(head.kind).decoder.square_roots);
 }
 
 }  // namespace

@@ -246,9 +246,7 @@ Recipes body_recipes() {
     return recipes;
 }
 
-#define DUSKNET_NAME(function, name, alias) name,
-const std::vector<std::string_view> registered_sections{DUSKNET_LAYERS(DUSKNET_NAME)};
-#undef DUSKNET_NAME
+const std::vector<std::string_view> registered_sections = layers::section_names();
 
 class Generator {
 public:

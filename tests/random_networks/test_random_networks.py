@@ -76,6 +76,8 @@ def test_every_way_to_run_a_network_agrees(detector, root, first):
     if first == 0 and len(trials) == BATCH:
         words = {word for trial in trials for word in trial["cfg"].split()}
         sections = re.findall(r'LAYER\(\w+, "(\w+)"', (root / "src/layers/registry.h").read_text())
+        for header in (root / "src/heads").glob("*.h"):
+            sections += re.findall(r'\.section = "(\w+)"', header.read_text())
         activations = re.findall(r'^    \{(?:\.name = )?"(\w+)"', (root / "src/layers/parts.cpp").read_text(), re.M)
         assert sections and activations
         assert {f"[{name}]" for name in sections} | {f"activation={name}" for name in activations} <= words

@@ -12,7 +12,6 @@
 #include "backends/networks.h"
 #include "backends/training_pass.h"
 #include "detect/boxes.h"
-#include "detect/head_formulas.h"
 #include "export/onnx.h"
 #include "quantize/calibration.h"
 
@@ -52,7 +51,7 @@ Arrays decoded(const Graph& graph, const Arrays& raw) {
     for (const Head& head : graph.heads) {
         const Shape shape = graph.shape(head.input);
         heads.push_back({&head, ConstView::nchw(raw[heads.size()].data(), shape)});
-        count += size_t{1} * grid_of(head, shape).width * grid_of(head, shape).height * head.boxes_per_cell;
+        count += head.boxes();
     }
     const size_t classes = graph.heads.front().classes;
     std::vector<float> boxes(4 * count, NAN);

@@ -4,6 +4,7 @@
 
 #include <atomic>
 
+#include "heads/yolo.h"
 #include "image/decode.h"
 #include "image/fixtures.h"
 #include "runtime/picture.h"
@@ -31,8 +32,12 @@ std::shared_ptr<const Plan> colour_detector(Shape input = {3, 16, 16}) {
     const ValueId half = graph.add(Slice{.shape = {1, 1, 1}}, {halves}, 1);
     const ValueId raw = graph.add(Concat{}, {halves, half, mean}, 1);
     graph.layers = {{"avgpool", mean}, {"route", raw}, {"yolo", raw}};
-    graph.heads = {
-        {.layer = 2, .input = raw, .classes = 2, .boxes_per_cell = 1, .anchors = {{0.5F, 0.5F}}, .new_coords = true}};
+    graph.heads = {{.kind = heads::YoloHead{.decoder = {.new_coords = true}},
+                    .classes = 2,
+                    .grid = {1, 1},
+                    .anchors = {{0.5F, 0.5F}},
+                    .layer = 2,
+                    .input = raw}};
     graph.outputs = {raw};
     return plan_of(graph);
 }

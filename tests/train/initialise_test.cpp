@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "core/random.h"
-#include "detect/head_formulas.h"
+#include "heads/detection.h"
 #include "runtime/session.h"
 #include "support/cfg.h"
 
@@ -101,9 +101,10 @@ TEST(Initialise, StartsCpuNetWithCentredBoxesAndNoObjects) {
     const Fresh fresh(graph_of(read_cfg(project_path("cfg/cpuNet.cfg"))));
     const Head& last = fresh.graph.heads.front();
     const std::vector<float> prior = fresh.values(last.layer - 1, ParameterRole::bias);
-    EXPECT_EQ(prior[flat_index_of(last, 5, 1, Entries{}.objectness)], 0);
-    EXPECT_EQ(prior[flat_index_of(last, 5, 1, Entries{}.x)], 0.5F);
-    EXPECT_FLOAT_EQ(prior[flat_index_of(last, 5, 1, Entries{}.width)], std::sqrt(1.0F / 3));
+    const auto decoder = std::any_cast<heads::DetectionHead>(last.kind).decoder;
+    EXPECT_EQ(prior[decoder.flat_index(5, 1, heads::Entries::objectness)], 0);
+    EXPECT_EQ(prior[decoder.flat_index(5, 1, heads::Entries::x)], 0.5F);
+    EXPECT_FLOAT_EQ(prior[decoder.flat_index(5, 1, heads::Entries::width)], std::sqrt(1.0F / 3));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "train/settings.h"
 
+#include "heads/yolo.h"
 #include "support/cfg.h"
 
 namespace dusknet::testing {
@@ -118,8 +119,9 @@ TEST(TrainingSettings, ReachTheGraph) {
         cfg_of(input, body + "onlyforward=1 [dropout] probability=.4 [yolo] classes=1 num=2 mask=1 anchors=8,8,16,32"));
     EXPECT_TRUE(graph.layers[0].training.only_forward);
     EXPECT_EQ(graph.layers[1].training.dropout, 0.4F);
-    EXPECT_THAT(graph.heads[0].mask, ElementsAre(1));
-    EXPECT_EQ(graph.heads[0].all_anchors.at(0).width, 0.125F);
+    const heads::AnchorList anchors = std::any_cast<heads::YoloHead>(graph.heads[0].kind).anchors;
+    EXPECT_THAT(anchors.mask, ElementsAre(1));
+    EXPECT_EQ(anchors.all.at(0).width, 0.125F);
 }
 
 using PublishedCfgs = SharedDataTest;

@@ -4,7 +4,13 @@
 #include <limits>
 #include <utility>
 
+#include "backends/cuda/kernels/decoding.h"
+
 namespace dusknet::cuda {
+
+void DecodeBoxes::operator()(int thread) const {
+    with_decoder(*this, [thread](const auto& kernel) { kernel(thread); });
+}
 
 DeviceBoxFinder::DeviceBoxFinder(const DeviceSchedule& schedule, std::byte* arena, Stream& stream)
     : schedule_(schedule),
@@ -48,9 +54,8 @@ int DeviceBoxFinder::count_into_list(int slot, float threshold, Offered offered)
         const Head& head = schedule_.graph.heads[index];
         const DeviceView in = schedule_.arena.view(head.input, arena_).image(slot);
         const DecodeBoxes kernel{.in = in,
-                                 .head = PlainHead::of(head),
+                                 .head = &head,
                                  .anchors = head.anchors.empty() ? nullptr : schedule_.anchors[index],
-                                 .grid = grid_of(head, in.shape),
                                  .first_box_id = box_id,
                                  .threshold = threshold,
                                  .offered = offered,

@@ -1,15 +1,15 @@
 #include "train/project/adapt_cfg.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <utility>
 
 #include "detect/anchors.h"
 #include "formats/text.h"
+#include "heads/heads.h"
 #include "image/resize.h"
 #include "layers/lowering.h"
 #include "train/project/cfg_editor.h"
@@ -60,44 +60,22 @@ void set_anchors(CfgEditor& editor, const Cfg& cfg, const Graph& graph, const st
     for (const Head& head : heads) total += head.boxes_per_cell;
     const std::vector<Anchor> anchors = choose_anchors(boxes, total);
 
-    const Shape input = graph.shape(Graph::input);
-    int first = 0;
+    Range own;
     for (const Head& head : heads) {
-        const Section& section = cfg.layers[head.layer];
-        std::vector<int> mask(head.boxes_per_cell);
-        std::iota(mask.begin(), mask.end(), std::exchange(first, first + head.boxes_per_cell));
-        std::vector<std::string> pairs;
-        if (head.kind == HeadKind::region) {  // it has no mask, and counts in cells
-            const Shape grid = graph.shape(head.input);
-            for (const int id : mask) {
-                pairs.push_back(fmt::format("{:.3f},{:.3f}", anchors[id].width * grid.width / input.width,
-                                            anchors[id].height * grid.height / input.height));
-            }
-        } else {
-            for (const Anchor anchor : anchors) {
-                pairs.push_back(
-                    fmt::format("{:.0f},{:.0f}", std::max(1.0F, anchor.width), std::max(1.0F, anchor.height)));
-            }
-            editor.set(section, "mask", fmt::to_string(fmt::join(mask, ",")));
-        }
-        editor.set(section, "anchors", fmt::to_string(fmt::join(pairs, ", ")));
-        editor.set(section, "num", std::to_string(pairs.size()));
+        own = {own.end, own.end + head.boxes_per_cell};
+        for (const Setting& setting : anchor_settings(head, anchors, own, graph.shape(Graph::input).size()))
+            editor.set(cfg.layers[head.layer], setting.key, setting.value);
     }
 }
 
 /// Sets `classes` in the head and, unless the head makes its own filters, resizes the layer that feeds it.
-void set_classes(CfgEditor& editor, const Cfg& cfg, const Graph& graph, const Head& head, int64_t classes) {
+void set_classes(CfgEditor& editor, const Cfg& cfg, const Head& head, int64_t classes) {
     editor.set(cfg.layers[head.layer], "classes", std::to_string(classes));
     for (const char* key : {"counters_per_class", "map"}) editor.remove(cfg.layers[head.layer], key);
-    if (head.kind == HeadKind::anchor_free) return;
-
-    const bool is_flat = head.kind == HeadKind::detection;
-    const char* const key = is_flat ? "output" : "filters";
-    const int64_t before = is_flat ? graph.shape(head.input).count() : graph.shape(head.input).channels;
-    const int64_t per_class = is_flat ? head.side * head.side : head.boxes_per_cell;
+    if (!head.feeder) return;
     for (int layer = head.layer - 1; layer >= 0; --layer) {
-        if (cfg.layers[layer].find(key) == nullptr) continue;
-        return editor.set(cfg.layers[layer], key, std::to_string(before + per_class * (classes - head.classes)));
+        if (cfg.layers[layer].find(head.feeder->key) == nullptr) continue;
+        return editor.set(cfg.layers[layer], head.feeder->key, std::to_string(head.feeder->for_classes(classes)));
     }
 }
 
@@ -105,7 +83,7 @@ void set_classes(CfgEditor& editor, const Cfg& cfg, const Graph& graph, const He
 /// and they learn much sooner with it than with the recipe's.
 bool keeps_its_rate(const BaseNetwork& base, const Graph& graph) {
     const Setting* adam = base.cfg.net.find("adam");
-    return graph.heads.front().kind == HeadKind::anchor_free && !base.weights && adam != nullptr && adam->value == "1";
+    return traits_of(graph.heads.front()).keeps_adam_rate && !base.weights && adam != nullptr && adam->value == "1";
 }
 
 /// Darknet's default, or room for a mosaic of the four fullest images.
@@ -144,11 +122,11 @@ NewCfg adapt_cfg(const BaseNetwork& base, const Collection& collection, const Re
         editor.set(cfg.net, setting.key, setting.value);
     }
     for (const Head& head : graph.heads) {
-        if (head.scale > 0) continue;  // the scales of an [anchor_free] share one section
+        if (head.scale > 0) continue;  // the scales share one section
         const Section& section = cfg.layers[head.layer];
-        set_classes(editor, cfg, graph, head, std::ssize(collection.names));
+        set_classes(editor, cfg, head, std::ssize(collection.names));
         for (const Setting& setting : recipe.head) editor.set(section, setting.key, setting.value);
-        if (head.kind != HeadKind::detection) editor.set(section, "max", std::to_string(most_boxes(collection)));
+        if (traits_of(head).has_label_limit) editor.set(section, "max", std::to_string(most_boxes(collection)));
     }
     const std::vector<Anchor> boxes = box_sizes(collection, input, lowering.letter_box);
     set_anchors(editor, cfg, graph, boxes);

@@ -1,3 +1,4 @@
+#include "backends/cuda/kernels/decoding.h"
 #include "backends/cuda/nvidia/runtime.h"
 
 namespace dusknet::cuda {
@@ -15,6 +16,10 @@ template <class Body>
 void launch_body(const Body& body, unsigned threads, cudaStream_t stream) {
     static_assert(std::is_trivially_copyable_v<Body>);
     run_threads<<<divide_up(threads, block), block, 0, stream>>>(body, threads);
+}
+
+void launch_body(const DecodeBoxes& job, unsigned threads, cudaStream_t stream) {
+    with_decoder(job, [&](const auto& body) { launch_body(body, threads, stream); });
 }
 
 }  // namespace

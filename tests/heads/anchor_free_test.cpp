@@ -1,10 +1,9 @@
-#include "train/loss/alignment.h"
+#include "heads/anchor_free.h"
 
 #include <cmath>
 
 #include "support/cfg.h"
 #include "train/initialise.h"
-#include "train/loss/loss.h"
 
 // test_aligned_loss.py checks the whole loss against NumPy. These are the cases that a run cannot set up.
 
@@ -26,11 +25,12 @@ struct Alignment : ::testing::Test {
 
 TEST_F(Alignment, ScalesCompeteForALabel) {
     const std::vector<Label> labels{{0, 0.5F, 0.5F, 0.75F, 0.75F}};
-    head.aligned_loss.top_cells = 4;
-    const std::vector<AlignedCell> cells = align_cells(head, raw.values, labels);
+    auto kind = std::any_cast<heads::AnchorFreeHead>(head.kind);
+    kind.keys.top_cells = 4;
+    const std::vector<heads::AssignedCell> cells = kind.assign(head, raw.values, labels);
     ASSERT_EQ(cells.size(), 4);
-    for (const AlignedCell& aligned : cells) {
-        EXPECT_EQ(aligned.cell.formulas.grid.width, 4);
+    for (const heads::AssignedCell& aligned : cells) {
+        EXPECT_EQ(aligned.prior.grid.width, 4);
         EXPECT_FLOAT_EQ(aligned.score, 25.0F / 47);  // boxes of 6x6, a cell apart along both axes
     }
 }
@@ -55,11 +55,11 @@ TEST_F(Alignment, TrainingStartsWithSmallBoxesAndFewObjects) {
     ParameterStore store(network.parameters);
     initialise(network, store, {0, 3}, 0);
     for (const Head& scale : network.heads) {
-        const std::span<float> bins = store.array(scale.class_arrays.begin - 2);
-        const float distance =
-            AnchorFreeFormulas{4}.distance<ScalarMath>([&](int channel) { return bins[channel]; }, 3);
+        const Range arrays = std::any_cast<heads::AnchorFreeHead>(scale.kind).class_arrays;
+        const std::span<float> bins = store.array(arrays.begin - 2);
+        const float distance = heads::mean_bins<ScalarMath, 4>([&](int channel) { return bins[channel]; }, 0, 4)[3];
         EXPECT_THAT(distance, ::testing::FloatNear(1, 0.1F));
-        EXPECT_THAT(store.values(scale.class_arrays.end - 2, 2), near({-4.59512F, -4.59512F}));
+        EXPECT_THAT(store.values(arrays.end - 2, 2), near({-4.59512F, -4.59512F}));
     }
 }
 

@@ -1,16 +1,14 @@
-#include "train/loss/loss.h"
-
 #include <cmath>
 #include <functional>
 
 #include "core/random.h"
+#include "heads/yolo.h"
 #include "support/cfg.h"
-#include "train/loss/iou_loss.h"
-#include "train/loss/predictions.h"
 
 namespace dusknet::testing {
 namespace {
 
+using namespace heads;
 using ::testing::Each;
 
 constexpr int64_t late = 1'000'000;  // images seen: past every rule for the start of training
@@ -222,23 +220,24 @@ TEST(IouLoss, PullsDistantBoxesAsDarknetDoes) {
 TEST(Matches, AreThoseOfAFullSearch) {
     for (const std::string keys : {"", "scale_x_y=2", "scale_x_y=2 new_coords=1"}) {
         Trial trial({12, 9, 13}, "[yolo] classes=1 num=2 anchors=1,2,4,3 " + keys);
-        trial.randomise(trial.head.new_coords ? 0 : -1.5F, 1);
+        const AnchorDecoder decoder = std::any_cast<YoloHead>(trial.head.kind).decoder;
+        trial.randomise(decoder.new_coords ? 0 : -1.5F, 1);
         Random random(3);
         std::vector<Label> labels(12);
         for (Label& label : labels)
             label = {0, random.uniform(0, 1), random.uniform(0, 1), random.uniform(0.05F, 0.4F),
                      random.uniform(0.05F, 0.4F)};
-        const Predictions predictions(trial.head, trial.raw.view(), {});
+        const Predictions predictions(trial.head, decoder, trial.raw.view(), {});
         for (const float threshold : {0.0F, 0.2F, 0.5F}) {
-            std::vector<std::pair<Place, float>> expected;
-            predictions.for_each([&](Place at) {
+            std::vector<std::pair<BoxPosition, float>> expected;
+            predictions.for_each([&](BoxPosition at) {
                 float best = 0;
                 for (const Label& label : labels) best = std::max(best, iou(predictions.box(at), box_of(label)));
                 if (best > threshold) expected.emplace_back(at, best);
             });
-            std::vector<std::pair<Place, float>> found;
+            std::vector<std::pair<BoxPosition, float>> found;
             for (const Match& match : predictions.matches(labels, threshold))
-                found.emplace_back(match.place, match.iou);
+                found.emplace_back(match.position, match.iou);
             EXPECT_FALSE(expected.empty());
             EXPECT_EQ(found, expected) << keys << " at " << threshold;
         }

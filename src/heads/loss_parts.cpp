@@ -1,9 +1,9 @@
-#include "train/loss/iou_loss.h"
+#include "heads/loss_parts.h"
 
 #include <cmath>
 #include <numbers>
 
-namespace dusknet {
+namespace dusknet::heads {
 namespace {
 
 constexpr float aspect_weight = 4 / (std::numbers::pi_v<float> * std::numbers::pi_v<float>);
@@ -95,6 +95,14 @@ std::array<float, 2> axis_ascent(IouKind kind, const Pair& pair, const Axis& alo
 
 }  // namespace
 
+SquaredLoss SquaredLoss::read(Keys& keys) {
+    return {.coord_scale = keys.real_within("coord_scale", 1, 0),
+            .object_scale = keys.real_within("object_scale", 1, 0),
+            .noobject_scale = keys.real_within("noobject_scale", 1, 0),
+            .class_scale = keys.real_within("class_scale", 1, 0),
+            .rescore = keys.flag("rescore")};
+}
+
 float overlap(IouKind kind, const Box& a, const Box& b) {
     const float plain = iou(a, b);
     if (kind == IouKind::iou) return plain;
@@ -136,4 +144,4 @@ std::array<float, 4> ciou_gradient(const Box& box, const Box& target) {
             of_edge(pair.x, pair.y, 1, turn * box.height), of_edge(pair.y, pair.x, 1, -turn * box.width)};
 }
 
-}  // namespace dusknet
+}  // namespace dusknet::heads
