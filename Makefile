@@ -56,6 +56,7 @@ test-cuda: install-lint build-tests
 	@nvcc -E -x c++ -include cudnn.h /dev/null >/dev/null 2>&1 || $(MAKE) --no-print-directory cuda-toolkit
 	@for cudnn in 0 1; do \
 	    $(MAKE) --no-print-directory detector GPU=1 CUDNN=$$cudnn ARCH=sm_75 && \
+	    cmake --build build --target detector_emulated && \
 	    $(PYTHON) -m pytest -q tests/cli/test_cuda.py && \
 	    $(PYTHON) tools/lint.py src/backends/cuda/nvidia || exit 1; \
 	done

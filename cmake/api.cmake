@@ -14,6 +14,6 @@ set_target_properties(dusknet_shared PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(dusknet_shared INTERFACE cxx_std_17)
 
-file(GLOB darknet_sources CONFIGURE_DEPENDS src/api/darknet/*.cpp)
+file(GLOB darknet_sources CONFIGURE_DEPENDS src/darknet/c_api/*.cpp)
 dusknet_add_shared_library(darknet_shared darknet ${darknet_sources})
 target_link_options(darknet_shared PRIVATE LINKER:--exclude-libs=ALL)

@@ -1,4 +1,4 @@
-# The cuda backend is in every build, with an emulated GPU for the tests. These options add the real one.
+# The cuda backend is in every build, so that the tests can run it on their emulator. These options add a real GPU.
 option(DUSKNET_CUDA "Run on NVIDIA GPUs" OFF)
 option(DUSKNET_CUDNN "Let the cuda backend use cuDNN" OFF)
 set(DUSKNET_CUDA_ARCH all-major CACHE STRING "nvcc's -arch: all-major, native, or one such as sm_86")
@@ -64,4 +64,4 @@ add_custom_command(
 find_library(cuda_runtime cudart_static HINTS ${toolkit_folders} PATH_SUFFIXES lib64 lib NO_CACHE REQUIRED)
 target_sources(dusknet PRIVATE $<TARGET_OBJECTS:dusknet_nvidia> ${kernels})
 target_link_libraries(dusknet PRIVATE ${cuda_runtime} rt)
-set_property(SOURCE src/backends/cuda/open_device.cpp PROPERTY COMPILE_DEFINITIONS DUSKNET_CUDA)
+set_property(SOURCE src/backends/cuda/cuda.cpp PROPERTY COMPILE_DEFINITIONS DUSKNET_CUDA)

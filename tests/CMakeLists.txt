@@ -6,10 +6,14 @@ target_include_directories(test_settings INTERFACE .)
 target_link_libraries(test_settings INTERFACE GTest::gmock GTest::gtest_main)
 target_compile_definitions(test_settings INTERFACE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}")
 
+include(backends/cuda/emulator.cmake)
+
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS *.cpp)
-list(FILTER test_sources EXCLUDE REGEX "/tests/(random_networks/|releases/|cli/failing_disk)")
+list(FILTER test_sources EXCLUDE REGEX "/tests/(random_networks/|releases/|cli/failing_disk|backends/cuda/emulator)")
 add_executable(unit_tests ${test_sources})
-target_link_libraries(unit_tests PRIVATE dusknet dusknet_shared test_settings)
+target_link_libraries(unit_tests PRIVATE cuda_emulator dusknet test_settings)
+# It finds the shipped models by name, as the program does.
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/cfg ${CMAKE_CURRENT_BINARY_DIR}/cfg SYMBOLIC)
 # The tests spend their time in the library, so optimising them would only slow the build.
 target_compile_options(unit_tests PRIVATE -O0)
 # A name that spells out its parameter can be a whole cfg, and CTest pads every line to the longest.
@@ -17,7 +21,7 @@ gtest_discover_tests(unit_tests DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES)
 
 file(GLOB trial_sources CONFIGURE_DEPENDS random_networks/*.cpp)
 add_executable(random_networks_trials ${trial_sources} backends/networks.cpp backends/training_pass.cpp)
-target_link_libraries(random_networks_trials PRIVATE dusknet test_settings nlohmann_json::nlohmann_json)
+target_link_libraries(random_networks_trials PRIVATE cuda_emulator dusknet test_settings nlohmann_json::nlohmann_json)
 target_compile_options(random_networks_trials PRIVATE -O1)
 
 include(docs/glu.cmake)
@@ -34,9 +38,10 @@ target_link_libraries(failing_disk PRIVATE ${CMAKE_DL_LIBS})
 # The kernels' tests again, under AddressSanitizer. It compiles the backends a second time, so it is built on request.
 set(kernel_sources ${library_sources} ${test_sources})
 list(FILTER kernel_sources INCLUDE REGEX "/(src/(core|graph|backends)|tests/(core|graph|backends))/")
-add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} support/files.cpp)
+add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} backends/cuda/emulator.cpp support/files.cpp)
 target_include_directories(sanitized_tests PRIVATE ../src)
-target_link_libraries(sanitized_tests PRIVATE test_settings fmt::fmt OpenMP::OpenMP_CXX Threads::Threads)
+# The library gives the rest of what they call, such as the resizing.
+target_link_libraries(sanitized_tests PRIVATE dusknet test_settings OpenMP::OpenMP_CXX Threads::Threads)
 # Tracking scopes and inlining each check would make the unrolled kernels several times slower to compile.
 target_compile_options(sanitized_tests PRIVATE -O1 -g1 -fsanitize=address -fno-sanitize-address-use-after-scope
                        $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)

@@ -6,33 +6,36 @@ import pytest
 
 # What each folder builds on. It may also include whatever those may.
 BUILDS_ON = {
-    "core": [],
+    "public": [],  # the installed headers, whose types are used inside too
+    "core": ["public"],
     "formats": ["core"],
     "image": ["core"],
     "graph": ["core"],
     "layers": ["formats", "graph"],
-    "backends": ["graph"],
+    "backends": ["detect", "image"],
     "backends/blas": ["backends"],
     "backends/cpu": ["backends"],
     "heads": ["layers"],
     "detect": ["heads"],
-    "backends/cuda": ["backends/blas", "detect", "image"],
+    "backends/cuda": ["backends"],
     "dataset": ["formats", "image"],
-    "runtime": ["backends/cpu", "backends/cuda", "dataset"],
+    "runtime": ["backends/blas", "backends/cpu", "backends/cuda", "dataset"],
     "export": ["runtime"],
     "train": ["runtime"],
     "lab": ["train"],
     "quantize": ["runtime"],
     "api": ["runtime"],
     "results": ["api"],
-    "api/darknet": ["results"],
+    "darknet": ["results"],
     "video": ["results"],
     "python": ["api", "train"],
-    "cli": ["video", "lab", "export", "quantize", "train"],
+    "cli": ["darknet", "video", "lab", "export", "quantize", "train"],
 }
 
 
 def part_of(path):
+    if path.startswith(("api/dusknet.h", "api/dusknet/")):
+        return "public"
     parts = [part for part in BUILDS_ON if path.startswith(part + "/")]
     assert parts, f"{path} is in no folder of BUILDS_ON"
     return max(parts, key=len)
@@ -44,6 +47,8 @@ def reach(part):
 
 def wrong_includes(path, text):
     includes = re.findall(r'^#include "(.+)"', text, re.MULTILINE)
+    if part_of(path) == "public":  # they name each other from where they lie
+        includes = [f"{path.rpartition('/')[0]}/{name}" for name in includes]
     return [f"{path} includes {name}" for name in includes if part_of(name) not in reach(part_of(path))]
 
 

@@ -38,12 +38,16 @@ def passes(name: str, command: Command) -> bool:
     return not failure
 
 
+def program(emulate: bool) -> str:
+    return "detector_emulated" if emulate else "detector"
+
+
 def build(options: argparse.Namespace) -> bool:
     settings = {"TESTS": "ON", "ONNX": "OFF", "CUDA": "ON", "CUDNN": "OFF" if options.no_cudnn else "ON"}
     settings["CUDA_ARCH"] = "sm_75" if options.emulate else "native"
     flags = [f"-DDUSKNET_{name}={value}" for name, value in settings.items()]
     return passes("configure", ["cmake", "-B", options.build, "-G", "Ninja", *flags]) and passes(
-        "build", ["cmake", "--build", options.build, "--target", "detector", "unit_tests"]
+        "build", ["cmake", "--build", options.build, "--target", program(options.emulate), "unit_tests", "detector"]
     )
 
 
@@ -58,7 +62,7 @@ def checks(folder: Path, emulate: bool) -> dict[str, Command]:
             found[f"compute-sanitizer {tests}"] = [*sanitizer, f"--gtest_filter={tests}"]
     found["op tests"] = [*unit_tests, "--gtest_filter=*Cuda*"]
     found["command line"] = [sys.executable, "-m", "pytest", "-q", "tests/cli/test_cuda.py"]
-    conform = [sys.executable, "-B", str(SHARED / "tools/conform.py"), str(folder / "detector")]
+    conform = [sys.executable, "-B", str(SHARED / "tools/conform.py"), str(folder / program(emulate))]
     cases = sorted(case.stem for case in (SHARED / "conformance").glob("odd-*.json" if emulate else "*.json"))
     for case in cases or ["*"]:
         found[f"conformance {case}"] = [*conform, case, "--flags=-backend cuda"]
@@ -77,9 +81,8 @@ def main() -> int:
         sys.exit("There is no NVIDIA driver here. --emulate runs what can be run without one.")
     if not options.prebuilt and not build(options):
         return 1
-    detector = options.build / "detector"
-    os.environ["DUSKNET_DETECTOR"] = str(detector)
-    os.environ["DUSKNET_GPU"] = "emulated" if options.emulate else ""
+    detector = options.build / program(options.emulate)
+    os.environ["DUSKNET_DETECTOR"] = str(options.build / "detector")
     if not options.emulate:
         os.environ["DUSKNET_TEST_GPU"] = "cublas" if options.no_cudnn else "cudnn"
 

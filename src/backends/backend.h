@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -13,6 +14,13 @@
 #include "graph/parameter_store.h"
 
 namespace dusknet {
+
+// Only named here, so that the kernels are compiled without them.
+class ImageView;
+class Resizer;
+struct Detection;
+enum class Fit;
+enum class Scoring;
 
 /// One timed unit of a pass: a kernel, and the cfg layers that it works for.
 struct Step {
@@ -31,24 +39,52 @@ struct ProgramSummary {
     size_t weight_bytes = 0;      // as packed
     size_t activation_bytes = 0;  // the arena, input included
     size_t scratch_bytes = 0;     // for all threads together
+    int batch = 1;                // the images of each pass
+    bool on_device = false;       // a pass needs no core of the host, and a second one at once would gain nothing
 };
 
-/// The mutable side of a program: the memory for one pass at a time.
+/// The best that a device does in a millisecond.
+struct DeviceRates {
+    double flops = 0;  // in a large matrix product
+    double bytes = 0;  // read and written by a large copy
+};
+
+/// The mutable side of a program: the memory for one pass at a time. Each image of a batch has a slot, from 0.
+///
+/// A backend must provide tensors in, a pass, and tensors out. The way from pixels to candidate boxes goes through
+/// those on the host, unless the backend has a shorter one.
 class Runner {
 public:
-    virtual ~Runner() = default;
+    Runner();
+    virtual ~Runner();
 
     /// Planar. A pass leaves it as it is.
-    virtual View input() = 0;
+    virtual View input(int slot) = 0;
 
     /// Runs a pass without allocating, and writes the time of each step to `step_ms`.
     virtual void run(Team& team, std::span<double> step_ms) = 0;
 
+    /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
+    virtual ConstView output(ValueId value, int slot) const = 0;
+
+    /// Scales an image into the input. A pass takes all its slots from here, or all from `input`.
+    virtual void set_image(int slot, const ImageView& image, Fit fit, Team& team);
+
+    /// As those of detect/boxes.h, for the heads of `graph`, which is the one that was compiled.
+    virtual std::vector<Detection> find_boxes(const Graph& graph, int slot, float threshold, Scoring scoring);
+    virtual std::optional<Detection> find_best_box(const Graph& graph, int slot);
+
     /// For a backend whose passes are too short to be timed step by step at no cost: repeats the last one to do so.
     virtual void time_steps(std::span<double> /*step_ms*/) {}
 
-    /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
-    virtual ConstView output(ValueId value) const = 0;
+    /// Nothing on the host.
+    virtual std::optional<DeviceRates> measure_rates() { return std::nullopt; }
+
+    /// The energy of each of the passes that it runs back to back in `duration_ms`, if the device tells.
+    virtual std::optional<double> measure_joules(double /*duration_ms*/) { return std::nullopt; }
+
+private:
+    std::unique_ptr<Resizer> resizer_;
 };
 
 /// A graph compiled by a backend: kernels, packed weights and an arena layout. Immutable, so threads may share it.
@@ -79,15 +115,14 @@ public:
 /// What only the cuda backend reads.
 struct GpuOptions {
     int index = 0;
-    bool half = false;      // stores tensors and weights in 16 bits
-    int batch = 1;          // the images of each pass
-    bool emulated = false;  // runs the GPU's code on this thread, to test it
+    bool half = false;  // stores tensors and weights in 16 bits
 };
 
 struct CompileOptions {
     int threads = 1;      // of the teams that will run the program
     std::string max_isa;  // caps the instruction set; empty for the best that the machine has
     GpuOptions gpu;
+    size_t batch = 1;  // the images that are at hand at once; the backend chooses how many of them a pass takes
 };
 
 /// What each backend provides. `team` does the packing, and need not be the one that runs the program.

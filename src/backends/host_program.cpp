@@ -20,8 +20,10 @@ public:
         }
     }
 
-    View input() override { return schedule_.view(Graph::input, arena_.data()).floats(); }
-    ConstView output(ValueId value) const override { return schedule_.view(value, arena_.data()).floats(); }
+    View input(int /*slot*/) override { return schedule_.view(Graph::input, arena_.data()).floats(); }
+    ConstView output(ValueId value, int /*slot*/) const override {
+        return schedule_.view(value, arena_.data()).floats();
+    }
 
     void run(Team& team, std::span<double> step_ms) override {
         Stopwatch stopwatch;

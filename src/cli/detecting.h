@@ -11,11 +11,14 @@
 
 namespace dusknet::cli {
 
-/// For calls with `batch` images.
-api::Detector load_detector(const Network& network, const PlanOptions& engine, std::vector<std::string> names,
-                            size_t batch = 1);
+// The flags that `test` and `demo` share.
+constexpr Flag thresh_flag{"thresh", "X", "The score that a box must exceed (default: 0.25)"};
+constexpr Flag ext_output_flag{"ext_output", "", "Print each box's place, in pixels"};
+
+/// Prints its note on fonts, if it has one.
+Detector load_detector(const Network& network, const Options& options, std::vector<std::string> names);
 
 /// `defaults`, changed as the flags and the names ask.
-api::Request request_for(const Arguments& arguments, std::span<const std::string> names, api::Request defaults);
+Request request_for(const Arguments& arguments, std::span<const std::string> names, Request defaults);
 
 }  // namespace dusknet::cli

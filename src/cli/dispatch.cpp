@@ -6,8 +6,8 @@
 
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/darknet.h"
 #include "cli/help.h"
+#include "darknet/dialect.h"
 #include "formats/suggest.h"
 #include "formats/text.h"
 
@@ -44,7 +44,7 @@ std::vector<Flag> all_flags(std::span<const Command> commands) {
             if (find_flag(flags, flag.name) == nullptr) flags.push_back(flag);
         }
     };
-    add(darknet_flags());
+    for (const auto& [name, value, reason] : darknet::ignored_flags()) flags.push_back({name, value, reason});
     for (const Command& command : commands) add(command.flags);
     return flags;
 }
@@ -78,7 +78,7 @@ const Command& take_command(Arguments& arguments, const std::vector<Command>& co
     for (const Command& command : commands) {
         if (take_name(operands, command.name)) return command;
     }
-    for (const AbsentCommand& absent : absent_commands()) {
+    for (const darknet::AbsentCommand& absent : darknet::absent_commands()) {
         if (!take_name(operands, absent.name)) continue;
         throw Error(fmt::format("this version has no '{}' command", absent.name), std::string(absent.remedy));
     }
@@ -99,9 +99,10 @@ void check_flags(const Arguments& arguments, const Command& command) {
             if (values.front() != values.back()) note(fmt::format("-{} is repeated; the first counts", name));
             continue;
         }
-        const Flag* ignored = find_flag(darknet_flags(), name);
-        if (ignored == nullptr) throw unknown_flag(name, command.name, command.flags);
-        if (!ignored->help.empty()) note(fmt::format("-{} is ignored: {}", name, ignored->help));
+        const auto known = darknet::ignored_flags();
+        const auto ignored = std::ranges::find(known, name, &darknet::IgnoredFlag::name);
+        if (ignored == known.end()) throw unknown_flag(name, command.name, command.flags);
+        if (!ignored->reason.empty()) note(fmt::format("-{} is ignored: {}", name, ignored->reason));
     }
 }
 

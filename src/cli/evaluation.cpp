@@ -28,11 +28,9 @@ Dataset validation_set(const Network& network) {
 Evaluation evaluate(const Network& network, const AnswerKey& answers, const PrecisionOptions& options, Graph graph,
                     const Parameters& parameters) {
     PrecisionMeter meter(network.model().classes(), options);
-    const PipelineOptions pipeline{.detector = network.detector_options(DetectorOptions::for_map())};
     const bool all_read =
-        network.run(std::move(graph), parameters, answers.images(), pipeline, [&](const ImageResult& result) {
-            if (!result.failure) answers.mark(result, meter);
-        });
+        network.run(std::move(graph), parameters, answers.images(), request_for_map(),
+                    [&](size_t index, const Result& result) { answers.mark(index, detections_of(result), meter); });
     return {meter.report(), all_read};
 }
 

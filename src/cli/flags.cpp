@@ -20,23 +20,23 @@ std::vector<Flag> with_engine_flags(std::vector<Flag> flags) {
     return flags;
 }
 
-PlanOptions plan_options(const Arguments& arguments) {
-    PlanOptions options;
-    options.backend = arguments.text(backend_flag).value_or(std::string(backend_names().front()));
+Options engine_options(const Arguments& arguments) {
+    Options options;
+    options.backend = arguments.text(backend_flag).value_or(options.backend);
+    const bool on_gpu = options.backend == "cuda";
     options.threads = arguments.integer(threads_flag, {1, Team::max_threads}).value_or(options.threads);
     const std::string precision = arguments.text(precision_flag).value_or("fp32");
     if (precision == "int8") {
         throw Error("-precision cannot choose int8: the weights do",
                     "leave it out, and give as WEIGHTS a file from 'detector quantize'");
     }
-    options.gpu.half = options.on_gpu() && precision == "fp16";
-    if (precision != "fp32" && !options.gpu.half) {
-        throw Error(fmt::format("-precision {} is not available on a {}", in_quotes(precision),
-                                options.on_gpu() ? "GPU" : "CPU"),
-                    options.on_gpu() ? "use fp32 or fp16" : "use fp32");
+    options.fp16 = on_gpu && precision == "fp16";
+    if (precision != "fp32" && !options.fp16) {
+        throw Error(fmt::format("-precision {} is not available on a {}", in_quotes(precision), on_gpu ? "GPU" : "CPU"),
+                    on_gpu ? "use fp32 or fp16" : "use fp32");
     }
-    if (options.on_gpu()) {
-        options.gpu.index = arguments.integer(gpu_flag, {0, INT_MAX}).value_or(0);
+    if (on_gpu) {
+        options.gpu = arguments.integer(gpu_flag, {0, INT_MAX}).value_or(0);
     } else if (arguments.has(gpu_flag)) {
         note("-i is ignored: it picks the GPU for -backend cuda");
     }

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "cli/arguments.h"
+#include "runtime/detector.h"
 #include "runtime/model.h"
-#include "runtime/plan.h"
 
 namespace dusknet::cli {
 
@@ -22,10 +22,13 @@ constexpr Flag threads_flag{"threads", "N", "Threads to use (default: the cores 
 constexpr RealBounds fraction{0, 1};
 constexpr Bounds seeds{0, INT_MAX};
 
-/// `flags`, followed by those that `plan_options` reads.
+/// `flags`, followed by those that `engine_options` reads.
 std::vector<Flag> with_engine_flags(std::vector<Flag> flags);
 
-PlanOptions plan_options(const Arguments& arguments);
+/// The threads, backend, precision and GPU.
+Options engine_options(const Arguments& arguments);
+
+inline PlanOptions plan_options(const Arguments& arguments) { return dusknet::plan_options(engine_options(arguments)); }
 
 /// At most one of them is given.
 struct TrainingLength {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "cli/console.h"
@@ -68,31 +69,46 @@ std::shared_ptr<const Plan> Network::plan(Graph graph, PlanOptions options) cons
     return std::make_shared<const Plan>(std::move(graph), model_.parameters(), std::move(options));
 }
 
-DetectorOptions Network::detector_options(DetectorOptions defaults) const {
-    defaults.letterbox = model_.letter_box() || arguments_.has(letter_box_flag);
+bool Network::letterbox() const { return model_.letter_box() || arguments_.has(letter_box_flag); }
+
+Options Network::options() const {
+    Options options = engine_options(arguments_);
+    options.letterbox = letterbox();
+    options.width = size().width;
+    options.height = size().height;
+    return options;
+}
+
+Request Network::request(Request defaults) const {
     defaults.max_overlap = arguments_.real(nms_flag, fraction).value_or(defaults.max_overlap);
     defaults.agnostic = arguments_.has(agnostic_flag);
     return defaults;
 }
 
-bool Network::run(const std::vector<std::string>& images, PipelineOptions options,
-                  const std::function<void(const ImageResult&)>& deliver) const {
-    return run(lower(), model_.parameters(), images, std::move(options), deliver);
+bool Network::run(const std::vector<std::string>& images, const Request& defaults, const OnResult& on_result) const {
+    return run(lower(), model_.parameters(), images, defaults, on_result);
 }
 
 bool Network::run(Graph graph, const Parameters& parameters, const std::vector<std::string>& images,
-                  PipelineOptions options, const std::function<void(const ImageResult&)>& deliver) const {
+                  const Request& defaults, const OnResult& on_result) const {
+    const Request asked = request(defaults);
     PlanOptions engine = plan_options(arguments_);
-    options.workers = share_among_images(engine, size(), images.size());
-    const auto shared_plan = std::make_shared<const Plan>(std::move(graph), parameters, engine);
+    engine.batch = images.size();
+    const Detector detector =
+        make_detector(std::make_shared<const Plan>(std::move(graph), parameters, engine), letterbox());
+    std::vector<Input> files(images.size());
+    std::ranges::transform(images, files.begin(), [](const std::string& image) { return find_image(image); });
 
     Progress progress(images.size());
-    run_pipeline(
-        shared_plan, options, images.size(), [&](size_t index) { return find_image(images[index]); },
-        [&](const ImageResult& result) {
-            deliver(result);
-            if (result.failure) report(*result.failure);
-            progress.advance(result.failure.has_value());
+    detector.detect_each(
+        files, asked,
+        [&](size_t index, const Result& result) {
+            on_result(index, result);
+            progress.advance(false);
+        },
+        [&](size_t /*index*/, const Error& error) {
+            report(error.diagnostic());
+            progress.advance(true);
         });
     print_aside(progress.summary());
     return progress.failures() == 0;

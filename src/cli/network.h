@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -9,8 +10,8 @@
 #include "cli/operands.h"
 #include "formats/data.h"
 #include "formats/inputs.h"
+#include "runtime/detector.h"
 #include "runtime/model.h"
-#include "runtime/pipeline.h"
 
 namespace dusknet::cli {
 
@@ -45,17 +46,24 @@ public:
     Graph lower() const;
     std::shared_ptr<const Plan> plan(Graph graph, PlanOptions options) const;
 
-    /// `defaults`, changed as the cfg and the flags ask.
-    DetectorOptions detector_options(DetectorOptions defaults) const;
+    /// Whether the cfg or -letter_box asks for it.
+    bool letterbox() const;
+
+    /// How the flags want it loaded.
+    Options options() const;
+
+    /// `defaults`, changed as -nms and -agnostic ask.
+    Request request(Request defaults) const;
+
+    using OnResult = std::function<void(size_t index, const Result& result)>;
 
     /// Runs the images side by side, under a progress bar, and delivers their results in order. Reports those that
     /// cannot be read, and returns whether there were none.
-    bool run(const std::vector<std::string>& images, PipelineOptions options,
-             const std::function<void(const ImageResult&)>& deliver) const;
+    bool run(const std::vector<std::string>& images, const Request& defaults, const OnResult& on_result) const;
 
     /// The same with another form of the network.
-    bool run(Graph graph, const Parameters& parameters, const std::vector<std::string>& images, PipelineOptions options,
-             const std::function<void(const ImageResult&)>& deliver) const;
+    bool run(Graph graph, const Parameters& parameters, const std::vector<std::string>& images, const Request& defaults,
+             const OnResult& on_result) const;
 
 private:
     std::optional<std::filesystem::path> names_file() const;

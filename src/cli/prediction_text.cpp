@@ -24,23 +24,13 @@ std::string detection_line(const Detection& detection, const api::Result& image,
 
 }  // namespace
 
-std::string head_lines(std::span<const Head> heads) {
-    std::string text;
-    for (const Head& head : heads) {
-        if (const std::optional<int> type = traits_of(head).darknet_type) {
-            text += fmt::format(" Detection layer: {} - type = {} \n", head.layer, *type);
-        }
-    }
-    return text;
-}
-
 std::string object_lines(const api::Result& result, Names names, bool coordinates) {
     std::string text;
     if (!result.objects.empty() && result.objects.front().box_id == no_box) {
         for (const api::Object& top : result.objects) text += fmt::format("{}: {:f}\n", names[top.class_id], top.score);
         return text;
     }
-    for (const std::vector<Detection>& box : group_by_box(detections_in(result))) {
+    for (const std::vector<Detection>& box : group_by_box(detections_of(result))) {
         for (const Detection& each : box) text += detection_line(each, result, names, coordinates);
     }
     return text;

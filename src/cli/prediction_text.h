@@ -11,9 +11,6 @@ namespace dusknet::cli {
 
 // A result in Darknet's forms. Scripts match them exactly, down to the spaces.
 
-/// What `detector test` prints before each image's time. After a prompt, it leaves the image's path a line of its own.
-std::string head_lines(std::span<const Head> heads);
-
 /// A line for each class of each box, or for each of a classifier's best classes.
 std::string object_lines(const api::Result& result, Names names, bool coordinates);
 

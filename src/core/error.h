@@ -1,37 +1,11 @@
 #pragma once
 
-#include <stdexcept>
-#include <string>
+#include "api/dusknet/error.h"
 
 namespace dusknet {
 
-/// A place in a user's file. The line counts from 1; 0 means the file as a whole.
-struct Location {
-    std::string file;
-    int line = 0;
-};
-
-/// Something wrong with the user's input: the content of an error or of a warning.
-struct Diagnostic {
-    Location where;
-    std::string problem;
-    std::string remedy;
-
-    /// "file:line: problem; remedy", without the parts that are empty.
-    std::string text() const;
-};
-
-/// The one type that the library throws.
-class Error : public std::runtime_error {
-public:
-    explicit Error(Diagnostic diagnostic);
-    Error(Location where, std::string problem, std::string remedy);
-    explicit Error(std::string problem, std::string remedy = {});
-
-    const Diagnostic& diagnostic() const { return diagnostic_; }
-
-private:
-    Diagnostic diagnostic_;
-};
+/// Throws the exception that is being handled again, as an Error if it is one of the standard library's. A public
+/// function calls it for its own work, and lets what a caller's callback throws pass.
+[[noreturn]] void rethrow_as_error();
 
 }  // namespace dusknet

@@ -149,6 +149,11 @@ auto open_image(const std::filesystem::path& file, const Use& use) {
 
 }  // namespace
 
+void require_image_size(Size size) {
+    if (size.width > 0 && size.height > 0 && int64_t{size.width} * size.height <= max_image_pixels) return;
+    throw Error("an image cannot be " + to_string(size), fmt::format("give from 1 to {} pixels", max_image_pixels));
+}
+
 void require_image_channels(int channels) {
     if (channels == 1 || channels == 3) return;
     throw Error("the network takes " + std::to_string(channels) + " channels, but an image has 1 or 3",

@@ -10,6 +10,9 @@ namespace dusknet {
 /// An image whose header claims more is refused before any memory is set aside for it.
 constexpr int64_t max_image_pixels = 250'000'000;
 
+/// Throws if an image of this size would be empty or too large.
+void require_image_size(Size size);
+
 /// Throws unless images can be read for a network that takes this many channels.
 void require_image_channels(int channels);
 

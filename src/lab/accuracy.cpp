@@ -20,9 +20,9 @@ double time_boxes(const MapEvaluator& evaluator, const Parameters& parameters, i
     for (int attempt = 0; attempt < timing_attempts; ++attempt) {
         const ContentionWatch watch(threads);
         const Stopwatch stopwatch;
-        evaluator.predict(times.size(), parameters, {}, [&](const ImageResult& result) {
-            const auto& timings = result.prediction.timings;
-            times[result.index] = std::min<double>(times[result.index], timings.boxes_ms + timings.nms_ms);
+        evaluator.predict(times.size(), parameters, {}, [&](size_t index, const Result& result) {
+            const auto& timings = result.timings;
+            times[index] = std::min<double>(times[index], timings.boxes_ms + timings.nms_ms);
         });
         if (!watch.was_busy(stopwatch.elapsed_ms())) break;
     }
@@ -36,8 +36,7 @@ ConfidenceInterval interval_of(const std::vector<double>& resampled) {
 }
 
 Accuracy measure_accuracy(const Model& model, const AnswerKey& answers, const PlanOptions& engine) {
-    Team team(engine.threads);
-    const MapEvaluator evaluator(model, answers, model.size(), PrecisionOptions().iou_threshold, engine, team);
+    const MapEvaluator evaluator(model, answers, model.size(), PrecisionOptions().iou_threshold, engine);
     Metrics metrics = evaluator.measure_with_bootstrap(model.parameters());
     return {.map = metrics.coco_ap,
             .map50 = metrics.map,

@@ -57,11 +57,13 @@ bool TimingOptions::needs_closer_look(const Latency& latency) const {
 }
 
 Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox, const TimingOptions& options) {
-    Detector detector(plan, {.letterbox = letterbox});
-    const Image frame = noisy_frame(plan->graph().shape(Graph::input).channels);
+    const Detector detector = make_detector(plan, letterbox);
+    const Image noise = noisy_frame(plan->input().channels);
+    const Pixels frame{noise.pixel(0, 0), noise.size().width, noise.size().height,
+                       noise.channels() == 1 ? PixelFormat::grey : PixelFormat::rgb};
     Stopwatch phase;
     for (int done = 0; done < most_warm_ups && (options.runs || done == 0 || phase.elapsed_ms() < warm_up_ms); ++done) {
-        detector.predict(frame);
+        detector.detect(frame);
     }
 
     std::vector<double> forward;
@@ -71,9 +73,9 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
     const auto run_until = [&](int fewest, int most) {
         while (std::ssize(total) < fewest || (std::ssize(total) < most && phase.elapsed_ms() < budget_ms)) {
             const Stopwatch stopwatch;
-            const Prediction prediction = detector.predict(frame);
+            const Result result = detector.detect(frame);
             total.push_back(stopwatch.elapsed_ms());
-            forward.push_back(prediction.timings.forward_ms);
+            forward.push_back(result.timings.forward_ms);
         }
         return Latency{.runs = static_cast<int>(total.size()),
                        .forward_ms = percentile_of(forward, 50),

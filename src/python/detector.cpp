@@ -19,19 +19,19 @@ using namespace nb::literals;
 using PixelArray = std::pair<nb::ndarray<const uint8_t, nb::ndim<3>, nb::device::cpu>, bool>;
 using Source = std::variant<PixelArray, fs::path>;
 
-api::PixelFormat format_of(size_t channels, bool blue_first) {
-    if (channels == 1) return api::PixelFormat::grey;
-    if (channels == 3) return blue_first ? api::PixelFormat::bgr : api::PixelFormat::rgb;
-    return blue_first ? api::PixelFormat::bgra : api::PixelFormat::rgba;
+PixelFormat format_of(size_t channels, bool blue_first) {
+    if (channels == 1) return PixelFormat::grey;
+    if (channels == 3) return blue_first ? PixelFormat::bgr : PixelFormat::rgb;
+    return blue_first ? PixelFormat::bgra : PixelFormat::rgba;
 }
 
-api::Input input_of(const Source& source) {
+Input input_of(const Source& source) {
     if (const auto* file = std::get_if<fs::path>(&source)) return *file;
     const auto& [array, blue_first] = std::get<PixelArray>(source);
     const auto length = [](size_t pixels) { return static_cast<int>(std::min<size_t>(pixels, INT_MAX)); };
     const ptrdiff_t stride = array.shape(0) > 1 ? array.stride(0) : 0;  // that of a lone row may be anything
-    return api::Pixels{array.data(), length(array.shape(1)), length(array.shape(0)),
-                       format_of(array.shape(2), blue_first), stride};
+    return Pixels{array.data(), length(array.shape(1)), length(array.shape(0)), format_of(array.shape(2), blue_first),
+                  stride};
 }
 
 /// A NumPy array that owns `values`.
@@ -43,9 +43,9 @@ nb::object array_of(std::vector<T> values, std::initializer_list<size_t> shape) 
     return nb::ndarray<nb::numpy, T>(data, shape, owner).cast();
 }
 
-nb::tuple tuple_of(const api::Timings& timings) {
+nb::tuple tuple_of(const Timings& timings) {
     nb::list layers;
-    for (const api::LayerTime& row : timings.layers) {
+    for (const LayerTime& row : timings.layers) {
         layers.append(
             nb::make_tuple(row.layers, row.kind, nb::make_tuple(row.channels, row.height, row.width), row.ms));
     }
@@ -53,11 +53,11 @@ nb::tuple tuple_of(const api::Timings& timings) {
                           layers);
 }
 
-nb::tuple tuple_of(const api::Result& result) {
+nb::tuple tuple_of(const Result& result) {
     std::vector<float> edges;
     std::vector<float> scores;
     std::vector<int64_t> classes;
-    for (const api::Object& object : result.objects) {
+    for (const Object& object : result.objects) {
         edges.insert(edges.end(), {object.left, object.top, object.right, object.bottom});
         scores.push_back(object.score);
         classes.push_back(object.class_id);
@@ -73,40 +73,40 @@ nb::list texts_of(const std::vector<std::string>& strings) {
     return texts;
 }
 
-void load(api::Detector* place, const fs::path& cfg, const fs::path& weights, const std::optional<fs::path>& names,
+void load(Detector* place, const fs::path& cfg, const fs::path& weights, const std::optional<fs::path>& names,
           const OptionalSize& size, bool letterbox, int threads, size_t batch, const std::string& backend, int gpu,
           bool fp16) {
     const Size wanted = size_of(size).value_or(Size{});
-    const api::Options options{.letterbox = letterbox,
-                               .width = wanted.width,
-                               .height = wanted.height,
-                               .threads = threads,
-                               .batch = batch,
-                               .backend = backend,
-                               .gpu = gpu,
-                               .fp16 = fp16,
-                               .names = names.value_or("")};
-    without_gil([&] { new (place) api::Detector(cfg, weights, options); });
+    const Options options{.letterbox = letterbox,
+                          .width = wanted.width,
+                          .height = wanted.height,
+                          .threads = threads,
+                          .batch = batch,
+                          .backend = backend,
+                          .gpu = gpu,
+                          .fp16 = fp16,
+                          .names = names.value_or("")};
+    without_gil([&] { new (place) Detector(cfg, weights, options); });
 }
 
-void make_request(api::Request* place, float threshold, float max_overlap, bool agnostic, int top, bool layer_times) {
-    new (place) api::Request{.threshold = threshold,
-                             .max_overlap = max_overlap,
-                             .agnostic = agnostic,
-                             .top = top,
-                             .layer_times = layer_times};
+void make_request(Request* place, float threshold, float max_overlap, bool agnostic, int top, bool layer_times) {
+    new (place) Request{.threshold = threshold,
+                        .max_overlap = max_overlap,
+                        .agnostic = agnostic,
+                        .top = top,
+                        .layer_times = layer_times};
 }
 
-nb::tuple detect(const api::Detector& detector, const Source& source, const api::Request& request) {
+nb::tuple detect(const Detector& detector, const Source& source, const Request& request) {
     const auto run = [&](const auto& image) { return without_gil([&] { return detector.detect(image, request); }); };
     return tuple_of(std::visit(run, input_of(source)));
 }
 
-nb::list detect_all(const api::Detector& detector, const std::vector<Source>& sources, const api::Request& request) {
-    std::vector<api::Input> images(sources.size());
+nb::list detect_all(const Detector& detector, const std::vector<Source>& sources, const Request& request) {
+    std::vector<Input> images(sources.size());
     std::ranges::transform(sources, images.begin(), input_of);
     nb::list results;
-    for (const api::Result& result : without_gil([&] { return detector.detect_all(images, request); })) {
+    for (const Result& result : without_gil([&] { return detector.detect_all(images, request); })) {
         results.append(tuple_of(result));
     }
     return results;
@@ -115,16 +115,16 @@ nb::list detect_all(const api::Detector& detector, const std::vector<Source>& so
 }  // namespace
 
 void bind_detector(nb::module_& module) {
-    nb::class_<api::Request>(module, "Request")
+    nb::class_<Request>(module, "Request")
         .def("__init__", make_request, "threshold"_a, "max_overlap"_a, "agnostic"_a, "top"_a, "layer_times"_a);
-    nb::class_<api::Detector>(module, "Detector")
+    nb::class_<Detector>(module, "Detector")
         .def("__init__", load, "cfg"_a, "weights"_a, "names"_a.none(), "size"_a.none(), "letterbox"_a, "threads"_a,
              "batch"_a, "backend"_a, "gpu"_a, "fp16"_a)
         .def("detect", detect)
         .def("detect_all", detect_all)
-        .def("size", [](const api::Detector& self) { return std::pair(self.input_width(), self.input_height()); })
-        .def("class_names", [](const api::Detector& self) { return texts_of(self.class_names()); })
-        .def("warnings", [](const api::Detector& self) { return texts_of(self.warnings()); });
+        .def("size", [](const Detector& self) { return std::pair(self.input_width(), self.input_height()); })
+        .def("class_names", [](const Detector& self) { return texts_of(self.class_names()); })
+        .def("warnings", [](const Detector& self) { return texts_of(self.warnings()); });
 }
 
 }  // namespace dusknet::python

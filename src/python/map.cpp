@@ -1,5 +1,3 @@
-#include <memory>
-
 #include "python/bindings.h"
 #include "runtime/evaluation.h"
 
@@ -50,27 +48,18 @@ nb::dict run(const fs::path& data_file, const fs::path& cfg, const fs::path& wei
     for (const auto& warnings : {model.warnings(), data.warnings(), valid.warnings}) pass_on(warnings, warn, gil);
     const AnswerKey answers(std::move(valid), data);
 
-    PipelineOptions pipeline{.detector = DetectorOptions::for_map()};
-    pipeline.detector.letterbox = letterbox || model.letter_box();
-    pipeline.detector.max_overlap = max_overlap;
-    pipeline.detector.agnostic = agnostic;
+    const std::vector<Input> images(answers.images().begin(), answers.images().end());
     const auto [network, note] = model.input_size(size_of(size));
     if (note) pass_on({&*note, 1}, warn, gil);
-    const size_t count = answers.images().size();
-    PlanOptions engine{.backend = backend, .threads = threads};
-    pipeline.workers = share_among_images(engine, network, count);
+    const Options options{letterbox, network.width, network.height, threads, images.size(), backend};
+    Request request = request_for_map();
+    request.max_overlap = max_overlap;
+    request.agnostic = agnostic;
     PrecisionMeter meter(model.classes(), {iou_threshold, threshold, points});
-    run_pipeline(
-        std::make_shared<const Plan>(model.lower(network), model.parameters(), engine), pipeline, count,
-        [&](size_t index) {
-            gil.obey_interruption();  // on a CPU, this is what the calling thread is sure to run
-            return fs::path(answers.images()[index]);
-        },
-        [&](const ImageResult& result) {
-            gil.obey_interruption();  // and on a GPU, this
-            if (result.failure) throw Error(*result.failure);
-            answers.mark(result, meter);
-        });
+    make_detector(model, options, names).detect_each(images, request, [&](size_t index, const Result& result) {
+        gil.obey_interruption();
+        answers.mark(index, detections_of(result), meter);
+    });
     const PrecisionReport report = meter.report();
     require_labels(report, data);
     gil.call([&] { fields = dict_of(report, names); });

@@ -3,7 +3,6 @@
 #include <cstdint>
 #include <span>
 
-#include "api/dusknet.h"
 #include "core/cores.h"
 #include "core/team.h"
 #include "formats/model_cache.h"
@@ -19,8 +18,6 @@ void translate(const std::exception_ptr& thrown, void* type) {
     try {
         std::rethrow_exception(thrown);
     } catch (const Error& error) {
-        PyErr_SetObject(static_cast<PyObject*>(type), text_of(error.what()).ptr());
-    } catch (const api::Error& error) {
         PyErr_SetObject(static_cast<PyObject*>(type), text_of(error.what()).ptr());
     }
 }

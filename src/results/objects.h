@@ -12,9 +12,6 @@ namespace dusknet {
 /// One for each class.
 using Names = std::span<const std::string>;
 
-/// A result's objects, as the library draws and groups them.
-std::vector<Detection> detections_in(const api::Result& result);
-
 /// The best class of each box, in the order of their left edges.
 std::vector<Detection> best_of_each_box(const api::Result& result);
 

@@ -3,130 +3,84 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
-#include "backends/cuda/runner.h"
-#include "core/error.h"
-#include "core/stopwatch.h"
-#include "detect/nms.h"
+#include "core/fork.h"
 #include "image/decode.h"
+#include "runtime/model.h"
 
 namespace dusknet {
-namespace {
 
-std::vector<ClassScore> best_classes(ConstView scores, int top) {
-    std::vector<ClassScore> classes;
-    for (int id = 0; id < scores.shape.count(); ++id) {
-        if (std::isfinite(scores.flat(id))) classes.push_back({id, scores.flat(id)});
+PlanOptions plan_options(const Options& options) {
+    if (options.threads < 0 || options.threads > Team::max_threads) {
+        throw Error(fmt::format("threads cannot be {}", options.threads),
+                    fmt::format("give from 1 to {}, or 0 for every core", Team::max_threads));
     }
-    const auto end = classes.begin() + std::clamp<ptrdiff_t>(top, 0, std::ssize(classes));
-    std::ranges::partial_sort(classes, end, {}, [](const ClassScore& c) { return std::pair(-c.score, c.class_id); });
-    return {classes.begin(), end};
+    PlanOptions plan{.backend = options.backend, .gpu = {options.gpu, options.fp16}, .batch = options.batch};
+    if (options.threads > 0) plan.threads = options.threads;
+    if (options.fp16 && !plan.on_gpu()) throw Error("fp16 is not available on a CPU", "use the cuda backend");
+    return plan;
 }
 
-}  // namespace
+InputSize input_size(const Model& model, const Options& options) {
+    return model.input_size(Size{options.width != 0 ? options.width : model.size().width,
+                                 options.height != 0 ? options.height : model.size().height});
+}
 
 Fit fit_for(const Graph& graph, bool letterbox) {
     if (letterbox) return Fit::letterbox;
     return graph.heads.empty() ? Fit::centre_crop : Fit::stretch;
 }
 
-Detector::Detector(std::shared_ptr<const Plan> plan, DetectorOptions options, int max_threads)
-    : session_(std::move(plan), max_threads), options_(std::move(options)) {
-    require_image_channels(channels());
+Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names) {
+    std::vector<std::string> warnings(model.warnings().size());
+    std::ranges::transform(model.warnings(), warnings.begin(), &Diagnostic::text);
+    const PlanOptions checked = plan_options(options);
+    const auto [size, note] = input_size(model, options);
+    if (note) warnings.push_back(note->text());
+    Graph graph = model.lower(size);
+    auto plan = [&] {
+        const ForkDelay delay;  // a backend may be loading its library
+        return std::make_shared<const Plan>(std::move(graph), model.parameters(), checked);
+    }();
+    return Detector(std::make_shared<Engine>(std::move(plan), options.letterbox || model.letter_box(), std::move(names),
+                                             std::move(warnings)));
 }
 
-Image Detector::load(const std::filesystem::path& file) const { return load_image(file, channels()); }
-
-void Detector::set_input(const ImageView& image) {
-    const Fit fit = fit_for(graph(), options_.letterbox);
-    if (image.channels() <= channels()) return resizer_.resize(image, fit, session_.input(), session_.team());
-    resizer_.resize(image.copy(channels()), fit, session_.input(), session_.team());
+Detector make_detector(std::shared_ptr<const Plan> plan, bool letterbox) {
+    return Detector(std::make_shared<Engine>(std::move(plan), letterbox));
 }
 
-Prediction Detector::predict(const ImageView& image) {
-    if (session_.plan().options().on_gpu()) {
-        Prediction prediction = std::move(propose({&image, 1}).front());
-        select(prediction);
-        return prediction;
-    }
-    Prediction prediction{.image_size = image.size()};
-    const Stopwatch resizing;
-    set_input(image);
-    prediction.timings.resize_ms = resizing.elapsed_ms();
-    prediction.timings.forward_ms = session_.forward();
-    if (classifies()) {
-        prediction.top_classes = best_classes(session_.output(graph().outputs.front()), options_.top);
-    } else {
-        find_objects(prediction);
-        select(prediction);
-    }
-    return prediction;
+Engine::Engine(std::shared_ptr<const Plan> compiled, bool letterbox, std::vector<std::string> names,
+               std::vector<std::string> model_warnings)
+    : plan(std::move(compiled)),
+      fit(fit_for(plan->graph(), letterbox)),
+      class_names(std::move(names)),
+      warnings(std::move(model_warnings)) {
+    // What would fail in every call fails now.
+    require_image_channels(plan->input().channels);
+    idle_.push_back(std::make_unique<Session>(plan));
 }
 
-std::vector<Prediction> Detector::propose(std::span<const ImageView> images) {
-    auto& gpu = dynamic_cast<cuda::DeviceRunner&>(session_.runner());
-    const int count = static_cast<int>(images.size());
-    const Size network = graph().shape(Graph::input).size();
-    const Fit fit = fit_for(graph(), options_.letterbox);
-    std::vector<Prediction> predictions(count);
-    Stopwatch stopwatch;
-    for (int slot = 0; slot < count; ++slot) {
-        const ImageView& image = images[slot];
-        const auto plain = image.is_plain(channels()) ? std::nullopt : std::optional(image.copy(channels()));
-        gpu.set_image(slot, plain ? *plain : image, fitted_size(image.size(), network, fit), fit);
-        predictions[slot] = {.image_size = image.size(), .timings = {.resize_ms = stopwatch.lap_ms()}};
-    }
-    gpu.infer();
-    if (classifies()) gpu.download_outputs();
-    const double forward_ms = stopwatch.lap_ms() / count;
-    for (int slot = 0; slot < count; ++slot) {
-        Prediction& prediction = predictions[slot];
-        prediction.timings.forward_ms = forward_ms;
-        if (classifies()) {
-            prediction.top_classes = best_classes(gpu.output_of(graph().outputs.front(), slot), options_.top);
-            continue;
+std::unique_ptr<Session> Engine::borrow(int max_threads) {
+    std::unique_ptr<Session> session;
+    {
+        const ForkDelay delay;
+        const std::scoped_lock lock(mutex_);
+        if (!idle_.empty()) {
+            session = std::move(idle_.back());
+            idle_.pop_back();
         }
-        prediction.detections = gpu.find_boxes(slot, options_.threshold, scoring());
-        if (const auto best = prediction.detections.empty() ? gpu.find_best_box(slot) : std::nullopt) {
-            prediction.best_rejected = {best->class_id, best->score};
-        }
-        prediction.timings.boxes_ms = stopwatch.lap_ms();
     }
-    return predictions;
+    if (!session) return std::make_unique<Session>(plan, max_threads);
+    session->limit_threads(max_threads);
+    return session;
 }
 
-void Detector::find_objects(Prediction& prediction) const {
-    const Stopwatch stopwatch;
-    std::vector<HeadOutput> heads;
-    for (const Head& head : graph().heads) heads.push_back({&head, session_.output(head.input)});
-    prediction.detections = find_boxes(heads, options_.threshold, scoring());
-    if (const auto best = prediction.detections.empty() ? find_best_box(heads) : std::nullopt) {
-        prediction.best_rejected = {best->class_id, best->score};
-    }
-    prediction.timings.boxes_ms = stopwatch.elapsed_ms();
-}
-
-void Detector::select(Prediction& prediction) const {
-    if (classifies()) return;
-    Stopwatch stopwatch;
-    std::vector<Detection> found = std::move(prediction.detections);
-    const std::vector<int>& hidden = options_.hidden_classes;
-    std::erase_if(found, [&](const Detection& d) { return std::ranges::find(hidden, d.class_id) != hidden.end(); });
-    if (options_.letterbox) {
-        const Size network = graph().shape(Graph::input).size();
-        const Size fitted = fitted_size(prediction.image_size, network, Fit::letterbox);
-        for (Detection& detection : found) detection.box = undo_letterbox(detection.box, fitted, network);
-    }
-    prediction.timings.boxes_ms += stopwatch.lap_ms();
-
-    prediction.detections =
-        suppress_overlaps(std::move(found), {.max_overlap = options_.max_overlap,
-                                             .rule = options_.proposals ? OverlapRule{} : graph().heads.back().overlap,
-                                             .agnostic = options_.agnostic,
-                                             .units = options_.overlap_in_pixels ? prediction.image_size : Size{1, 1}});
-    prediction.timings.nms_ms = stopwatch.lap_ms();
+void Engine::give_back(std::unique_ptr<Session> session) {
+    const ForkDelay delay;
+    const std::scoped_lock lock(mutex_);
+    idle_.push_back(std::move(session));
 }
 
 }  // namespace dusknet

@@ -1,94 +1,54 @@
 #pragma once
 
-#include <filesystem>
 #include <memory>
-#include <optional>
-#include <span>
+#include <mutex>
+#include <string>
 #include <vector>
 
-#include "detect/boxes.h"
-#include "detect/detection.h"
-#include "image/image_view.h"
+#include "api/dusknet/detector.h"
 #include "image/resize.h"
 #include "runtime/session.h"
 
+// The library's own side of the public Detector: how one is made from a model that is open already.
+
 namespace dusknet {
 
-struct DetectorOptions {
-    bool letterbox = false;   // otherwise a detector stretches the image, and a classifier takes its centre
-    float threshold = 0.25F;  // what a score must exceed
-    float max_overlap = 0.45F;
-    bool agnostic = false;           // boxes suppress those of other classes too
-    bool overlap_in_pixels = false;  // measures the distance between boxes in pixels, not in fractions of the image
-    bool proposals = false;          // scores each box once, as class 0, by its objectness, and suppresses by plain IoU
-    std::vector<int> hidden_classes;  // never reported
-    int top = 5;                      // the classes that a classifier reports
+class Model;
+struct InputSize;
 
-    /// Darknet's settings for each of its evaluations.
-    static DetectorOptions for_map() { return {.threshold = 0.005F}; }
-    static DetectorOptions for_valid() { return {.threshold = 0.001F, .max_overlap = 0.6F, .overlap_in_pixels = true}; }
-    static DetectorOptions for_recall() { return {.threshold = 0.001F, .max_overlap = 0.4F, .proposals = true}; }
-};
+/// Checks the options, and fills in their defaults.
+PlanOptions plan_options(const Options& options);
 
-struct ClassScore {
-    int class_id = 0;
-    float score = 0;
-};
+/// The model's answer to `options.width` and `options.height`, which are the cfg's where they are 0.
+InputSize input_size(const Model& model, const Options& options);
 
-struct Timings {
-    double resize_ms = 0;
-    double forward_ms = 0;
-    double boxes_ms = 0;
-    double nms_ms = 0;
-};
-
-/// What a network makes of one image.
-struct Prediction {
-    Size image_size;
-    std::vector<Detection> detections;        // best first
-    std::optional<ClassScore> best_rejected;  // the best score seen, if none passed the threshold
-    std::vector<ClassScore> top_classes;      // of a classifier, best first
-    Timings timings;
-};
-
-/// How an image goes into the network's input.
+/// How an image goes into the network's input. A network without a head is taken for a classifier.
 Fit fit_for(const Graph& graph, bool letterbox);
 
-/// Image in, boxes out. A network without a head is taken for a classifier.
-class Detector {
+/// `names` take the place of `options.names`.
+Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names);
+
+/// For a network that has no files, such as one that is being trained. Its classes have no names.
+Detector make_detector(std::shared_ptr<const Plan> plan, bool letterbox);
+
+/// What the copies of a Detector share. It keeps nothing of the model, so no file stays open.
+class Engine {
 public:
-    Detector(std::shared_ptr<const Plan> plan, DetectorOptions options, int max_threads = Team::max_threads);
+    Engine(std::shared_ptr<const Plan> compiled, bool letterbox, std::vector<std::string> names = {},
+           std::vector<std::string> model_warnings = {});
 
-    void set_options(const DetectorOptions& options) { options_ = options; }
+    /// A session that nobody else is using. There are as many as have been in use at once.
+    std::unique_ptr<Session> borrow(int max_threads);
+    void give_back(std::unique_ptr<Session> session);
 
-    bool classifies() const { return graph().heads.empty(); }
-
-    /// Decodes a file to the channels that the network takes.
-    Image load(const std::filesystem::path& file) const;
-
-    /// Fills the session's input as `predict` does, for a caller that wants tensors rather than boxes.
-    void set_input(const ImageView& image);
-
-    Prediction predict(const ImageView& image);
-
-    /// The first half of `predict` for up to a batch of images at once, on a GPU only: the boxes before NMS.
-    std::vector<Prediction> propose(std::span<const ImageView> images);
-
-    /// The second half. Safe to call from several threads, and during a pass.
-    void select(Prediction& prediction) const;
-
-    /// Holds the outputs and step times of the last pass.
-    Session& session() { return session_; }
+    const std::shared_ptr<const Plan> plan;
+    const Fit fit;
+    const std::vector<std::string> class_names;
+    const std::vector<std::string> warnings;
 
 private:
-    const Graph& graph() const { return session_.plan().graph(); }
-    int channels() const { return graph().shape(Graph::input).channels; }
-    Scoring scoring() const { return options_.proposals ? Scoring::by_objectness : Scoring::by_class; }
-    void find_objects(Prediction& prediction) const;
-
-    Session session_;
-    DetectorOptions options_;
-    Resizer resizer_;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Session>> idle_;
 };
 
 }  // namespace dusknet

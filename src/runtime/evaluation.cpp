@@ -44,11 +44,11 @@ AnswerKey::AnswerKey(Dataset valid, const DataFile& data) : valid_(std::move(val
                 "give the two lists the same images in the same order");
 }
 
-void AnswerKey::mark(const ImageResult& result, PrecisionMeter& meter) const {
-    std::vector<Label> difficult = valid_.boxes_in(result.index, difficult_extension);
-    if (difficult_) std::ranges::copy(difficult_->labels(result.index), std::back_inserter(difficult));
-    meter.add(result.prediction.detections, truths_of(valid_, result.index), as_truths(difficult),
-              as_truths(valid_.boxes_in(result.index, crowd_extension)));
+void AnswerKey::mark(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const {
+    std::vector<Label> difficult = valid_.boxes_in(image, difficult_extension);
+    if (difficult_) std::ranges::copy(difficult_->labels(image), std::back_inserter(difficult));
+    meter.add(found, truths_of(valid_, image), as_truths(difficult),
+              as_truths(valid_.boxes_in(image, crowd_extension)));
 }
 
 }  // namespace dusknet

@@ -1,16 +1,23 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
 #include "dataset/dataset.h"
 #include "detect/precision.h"
 #include "formats/data.h"
+#include "runtime/detector.h"
 #include "runtime/model.h"
-#include "runtime/pipeline.h"
+#include "runtime/objects.h"
 
 namespace dusknet {
+
+// Darknet's settings for each of its evaluations.
+inline Request request_for_map() { return {.threshold = 0.005F}; }
+inline Request request_for_valid() { return {.threshold = 0.001F, .max_overlap = 0.6F, .overlap_in_pixels = true}; }
+inline Request request_for_recall() { return {.threshold = 0.001F, .max_overlap = 0.4F, .proposals = true}; }
 
 /// Throws unless the model is a detector, and so can be evaluated.
 void require_boxes(const Model& model);
@@ -28,8 +35,8 @@ public:
 
     const std::vector<std::string>& images() const { return valid_.images; }
 
-    /// Compares the result for one of `images()` with its labels.
-    void mark(const ImageResult& result, PrecisionMeter& meter) const;
+    /// Compares what was found in one of `images()` with its labels.
+    void mark(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const;
 
 private:
     Dataset valid_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "formats/model_cache.h"
 #include "formats/names.h"
 #include "formats/text.h"
 #include "layers/lowering.h"
@@ -192,6 +193,14 @@ std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int la
     return {{{weights.string()},
              "does not have the length of the whole of " + cfg_path().string(),
              "make sure that its network starts with the same " + counted(layers, "layer")}};
+}
+
+Model open_model(const ModelSource& source) {
+    if (!source.weights.empty()) return {source.model, source.weights};
+    const std::string name = source.model.string();
+    if (const std::optional<CachedModel> files = find_named_model(name)) return {files->cfg, files->weights};
+    throw Error(in_quotes(name) + " is neither a shipped model, such as cpuNet, nor one that has been pulled",
+                "see `detector pull`, or give a cfg and its weights");
 }
 
 fs::path find_weights(const fs::path& cfg, const fs::path& weights) {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "api/dusknet/model.h"
 #include "core/error.h"
 #include "formats/cfg.h"
 #include "formats/output_file.h"
@@ -114,6 +115,9 @@ private:
     std::shared_ptr<const Parameters> parameters_;
     std::shared_ptr<const Int8Network> int8_;
 };
+
+/// What every public function opens its model with.
+Model open_model(const ModelSource& source);
 
 /// `weights` itself or, if that is a folder, `<cfg name>.weights` in it.
 std::filesystem::path find_weights(const std::filesystem::path& cfg, const std::filesystem::path& weights);

@@ -1,15 +1,35 @@
 #include "runtime/objects.h"
 
-#include "runtime/detector.h"
+#include <algorithm>
 
 namespace dusknet {
 
-std::vector<Detection> objects_of(const Prediction& prediction) {
-    std::vector<Detection> objects = prediction.detections;
-    for (const auto& [class_id, score] : prediction.top_classes) {
-        objects.push_back({{0.5F, 0.5F, 1, 1}, class_id, score, no_box});
+std::vector<Object> objects_of(std::span<const Detection> detections, Size image) {
+    const auto edge = [](float at, int length) { return std::clamp(at, 0.0F, 1.0F) * static_cast<float>(length); };
+    std::vector<Object> objects;
+    objects.reserve(detections.size());
+    for (const auto& [box, class_id, score, box_id] : detections) {
+        objects.push_back({.left = edge(box.left(), image.width),
+                           .top = edge(box.top(), image.height),
+                           .right = edge(box.right(), image.width),
+                           .bottom = edge(box.bottom(), image.height),
+                           .score = box_id == no_box ? score : as_probability(score),
+                           .class_id = class_id,
+                           .box = {box.x, box.y, box.width, box.height},
+                           .box_id = box_id,
+                           .raw_score = score});
     }
     return objects;
+}
+
+std::vector<Detection> detections_of(const Result& result) {
+    std::vector<Detection> detections;
+    detections.reserve(result.objects.size());
+    for (const Object& object : result.objects) {
+        const auto [x, y, width, height] = object.box;
+        detections.push_back({{x, y, width, height}, object.class_id, object.raw_score, object.box_id});
+    }
+    return detections;
 }
 
 std::vector<int> hidden_classes(std::span<const std::string> names) {

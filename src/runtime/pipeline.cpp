@@ -1,210 +1,336 @@
 #include "runtime/pipeline.h"
 
-#include <algorithm>
-#include <condition_variable>
-#include <mutex>
-#include <utility>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <cmath>
+#include <condition_variable>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "core/error.h"
 #include "core/stopwatch.h"
+#include "detect/boxes.h"
+#include "detect/nms.h"
+#include "image/decode.h"
 #include "image/encode.h"
+#include "runtime/objects.h"
 #include "runtime/picture.h"
+#include "runtime/profile.h"
 
 namespace dusknet {
 namespace {
 
-/// Hands out images in order, and puts their results back in that order.
-class Sequencer {
-public:
-    /// No image starts more than `window` places ahead of the next to be delivered.
-    Sequencer(size_t count, size_t window, const Delivery& deliver)
-        : count_(count), waiting_(window), deliver_(deliver) {}
-
-    std::optional<size_t> claim() {
-        std::unique_lock lock(mutex_);
-        progress_.wait(lock, [&] { return stopped_ || claimed_ < delivered_ + waiting_.size(); });
-        return stopped_ || claimed_ == count_ ? std::nullopt : std::optional(claimed_++);
+void check_request(const Request& request) {
+    for (const auto& [name, value] :
+         {std::pair("threshold", request.threshold), {"max_overlap", request.max_overlap}}) {
+        const bool is_fraction = value >= 0 && value <= 1;
+        if (!is_fraction) throw Error(fmt::format("{} cannot be {}", name, value), "give a number from 0 to 1");
     }
+}
 
-    // Whoever empties the next slot is the only one who can deliver until `delivered_` moves on, so the others keep
-    // working meanwhile.
-    void finish(ImageResult result) {
-        std::unique_lock lock(mutex_);
-        slot(result.index).emplace(std::move(result));
-        while (const std::optional<ImageResult> next = std::exchange(slot(delivered_), std::nullopt)) {
-            lock.unlock();
-            deliver_(*next);
-            lock.lock();
-            ++delivered_;
-            progress_.notify_all();
-        }
+int bytes_per_pixel(PixelFormat format) {
+    if (format == PixelFormat::grey) return 1;
+    return format == PixelFormat::rgb || format == PixelFormat::bgr ? 3 : 4;
+}
+
+ImageView view_of(const Pixels& pixels) {
+    const Size size{pixels.width, pixels.height};
+    if (pixels.data == nullptr) throw Error("the image has no data", "check that it was read");
+    require_image_size(size);
+    const ptrdiff_t row_bytes = ptrdiff_t{size.width} * bytes_per_pixel(pixels.format);
+    const ptrdiff_t stride = pixels.stride == 0 ? row_bytes : pixels.stride;
+    if (std::abs(stride) < row_bytes) {
+        throw Error(fmt::format("the stride is {}, but a row takes {} bytes", stride, row_bytes),
+                    "count it in bytes, and check the pixel format");
     }
+    const bool blue_first = pixels.format == PixelFormat::bgr || pixels.format == PixelFormat::bgra;
+    return {pixels.data, size, bytes_per_pixel(pixels.format), stride, blue_first};
+}
 
-    void stop() {
-        const std::scoped_lock lock(mutex_);
-        stopped_ = true;
-        progress_.notify_all();
+/// A classifier's classes, each with the whole image for its box.
+std::vector<Detection> best_classes(ConstView scores, int top) {
+    std::vector<Detection> classes;
+    for (int id = 0; id < scores.shape.count(); ++id) {
+        if (std::isfinite(scores.flat(id))) classes.push_back({{0.5F, 0.5F, 1, 1}, id, scores.flat(id), no_box});
     }
+    const auto end = classes.begin() + std::clamp<ptrdiff_t>(top, 0, std::ssize(classes));
+    std::ranges::partial_sort(classes, end, ranks_before);
+    return {classes.begin(), end};
+}
 
-private:
-    std::optional<ImageResult>& slot(size_t index) { return waiting_[index % waiting_.size()]; }
-
-    size_t count_;
-    size_t claimed_ = 0;
-    size_t delivered_ = 0;
-    bool stopped_ = false;
-    std::vector<std::optional<ImageResult>> waiting_;
-    const Delivery& deliver_;
-    std::mutex mutex_;
-    std::condition_variable progress_;
-};
-
-/// One image on its way. What goes wrong with it is noted, and the later steps then leave it out.
-struct ImageJob {
-    ImageSource source;
-    ImageResult result;
+/// One image on its way.
+struct Job {
+    const Input* input = nullptr;
     std::optional<Image> decoded;
+    std::optional<ImageView> pixels;
+    std::vector<Detection> found;
+    Result result;
+    std::optional<Diagnostic> failure;
 
-    const std::filesystem::path* file() const { return std::get_if<std::filesystem::path>(&source); }
-    ImageView pixels() const { return decoded ? *decoded : std::get<ImageView>(source); }
-
+    /// What goes wrong with the image is noted, and the later steps then leave it out.
     template <class Action>
     void attempt(const Action& action) {
         try {
-            if (!result.failure) action();
+            if (!failure) action();
         } catch (const Error& error) {
-            result.failure = error.diagnostic();
-            if (file() != nullptr) result.failure->where.file = file()->string();
+            failure = error.diagnostic();
+            if (const auto* file = std::get_if<std::filesystem::path>(input)) failure->where.file = file->string();
         }
-    }
-
-    void load(const Detector& detector) {
-        if (file() == nullptr) return;
-        const Stopwatch reading;
-        attempt([&] { decoded.emplace(detector.load(*file())); });
-        result.read_ms = reading.elapsed_ms();
-    }
-
-    void draw(const PipelineOptions& options) {
-        if (!options.draws) return;
-        attempt([&] {
-            Image canvas = decoded ? std::move(*decoded) : pixels().copy(3);
-            result.jpeg = encode_jpeg(draw_objects(std::move(canvas), objects_of(result.prediction), options.names));
-        });
     }
 };
 
-void propose(Detector& detector, const PipelineOptions& options, std::vector<ImageJob>& batch) {
-    std::vector<ImageView> images;
-    for (const ImageJob& job : batch) {
-        if (!job.result.failure) images.push_back(job.pixels());
-    }
-    if (images.empty()) return;
-    std::vector<Prediction> predictions = detector.propose(images);
-    const auto layers = options.times_layers ? layer_rows(detector.session()) : std::vector<LayerRow>();
-    auto next = predictions.begin();
-    for (ImageJob& job : batch) {
-        if (job.result.failure) continue;
-        job.result.prediction = std::move(*next++);
-        job.result.layers = layers;
-    }
-}
+/// The three stages of a job. Only `infer` needs a session, and it takes a batch.
+struct Stages {
+    const Engine& engine;
+    const Request& request;
+    const Graph& graph = engine.plan->graph();
 
-void run_in_batches(Detector& detector, const PipelineOptions& options, Team& team, size_t count,
-                    const ImageSources& source_at, const Delivery& deliver) {
-    const size_t batch = detector.session().plan().options().gpu.batch;
-    std::vector<ImageJob> running;
-    std::vector<ImageJob> finishing;
-    for (size_t first = 0; first < count || !running.empty() || !finishing.empty();) {
-        std::vector<ImageJob> loading(std::min(batch, count - first));
-        team.for_each(static_cast<int>(1 + loading.size() + finishing.size()), [&](size_t task, int /*worker*/) {
-            if (task == 0) return propose(detector, options, running);
-            if (const size_t slot = task - 1; slot < loading.size()) {
-                loading[slot] = {source_at(first + slot), {.index = first + slot}};
-                return loading[slot].load(detector);
+    void load(Job& job) const {
+        job.attempt([&] {
+            if (const auto* file = std::get_if<std::filesystem::path>(job.input)) {
+                const Stopwatch reading;
+                job.pixels = job.decoded.emplace(load_image(*file, engine.plan->input().channels));
+                job.result.timings.read_ms = reading.elapsed_ms();
+            } else {
+                job.pixels = view_of(std::get<Pixels>(*job.input));
             }
-            ImageJob& job = finishing[task - 1 - loading.size()];
-            job.attempt([&] { detector.select(job.result.prediction); });
-            job.draw(options);
+            job.result.width = job.pixels->size().width;
+            job.result.height = job.pixels->size().height;
         });
-        for (const ImageJob& job : finishing) deliver(job.result);
-        first += loading.size();
-        finishing = std::exchange(running, std::move(loading));
     }
-}
 
-void run_on(Team& team, DetectorPool& detectors, const PipelineOptions& options, size_t count,
-            const ImageSources& source_at, const Delivery& deliver) {
-    const auto with_detector = [&](const auto& work) { detectors.lend(options.detector, options.max_threads, work); };
-    if (detectors.plan().options().on_gpu()) {
-        return with_detector(
-            [&](Detector& detector) { run_in_batches(detector, options, team, count, source_at, deliver); });
-    }
-    constexpr size_t results_per_worker = 4;
-    Sequencer sequencer(count, results_per_worker * team.size(), deliver);
-    team.for_each(team.size(), [&](int /*task*/, int /*worker*/) {
-        try {
-            std::optional<size_t> index = sequencer.claim();
-            if (!index) return;  // a worker that comes too late for any image needs no session
-            with_detector([&](Detector& detector) {
-                for (; index; index = sequencer.claim()) {
-                    sequencer.finish(process_image(detector, *index, source_at(*index), options));
-                }
+    void infer(Session& session, std::span<Job> batch) const {
+        std::vector<Job*> slots;
+        Stopwatch stopwatch;
+        for (Job& job : batch) {
+            job.attempt([&] {
+                session.set_image(*job.pixels, engine.fit, static_cast<int>(slots.size()));
+                job.result.timings.resize_ms = stopwatch.lap_ms();
+                slots.push_back(&job);
             });
-        } catch (...) {
-            sequencer.stop();
-            throw;
         }
-    });
-}
+        if (slots.empty()) return;
+        const double forward_ms = session.forward() / static_cast<double>(slots.size());
+        for (int slot = 0; slot < std::ssize(slots); ++slot) {
+            slots[slot]->result.timings.forward_ms = forward_ms;
+            read_outputs(session, slot, *slots[slot]);
+        }
+        if (!request.layer_times) return;
+        for (const LayerRow& row : layer_rows(session)) {
+            const LayerTime time{row.layers,        row.kind,         row.output.channels,
+                                 row.output.height, row.output.width, row.ms};
+            for (Job* job : slots) job->result.timings.layers.push_back(time);
+        }
+    }
+
+    void finish(Job& job) const {
+        job.attempt([&] {
+            if (!graph.heads.empty()) select(job);
+            job.result.objects = objects_of(job.found, job.pixels->size());
+            if (!request.picture) return;
+            Image canvas = job.decoded ? std::move(*job.decoded) : job.pixels->copy(3);
+            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.found, engine.class_names));
+        });
+        job.decoded.reset();  // the result may have long to wait for its turn
+    }
+
+private:
+    void read_outputs(Session& session, int slot, Job& job) const {
+        if (graph.heads.empty()) {
+            job.found = best_classes(session.output(graph.outputs.front(), slot), request.top);
+            return;
+        }
+        const Stopwatch stopwatch;
+        const Scoring scoring = request.proposals ? Scoring::by_objectness : Scoring::by_class;
+        job.found = session.runner().find_boxes(graph, slot, request.threshold, scoring);
+        if (const auto best = job.found.empty() ? session.runner().find_best_box(graph, slot) : std::nullopt) {
+            job.result.near_miss = {best->class_id, best->score};
+        }
+        job.result.timings.boxes_ms = stopwatch.elapsed_ms();
+    }
+
+    /// From the candidates, in fractions of the input, to the objects, in fractions of the image.
+    void select(Job& job) const {
+        Stopwatch stopwatch;
+        const Size image = job.pixels->size();
+        const std::vector<int>& hidden = request.hidden_classes;
+        std::erase_if(job.found, [&](const Detection& d) { return std::ranges::count(hidden, d.class_id) > 0; });
+        if (engine.fit == Fit::letterbox) {
+            const Size network = engine.plan->input().size();
+            const Size fitted = fitted_size(image, network, Fit::letterbox);
+            for (Detection& detection : job.found) detection.box = undo_letterbox(detection.box, fitted, network);
+        }
+        job.result.timings.boxes_ms += stopwatch.lap_ms();
+
+        job.found = suppress_overlaps(std::move(job.found),
+                                      {.max_overlap = request.max_overlap,
+                                       .rule = request.proposals ? OverlapRule{} : graph.heads.back().overlap,
+                                       .agnostic = request.agnostic,
+                                       .units = request.overlap_in_pixels ? image : Size{1, 1}});
+        job.result.timings.nms_ms = stopwatch.lap_ms();
+    }
+};
+
+/// Runs many images on a team of workers. Each loads one image at a time, and whoever loads the last of a batch takes
+/// that batch through the other stages. The calling thread also delivers the results, in order.
+class Pipeline {
+public:
+    using Delivery = std::function<void(size_t index, Job& job)>;
+
+    Pipeline(Engine& engine, std::span<const Input> images, const Request& request, Delivery deliver)
+        : engine_(engine),
+          stages_{engine, request},
+          images_(images),
+          deliver_(std::move(deliver)),
+          batch_(engine.plan->summary().batch),
+          workers_(std::min<size_t>(engine.plan->options().threads, images.size())),
+          jobs_(batch_ > 1 ? 3 * batch_ : 4 * workers_),  // of whole batches, one for each stage
+          progress_(jobs_.size() / batch_),
+          lanes_(engine.plan->summary().on_device ? 1 : workers_) {}
+
+    void run() {
+        Team team(static_cast<int>(workers_));
+        team.for_each(team.size(), [&](int task, int worker) {
+            try {
+                while (const std::optional<size_t> index = claim(worker == 0)) {
+                    process(*index, lanes_[task % lanes_.size()]);
+                }
+            } catch (...) {
+                update([&] { stopped_ = true; });
+                throw;
+            }
+        });
+        claim(true);  // the others may have done every task before the caller came to one
+        for (Lane& lane : lanes_) {
+            if (lane.session) engine_.give_back(std::move(lane.session));
+        }
+    }
+
+private:
+    /// A worker keeps one session, whose arena thus stays in its core's cache. On a device they all share one.
+    struct Lane {
+        std::mutex mutex;
+        std::unique_ptr<Session> session;
+    };
+
+    struct BatchProgress {
+        size_t loaded = 0;
+        bool is_finished = false;
+    };
+
+    Job& job(size_t index) { return jobs_[index % jobs_.size()]; }
+    BatchProgress& progress(size_t index) { return progress_[index / batch_ % progress_.size()]; }
+
+    /// The batch that has this image.
+    std::span<Job> batch_of(size_t index) {
+        const size_t first = index / batch_ * batch_;
+        return {&job(first), std::min(batch_, images_.size() - first)};
+    }
+
+    template <class Change>
+    void update(const Change& change) {
+        const std::scoped_lock lock(mutex_);
+        change();
+        changed_.notify_all();
+    }
+
+    /// The next image, once there is room for its job. The caller gets nothing only when all has been delivered.
+    std::optional<size_t> claim(bool is_caller) {
+        std::unique_lock lock(mutex_);
+        while (!stopped_ && (is_caller ? delivered_ : claimed_) < images_.size()) {
+            if (is_caller && progress(delivered_).is_finished) {
+                lock.unlock();
+                deliver_batch();
+                lock.lock();
+            } else if (claimed_ < std::min(images_.size(), delivered_ + jobs_.size())) {
+                return claimed_++;
+            } else {
+                changed_.wait(lock);
+            }
+        }
+        return std::nullopt;
+    }
+
+    void deliver_batch() {
+        size_t index = delivered_;
+        for (Job& each : batch_of(index)) {
+            deliver_(index++, each);
+            each = {};
+        }
+        update([&] {
+            progress(delivered_) = {};
+            delivered_ = index;
+        });
+    }
+
+    void process(size_t index, Lane& lane) try {
+        Job& own = job(index);
+        own.input = &images_[index];
+        stages_.load(own);
+        if (own.failure && own.failure->where.file.empty()) own.failure->where = {fmt::format("images[{}]", index)};
+
+        const std::span<Job> batch = batch_of(index);
+        if (const std::scoped_lock lock(mutex_); ++progress(index).loaded < batch.size()) return;
+        {
+            const std::scoped_lock lock(lane.mutex);
+            const int threads = threads_for_each(engine_.plan->options().threads, images_.size());
+            if (!lane.session) lane.session = engine_.borrow(threads);
+            stages_.infer(*lane.session, batch);
+        }
+        for (Job& each : batch) stages_.finish(each);
+        update([&] { progress(index).is_finished = true; });
+    } catch (...) {
+        rethrow_as_error();
+    }
+
+    Engine& engine_;
+    const Stages stages_;
+    const std::span<const Input> images_;
+    const Delivery deliver_;
+    const size_t batch_;
+    const size_t workers_;
+    std::vector<Job> jobs_;  // a ring, so no image starts far ahead of the next to be delivered
+    std::vector<BatchProgress> progress_;
+    std::vector<Lane> lanes_;
+
+    std::mutex mutex_;
+    std::condition_variable changed_;
+    size_t claimed_ = 0;
+    size_t delivered_ = 0;
+    bool stopped_ = false;
+};
 
 }  // namespace
 
-ImageResult process_image(Detector& detector, size_t index, ImageSource source, const PipelineOptions& options) {
-    ImageJob job{std::move(source), {.index = index}};
-    job.load(detector);
-    job.attempt([&] {
-        job.result.prediction = detector.predict(job.pixels());
-        if (options.times_layers) job.result.layers = layer_rows(detector.session());
-    });
-    job.draw(options);
+Result detect_one(Engine& engine, const Input& image, const Request& request) try {
+    check_request(request);
+    const Stages stages{engine, request};
+    Job job{&image};
+    stages.load(job);
+    std::unique_ptr<Session> session = engine.borrow(Team::max_threads);
+    stages.infer(*session, {&job, 1});
+    engine.give_back(std::move(session));
+    stages.finish(job);
+    if (job.failure) throw Error(*job.failure);
     return std::move(job.result);
+} catch (...) {
+    rethrow_as_error();
 }
 
-int threads_for_each(int threads, size_t images) {
-    return threads / static_cast<int>(std::clamp<size_t>(images, 1, threads));
-}
-
-int gpu_batch(Size network, size_t images) {
-    constexpr int64_t most_images = 8;
-    constexpr int64_t most_pixels = 1 << 21;
-    const int64_t fitting = std::min(most_images, most_pixels / (int64_t{network.width} * network.height));
-    return static_cast<int>(std::max<size_t>(std::min<size_t>(fitting, images), 1));
-}
-
-int share_among_images(PlanOptions& engine, Size network, size_t images) {
-    const int workers = static_cast<int>(std::min<size_t>(engine.threads, images));
-    engine.threads = threads_for_each(engine.threads, images);
-    engine.gpu.batch = gpu_batch(network, images);
-    return workers;
-}
-
-void run_pipeline(DetectorPool& detectors, const PipelineOptions& options, size_t count, const ImageSources& source_at,
-                  const Delivery& deliver) {
-    if (count == 0) return;
-    Team team(static_cast<int>(std::min<size_t>(options.workers, count)));
-    run_on(team, detectors, options, count, source_at, deliver);
-}
-
-void run_pipeline(const std::shared_ptr<const Plan>& plan, const PipelineOptions& options, size_t count,
-                  const ImageSources& source_at, const Delivery& deliver) {
-    DetectorPool detectors(plan);
-    run_pipeline(detectors, options, count, source_at, deliver);
-}
-
-void run_pipeline(const std::shared_ptr<const Plan>& plan, const PipelineOptions& options, Team& team, size_t count,
-                  const ImageSources& source_at, const Delivery& deliver) {
-    DetectorPool detectors(plan);
-    run_on(team, detectors, options, count, source_at, deliver);
+void detect_many(Engine& engine, std::span<const Input> images, const Request& request,
+                 const std::function<void(size_t, Result)>& on_result,
+                 const std::function<void(size_t, const Error&)>& on_error) {
+    check_request(request);
+    if (images.empty()) return;
+    Pipeline(engine, images, request, [&](size_t index, Job& job) {
+        if (!job.failure) return on_result(index, std::move(job.result));
+        if (!on_error) throw Error(*job.failure);
+        on_error(index, Error(*job.failure));
+    }).run();
 }
 
 }  // namespace dusknet

@@ -15,7 +15,7 @@
 namespace dusknet {
 namespace {
 
-constexpr std::array backends{Backend{"cpu", cpu::compile, cpu::compile_training},
+constinit std::array backends{Backend{"cpu", cpu::compile, cpu::compile_training},
                               Backend{"blas", blas::compile, blas::compile_training},
                               Backend{"cuda", cuda::compile, nullptr}};
 
@@ -26,6 +26,12 @@ const Backend& find_backend(std::string_view name) {
     if (found != backends.end()) return *found;
     throw Error(fmt::format("this build has no backend '{}'", name),
                 fmt::format("choose {}", fmt::join(backend_names(), " or ")));
+}
+
+void replace_compiler(std::string_view backend, Compiler compile) {
+    for (Backend& each : backends) {
+        if (each.name == backend) each.compile = compile;
+    }
 }
 
 TrainingCompiler find_training_compiler(std::string_view backend) {
@@ -39,15 +45,14 @@ std::string isa_from_environment() {
     return value == nullptr ? "" : value;
 }
 
-bool environment_emulates_gpu() {
-    const char* value = std::getenv("DUSKNET_GPU");
-    return value != nullptr && std::string_view(value) == "emulated";
-}
-
 std::vector<std::string_view> backend_names() {
     std::vector<std::string_view> names(backends.size());
     std::ranges::transform(backends, names.begin(), &Backend::name);
     return names;
+}
+
+int threads_for_each(int threads, size_t images) {
+    return threads / static_cast<int>(std::clamp<size_t>(images, 1, threads));
 }
 
 Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
@@ -61,7 +66,8 @@ Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
         graph_.outputs.push_back(graph_.layers[layer].output);
     }
     Team packers(options_.threads);
-    program_ = compile(graph_, parameters, {options_.threads, options_.max_isa, options_.gpu}, packers);
+    program_ =
+        compile(graph_, parameters, {threads_per_pass(), options_.max_isa, options_.gpu, options_.batch}, packers);
 }
 
 }  // namespace dusknet

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <thread>
 
-#include "backends/cuda/measure.h"
 #include "core/percentile.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
@@ -67,14 +66,6 @@ std::vector<double> times_of(std::span<const TimedPass> passes) {
 
 double total_ms(std::span<const double> times) { return std::accumulate(times.begin(), times.end(), 0.0); }
 
-cuda::DeviceRunner* gpu_of(Session& session) { return dynamic_cast<cuda::DeviceRunner*>(&session.runner()); }
-
-std::optional<double> joules_per_image(Session& session) {
-    constexpr double duration_ms = 2000;  // a GPU updates its count only some ten times a second
-    cuda::DeviceRunner* gpu = gpu_of(session);
-    return gpu == nullptr ? std::nullopt : cuda::joules_per_pass(*gpu, duration_ms);
-}
-
 }  // namespace
 
 std::vector<int> all_layers(const Graph& graph) {
@@ -112,9 +103,8 @@ std::vector<LayerRow> layer_rows(const Session& session) {
 }
 
 MachineLimits measure_limits(Session& session) {
-    if (const cuda::DeviceRunner* gpu = gpu_of(session)) {
-        const auto [flops, bytes] = cuda::measure_rates(gpu->device(), session.plan().options().gpu.half);
-        return {flops, bytes, bytes};
+    if (const std::optional<DeviceRates> rates = session.runner().measure_rates()) {
+        return {rates->flops, rates->bytes, rates->bytes};
     }
     const ProgramSummary& summary = session.plan().summary();
     return cpu::measure_limits(session.team(), session.plan().options().max_isa,
@@ -161,6 +151,7 @@ Profile profile(Session& session, const ProfileOptions& options) {
     if (options.runs.value_or(1) < 1 || !(options.fps.value_or(1) > 0)) {
         throw Error("cannot profile without runs or at no frames a second", "give a positive number");
     }
+    constexpr double energy_ms = 2000;  // a GPU updates its count only some ten times a second
     Random random(0);
     const View input = session.input();
     std::generate_n(input.data, input.shape.count(), [&] { return random.uniform(0, 1); });
@@ -181,7 +172,7 @@ Profile profile(Session& session, const ProfileOptions& options) {
     return {.runs = static_cast<int>(passes.size()),
             .forward_ms = is_busy ? total_ms(step_ms) : percentile_of(times_of(passes), 50),
             .p95_ms = percentile_of(times_of(passes), 95),
-            .joules = joules_per_image(session),
+            .joules = session.runner().measure_joules(energy_ms),
             .rows = layer_rows(plan.graph(), plan.summary().steps, step_ms),
             .is_busy = is_busy};
 }

@@ -14,7 +14,7 @@ Session::Session(std::shared_ptr<const Plan> plan, int max_threads)
 }
 
 void Session::limit_threads(int max_threads) {
-    const int threads = std::min(max_threads, plan_->options().threads);
+    const int threads = std::min(max_threads, plan_->threads_per_pass());
     if (!team_ || team_->size() != threads) team_ = std::make_unique<Team>(threads);
 }
 

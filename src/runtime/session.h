@@ -23,13 +23,16 @@ public:
     Team& team() { return *team_; }
 
     /// Planar, to be filled before a pass, which leaves it as it is.
-    View input() { return runner_->input(); }
+    View input(int slot = 0) { return runner_->input(slot); }
+
+    /// Scales an image into the input, on the device if there is one.
+    void set_image(const ImageView& image, Fit fit, int slot = 0) { runner_->set_image(slot, image, fit, *team_); }
 
     /// Runs a pass, allocating nothing, and returns its wall time in milliseconds.
     double forward();
 
     /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
-    ConstView output(ValueId value) const { return runner_->output(value); }
+    ConstView output(ValueId value, int slot = 0) const { return runner_->output(value, slot); }
 
     /// The last pass's time for each step of the plan's summary.
     std::span<const double> step_ms() const;

@@ -24,14 +24,14 @@ std::vector<Detection> best_of_each_class(std::vector<Detection> detections) {
 }  // namespace
 
 MapEvaluator::MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold,
-                           PlanOptions engine, Team& team)
+                           PlanOptions engine)
     : model_(model),
       answers_(answers),
       graph_(model.lower(size)),
       iou_threshold_(iou_threshold),
-      engine_(std::move(engine)),
-      team_(team) {
-    engine_.threads = 1;  // one image on each core is fastest
+      engine_(std::move(engine)) {
+    // One image on each core, however few there are.
+    engine_.batch = std::max<size_t>(images(), engine_.threads);
 }
 
 Metrics MapEvaluator::measure(const Parameters& parameters) const {
@@ -53,7 +53,7 @@ Metrics MapEvaluator::measure_with_bootstrap(const Parameters& parameters) const
 }
 
 double MapEvaluator::estimate_seconds(const Parameters& parameters) const {
-    const size_t tried = std::min(images(), size_t{8} * team_.size());
+    const size_t tried = std::min(images(), size_t{8} * engine_.threads);
     const Stopwatch stopwatch;
     measure_first(tried, parameters, nullptr);
     return stopwatch.elapsed_ms() / 1000 * static_cast<double>(images()) / static_cast<double>(tried);
@@ -78,27 +78,21 @@ int MapEvaluator::cheap_interval(int batch) const {
     return static_cast<int>(std::min(std::ceil(evaluation / (share * step)), 1e9));
 }
 
-void MapEvaluator::predict(size_t count, const Parameters& parameters, DetectorOptions options,
-                           const std::function<void(const ImageResult&)>& deliver) const {
-    options.letterbox = model_.letter_box();
-    run_pipeline(
-        std::make_shared<const Plan>(graph_, parameters, engine_), {.detector = options}, team_, count,
-        [&](size_t index) { return std::filesystem::path(answers_.images()[index]); },
-        [&](const ImageResult& result) {
-            if (result.failure) throw Error(*result.failure);
-            deliver(result);
-        });
+void MapEvaluator::predict(size_t count, const Parameters& parameters, const Request& request,
+                           const std::function<void(size_t index, Result result)>& on_result) const {
+    const std::span<const std::string> files = std::span(answers_.images()).first(count);
+    make_detector(std::make_shared<const Plan>(graph_, parameters, engine_), model_.letter_box())
+        .detect_each({files.begin(), files.end()}, request, on_result);
 }
 
 Metrics MapEvaluator::measure_first(size_t count, const Parameters& parameters,
                                     std::vector<PrecisionMeter>* each_image) const {
     PrecisionMeter meter(model_.classes(), {.iou_threshold = iou_threshold_});
-    predict(count, parameters, DetectorOptions::for_map(), [&](const ImageResult& result) {
-        answers_.mark(result, meter);
+    predict(count, parameters, request_for_map(), [&](size_t index, const Result& result) {
+        const std::vector<Detection> found = detections_of(result);
+        answers_.mark(index, found, meter);
         if (each_image == nullptr) return;
-        const Prediction counted{.detections = best_of_each_class(result.prediction.detections)};
-        answers_.mark({.index = result.index, .prediction = counted},
-                      each_image->emplace_back(model_.classes(), PrecisionOptions{}));
+        answers_.mark(index, best_of_each_class(found), each_image->emplace_back(model_.classes(), PrecisionOptions{}));
     });
     const PrecisionReport report = meter.report();
     return {.map = report.map, .coco_ap = report.coco_ap};

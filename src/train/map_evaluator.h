@@ -16,9 +16,8 @@ struct Metrics {
 /// Measures mAP as `detector map` does, from parameters in memory.
 class MapEvaluator {
 public:
-    /// `model`, `answers` and `team` must outlive the evaluator.
-    MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold, PlanOptions engine,
-                 Team& team);
+    /// `model` and `answers` must outlive the evaluator.
+    MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold, PlanOptions engine);
 
     /// Leaves `resampled` empty.
     Metrics measure(const Parameters& parameters) const;
@@ -34,8 +33,8 @@ public:
     int cheap_interval(int batch) const;
 
     /// Runs the first `count` images side by side, and delivers their results in order. Throws if one cannot be read.
-    void predict(size_t count, const Parameters& parameters, DetectorOptions options,
-                 const std::function<void(const ImageResult&)>& deliver) const;
+    void predict(size_t count, const Parameters& parameters, const Request& request,
+                 const std::function<void(size_t index, Result result)>& on_result) const;
 
     const Graph& graph() const { return graph_; }
     size_t images() const { return answers_.images().size(); }
@@ -48,7 +47,6 @@ private:
     Graph graph_;
     float iou_threshold_;
     PlanOptions engine_;
-    Team& team_;
 };
 
 }  // namespace dusknet

@@ -118,8 +118,7 @@ public:
                              checkpoint_base(options.cfg), start.source, listener);
         sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes);
         if (data_.valid) {
-            evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, options.engine,
-                               team_);
+            evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, options.engine);
             best_.emplace(*evaluator_, *checkpoints_, options.cfg);
             state_.latest.best_map = best_->map();
         }

@@ -28,7 +28,7 @@ public:
 
     void write(VideoFrame& frame, const ResultRecord& record) {
         if (options_.draws && (video_ || pictures_ || options_.window)) {
-            frame.image = draw_objects(std::move(frame.image), detections_in(record.result), names_);
+            frame.image = draw_objects(std::move(frame.image), detections_of(record.result), names_);
         }
         if (video_) video_->add(frame);
         if (pictures_) pictures_->write(frame.number, encode_jpeg(frame.image));

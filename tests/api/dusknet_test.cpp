@@ -13,7 +13,7 @@
 #include "image/decode.h"
 #include "support/network.h"
 
-namespace dusknet::api {
+namespace dusknet {
 namespace {
 
 using ::testing::HasSubstr;
@@ -197,9 +197,7 @@ TEST(Api, TheGpuTakesPixelsOfAnyLayoutSinglyAndInBatches) {
     const auto load = [](const char* backend) {
         return Detector("squeezed-edge-yolo", {.width = 64, .height = 64, .batch = 2, .backend = backend});
     };
-    setenv("DUSKNET_GPU", "emulated", 1);
     const Detector gpu = load("cuda");
-    unsetenv("DUSKNET_GPU");
     const std::vector<float> expected = numbers_of(load("cpu").detect(crop, faint));
     ASSERT_FALSE(expected.empty());
     const auto agrees = ::testing::Pointwise(::testing::FloatNear(0.01F), expected);
@@ -257,4 +255,4 @@ TEST(Api, BadInputThrowsThePublicErrorAndLeavesTheDetectorUsable) {
 }
 
 }  // namespace
-}  // namespace dusknet::api
+}  // namespace dusknet

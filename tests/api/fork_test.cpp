@@ -10,7 +10,7 @@
 #include "image/decode.h"
 #include "support/files.h"
 
-namespace dusknet::api {
+namespace dusknet {
 namespace {
 
 using testing::numbers_of;
@@ -72,4 +72,4 @@ TEST_P(Fork, OtherThreadsMayBeDetecting) {
 INSTANTIATE_TEST_SUITE_P(Backends, Fork, ::testing::Values("cpu", "blas"));
 
 }  // namespace
-}  // namespace dusknet::api
+}  // namespace dusknet

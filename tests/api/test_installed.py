@@ -80,7 +80,7 @@ def test_a_c_program_finds_the_stop_sign(prefix, work):
 
 @pytest.mark.parametrize(
     ("library", "pattern"),
-    [("libdusknet.so", r"([a-z ]+ for )?dusknet::api::(Detector|Error)\b.*"), ("libdarknet.so", "[a-z_]+")],
+    [("libdusknet.so", r"([a-z ]+ for )?dusknet::api::.*"), ("libdarknet.so", "[a-z_]+")],
 )
 def test_a_library_exports_only_its_interface(prefix, library, pattern):
     listing = output_of("nm", "--dynamic", "--defined-only", "--demangle", prefix / "lib" / library)

@@ -160,12 +160,12 @@ Comparison::Comparison(Graph graph, std::unique_ptr<Parameters> parameters, Tens
 }
 
 std::vector<Tensor> Comparison::run(const Program& program, Runner& runner, Team& team) const {
-    copy(input_.view(), runner.input());
+    copy(input_.view(), runner.input(0));
     std::vector<double> step_ms(program.summary().steps.size());
     runner.run(team, step_ms);
     std::vector<Tensor> outputs;
     outputs.reserve(graph_.outputs.size());
-    for (const ValueId value : graph_.outputs) outputs.emplace_back(runner.output(value));
+    for (const ValueId value : graph_.outputs) outputs.emplace_back(runner.output(value, 0));
     return outputs;
 }
 
@@ -174,7 +174,7 @@ std::vector<std::string> Comparison::check(const Program& program, Team& team, b
     for (const Step& step : program.summary().steps) kernels.push_back(step.kernel);
     const std::unique_ptr<Runner> runner = program.make_runner();
     // Whatever a kernel keeps from an earlier pass, or reads without having written, is then not a number.
-    std::fill_n(runner->input().data, input_.shape.count(), NAN);
+    std::fill_n(runner->input(0).data, input_.shape.count(), NAN);
     std::vector<double> step_ms(kernels.size());
     runner->run(team, step_ms);
     const std::vector<Tensor> first = run(program, *runner, team);

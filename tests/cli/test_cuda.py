@@ -12,9 +12,15 @@ CUDA = "-backend cuda"
 
 
 @pytest.fixture
-def gpu(monkeypatch):
-    if "DUSKNET_TEST_GPU" not in os.environ:
-        monkeypatch.setenv("DUSKNET_GPU", "emulated")
+def detector(detector, request):
+    """The tests that ask for `gpu` run the program that is linked with the emulator."""
+    emulates = "gpu" in request.fixturenames and "DUSKNET_TEST_GPU" not in os.environ
+    return detector.with_name("detector_emulated") if emulates else detector
+
+
+@pytest.fixture
+def gpu():
+    pass
 
 
 def has_driver():
@@ -83,8 +89,7 @@ def test_bad_flags_are_refused(refused, flags, message):
     assert message in refused(TEST, "two.png", CUDA, flags)
 
 
-def test_says_why_it_cannot_run(refused, detector, monkeypatch):
-    monkeypatch.delenv("DUSKNET_GPU", raising=False)
+def test_says_why_it_cannot_run(refused, detector):
     if "DUSKNET_TEST_GPU" in os.environ:
         reason = "there is no GPU 999; choose from 0 to "
     elif "DUSKNET_CUDA:BOOL=ON" not in (detector.parent / "CMakeCache.txt").read_text():
@@ -92,3 +97,7 @@ def test_says_why_it_cannot_run(refused, detector, monkeypatch):
     else:
         reason = "GPU" if has_driver() else "the cuda backend finds no NVIDIA driver"
     assert reason in refused(TEST, "two.png -i 999", CUDA)
+
+
+def test_the_program_holds_no_emulator(detector):
+    assert b"EmulatedDevice" not in detector.read_bytes()

@@ -19,7 +19,8 @@ fused_and_not = pytest.mark.parametrize("options", [[], ["--every-layer"]], ids=
 @pytest.fixture
 def conform(detector, shared):
     def run(cases, backend, isa="", options=()):
-        command = [sys.executable, "-B", shared / "tools/conform.py", detector, *cases, *options]
+        program = detector.with_name("detector_emulated") if backend == "cuda" else detector
+        command = [sys.executable, "-B", shared / "tools/conform.py", program, *cases, *options]
         environment = os.environ | {"DUSKNET_ISA": isa}
         result = subprocess.run(
             [*command, f"--flags=-backend {backend}"], env=environment, capture_output=True, text=True
@@ -36,8 +37,7 @@ def test_small_networks(conform, backend, isa, options):
 
 
 @fused_and_not
-def test_the_emulated_gpu(conform, monkeypatch, options):
-    monkeypatch.setenv("DUSKNET_GPU", "emulated")
+def test_the_emulated_gpu(conform, options):
     conform(
         ["odd-*"] if options else ["cpuNet10*", "yolov4-tiny", "real-yolo-fastest-1.1", "odd-*"], "cuda", "", options
     )

@@ -48,7 +48,9 @@ def flags(detector):
 @pytest.fixture(scope="module")
 def darknet_flags(root):
     """Those that every command accepts, if only to ignore them."""
-    return {f"-{name}" for name in re.findall(r'^    \{"(\w+)", "', (root / "src/cli/darknet.cpp").read_text(), re.M)}
+    return {
+        f"-{name}" for name in re.findall(r'^    \{"(\w+)", "', (root / "src/darknet/dialect.cpp").read_text(), re.M)
+    }
 
 
 @pytest.mark.parametrize("page", PAGES)

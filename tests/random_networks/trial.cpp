@@ -8,7 +8,7 @@
 #include <numeric>
 
 #include "backends/blas/blas.h"
-#include "backends/cuda/cuda.h"
+#include "backends/cuda/emulator.h"
 #include "backends/networks.h"
 #include "backends/training_pass.h"
 #include "detect/boxes.h"
@@ -21,11 +21,11 @@ namespace {
 constexpr int calibration_images = 2;
 
 Arrays run(const Program& program, Runner& runner, const Graph& graph, const Tensor& input, Team& team) {
-    copy(input.view(), runner.input());
+    copy(input.view(), runner.input(0));
     std::vector<double> step_ms(program.summary().steps.size());
     runner.run(team, step_ms);
     Arrays outputs;
-    for (const ValueId value : graph.outputs) outputs.push_back(Tensor(runner.output(value)).values);
+    for (const ValueId value : graph.outputs) outputs.push_back(Tensor(runner.output(value, 0)).values);
     return outputs;
 }
 
@@ -176,7 +176,7 @@ Outcome Trial::compare_outputs() {
 }
 
 Outcome Trial::compare_emulated_gpu() {
-    return compare_with_blas(*cuda::compile(graph_, parameters_, {.gpu = {.emulated = true}}, alone_), alone_);
+    return compare_with_blas(*cuda::compile_emulated(graph_, parameters_, {}, alone_), alone_);
 }
 
 Outcome Trial::compare_gradients() {

@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
-#include "backends/cuda/runner.h"
-#include "backends/cuda/test_device.h"
+#include "detect/boxes.h"
 #include "image/fixtures.h"
-#include "runtime/pipeline.h"
+#include "runtime/detector.h"
+#include "runtime/objects.h"
 #include "support/cfg.h"
 
 // What the cuda backend does around a pass, against the host's code for the same.
@@ -14,12 +14,10 @@ namespace {
 using ::testing::FloatNear;
 using ::testing::Pointwise;
 
-std::shared_ptr<const Plan> plan_on(const std::string& backend, const Graph& graph, int batch = 1) {
-    const PlanOptions options{.backend = backend, .threads = 1, .gpu = {.batch = batch, .emulated = !tests_real_gpu()}};
+std::shared_ptr<const Plan> plan_on(const std::string& backend, const Graph& graph, size_t batch = 1) {
+    const PlanOptions options{.backend = backend, .threads = 3, .batch = batch};
     return std::make_shared<Plan>(graph, RandomParameters(graph.parameters), options);
 }
-
-cuda::DeviceRunner& gpu_of(Session& session) { return dynamic_cast<cuda::DeviceRunner&>(session.runner()); }
 
 std::vector<float> numbers_of(const std::vector<Detection>& detections) {
     std::vector<float> numbers;
@@ -41,18 +39,18 @@ TEST(CudaResize, GivesWhatTheHostDoes) {
         const Shape shape{round % 2 == 0 ? 3 : 1, random.between(1, 24), random.between(1, 24)};
         const Fit fit{round % 3};
         Graph graph(shape);
-        graph.outputs = {Graph::input};
+        graph.outputs = {graph.add(Affine{}, {Graph::input}, 0), Graph::input};
         Session session(plan_on("cuda", graph, 2));
         std::vector<Tensor> expected(2, Tensor(shape));
         for (const int slot : {1, 0}) {
             const Image image = noise_image({random.between(1, 50), random.between(1, 50)}, shape.channels, round);
             Resizer().resize(image, fit, expected[slot].view(), session.team());
-            gpu_of(session).set_image(slot, image, fitted_size(image.size(), shape.size(), fit), fit);
+            session.set_image(image, fit, slot);
         }
-        gpu_of(session).download_outputs();
+        session.forward();
         for (const int slot : {0, 1}) {
             // A fused multiply-add may move a position of up to 50 by its last bit.
-            ASSERT_THAT(Tensor(gpu_of(session).output_of(Graph::input, slot)).values,
+            ASSERT_THAT(Tensor(session.output(Graph::input, slot)).values,
                         Pointwise(FloatNear(1e-5F), expected[slot].values))
                 << "round " << round;
         }
@@ -64,22 +62,22 @@ class CudaBoxes : public ::testing::TestWithParam<std::string> {};
 TEST_P(CudaBoxes, AreThoseThatTheHostFindsInTheSameTensors) {
     const Graph graph = graph_of(cfg_of({3, 16, 20}, GetParam()));
     Session session(plan_on("cuda", graph, 2));
-    cuda::DeviceRunner& gpu = gpu_of(session);
+    Runner& gpu = session.runner();
     Random random(1);
     for (const int slot : {0, 1}) {
-        std::generate_n(gpu.input_of(slot).data, 3 * 16 * 20, [&] { return random.uniform(-2, 2); });
+        std::generate_n(gpu.input(slot).data, 3 * 16 * 20, [&] { return random.uniform(-2, 2); });
     }
     session.forward();
     for (const int slot : {0, 1}) {
         std::vector<HeadOutput> heads;
-        for (const Head& head : graph.heads) heads.push_back({&head, gpu.output_of(head.input, slot)});
+        for (const Head& head : graph.heads) heads.push_back({&head, gpu.output(head.input, slot)});
         ASSERT_FALSE(find_boxes(heads, 0.25F).empty());
         for (const float threshold : {0.25F, 0.0F, 0.6F, 1e9F}) {
             for (const Scoring scoring : {Scoring::by_class, Scoring::by_objectness}) {
-                expect_same(gpu.find_boxes(slot, threshold, scoring), find_boxes(heads, threshold, scoring));
+                expect_same(gpu.find_boxes(graph, slot, threshold, scoring), find_boxes(heads, threshold, scoring));
             }
         }
-        expect_same({gpu.find_best_box(slot).value()}, {find_best_box(heads).value()});
+        expect_same({gpu.find_best_box(graph, slot).value()}, {find_best_box(heads).value()});
     }
 }
 
@@ -99,62 +97,74 @@ INSTANTIATE_TEST_SUITE_P(
                       "[connected] output=52 activation=linear [detection] classes=3 coords=4 side=2 num=2 softmax=1"));
 
 /// Eleven images of several sizes. A whole batch of three is missing, and one more.
-std::vector<ImageResult> results_of(const std::shared_ptr<const Plan>& plan, const PipelineOptions& options) {
+std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Request& request, bool letterbox) {
     const TemporaryFolder folder;
     const auto file_at = [&](size_t index) { return folder.path() / (std::to_string(index) + ".ppm"); };
     for (const int index : {0, 2, 6, 7, 8, 9, 10}) {
         folder.write(file_at(index), pnm_of(noise_image({30 + 7 * index, 60 - 3 * index}, 3, index)));
     }
-    std::vector<ImageResult> results;
-    run_pipeline(plan, options, 11, file_at, [&](const ImageResult& result) { results.push_back(result); });
+    std::vector<Input> files(11);
+    for (size_t index = 0; index < files.size(); ++index) files[index] = file_at(index);
+    std::vector<Result> results;
+    std::vector<size_t> missing;
+    const auto keep = [&](size_t index, const Result& result) {
+        EXPECT_EQ(index, results.size());
+        results.push_back(result);
+    };
+    make_detector(plan, letterbox).detect_each(files, request, keep, [&](size_t index, const Error& /*error*/) {
+        missing.push_back(index);
+        keep(index, {});
+    });
+    EXPECT_THAT(missing, ::testing::ElementsAre(1, 3, 4, 5));
     return results;
 }
 
 TEST(CudaPipeline, GivesInBatchesWhatTheHostGivesOneByOne) {
     const Graph graph = graph_of(cfg_of({3, 6, 8}, two_scales));
     for (const float threshold : {0.3F, 0.9999F}) {
-        const PipelineOptions options{.detector = {.letterbox = true, .threshold = threshold, .hidden_classes = {1}},
-                                      .workers = 3,
-                                      .draws = true,
-                                      .names = {"a", "b", "c"}};
-        const std::vector<ImageResult> expected = results_of(plan_on("blas", graph), options);
-        const std::vector<ImageResult> actual = results_of(plan_on("cuda", graph, 3), options);
+        const Request request{.threshold = threshold, .hidden_classes = {1}, .picture = true};
+        const std::vector<Result> expected = results_of(plan_on("blas", graph), request, true);
+        const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), request, true);
         ASSERT_EQ(actual.size(), 11);
-        EXPECT_EQ(actual[0].prediction.detections.empty(), threshold > 0.5F);
+        EXPECT_EQ(actual[0].objects.empty(), threshold > 0.5F);
         for (size_t index = 0; index < actual.size(); ++index) {
-            EXPECT_EQ(actual[index].index, index);
-            EXPECT_EQ(actual[index].failure.has_value(), expected[index].failure.has_value());
-            EXPECT_EQ(actual[index].jpeg.empty(), expected[index].jpeg.empty());
-            const Prediction& prediction = actual[index].prediction;
-            EXPECT_EQ(prediction.image_size, expected[index].prediction.image_size);
-            EXPECT_NEAR(prediction.best_rejected.value_or(ClassScore{}).score,
-                        expected[index].prediction.best_rejected.value_or(ClassScore{}).score, 1e-5);
+            const Result& result = actual[index];
+            EXPECT_EQ(result.picture.empty(), expected[index].picture.empty());
+            EXPECT_EQ(result.width, expected[index].width);
+            EXPECT_EQ(result.height, expected[index].height);
+            EXPECT_NEAR(result.near_miss.value_or(NearMiss{}).score,
+                        expected[index].near_miss.value_or(NearMiss{}).score, 1e-5);
             // Cells in the padding score alike, so rounding may change their order.
             const auto by_id = [](std::vector<Detection> all) {
                 std::ranges::sort(all, {}, [](const Detection& d) { return std::pair(d.box_id, d.class_id); });
                 return all;
             };
-            expect_same(by_id(prediction.detections), by_id(expected[index].prediction.detections));
+            expect_same(by_id(detections_of(result)), by_id(detections_of(expected[index])));
         }
     }
 }
 
 TEST(CudaPipeline, ClassifiesEachImageOfABatch) {
     const Graph graph = graph_of(cfg_of({3, 6, 6}, "[connected] output=9 activation=linear [softmax]"));
-    const std::vector<ImageResult> expected = results_of(plan_on("blas", graph), {});
-    const std::vector<ImageResult> actual = results_of(plan_on("cuda", graph, 3), {});
+    const std::vector<Result> expected = results_of(plan_on("blas", graph), {}, false);
+    const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), {}, false);
     for (const int index : {0, 2, 6, 7, 8, 9, 10}) {
-        const ClassScore best = actual.at(index).prediction.top_classes.at(0);
-        EXPECT_EQ(best.class_id, expected[index].prediction.top_classes[0].class_id);
-        EXPECT_NEAR(best.score, expected[index].prediction.top_classes[0].score, 1e-5);
+        const Object best = actual.at(index).objects.at(0);
+        EXPECT_EQ(best.class_id, expected[index].objects[0].class_id);
+        EXPECT_NEAR(best.score, expected[index].objects[0].score, 1e-5);
     }
 }
 
 TEST(CudaPipeline, TakesFewerImagesAtOnceWhenTheyAreLargeOrFew) {
-    EXPECT_EQ(gpu_batch({416, 416}, 1000), 8);
-    EXPECT_EQ(gpu_batch({416, 416}, 3), 3);
-    EXPECT_EQ(gpu_batch({1024, 1024}, 1000), 2);
-    EXPECT_EQ(gpu_batch({4096, 4096}, 1000), 1);
+    const auto batch_for = [](int side, size_t images) {
+        Graph graph({1, side, side});
+        graph.outputs = {Graph::input};
+        return plan_on("cuda", graph, images)->summary().batch;
+    };
+    EXPECT_EQ(batch_for(416, 1000), 8);
+    EXPECT_EQ(batch_for(416, 3), 3);
+    EXPECT_EQ(batch_for(1024, 1000), 2);
+    EXPECT_EQ(batch_for(2048, 1000), 1);
 }
 
 }  // namespace

@@ -2,13 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include <atomic>
+#include <thread>
 
+#include "api/results.h"
 #include "heads/yolo.h"
 #include "image/decode.h"
 #include "image/fixtures.h"
 #include "runtime/picture.h"
-#include "runtime/pipeline.h"
 #include "runtime/profile.h"
 #include "support/files.h"
 
@@ -19,13 +19,12 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using ::testing::IsEmpty;
 
-std::shared_ptr<const Plan> plan_of(const Graph& graph) {
-    return std::make_shared<Plan>(graph, RandomParameters(graph.parameters),
-                                  PlanOptions{.backend = std::string(backend_names().front()), .threads = 1});
+std::shared_ptr<const Plan> plan_of(const Graph& graph, const PlanOptions& options = {.threads = 1}) {
+    return std::make_shared<Plan>(graph, RandomParameters(graph.parameters), options);
 }
 
 /// One cell that sees the mean colour: a box of half the input, with red as objectness and green and blue as classes.
-std::shared_ptr<const Plan> colour_detector(Shape input = {3, 16, 16}) {
+Graph colour_detector(Shape input = {3, 16, 16}) {
     Graph graph(input);
     const ValueId mean = graph.add(Pool{Pool::Kind::mean, Window::covering(input)}, {Graph::input}, 0);
     const ValueId halves = graph.add(Affine{0, 0.5F}, {mean}, 1);
@@ -39,16 +38,18 @@ std::shared_ptr<const Plan> colour_detector(Shape input = {3, 16, 16}) {
                     .layer = 2,
                     .input = raw}};
     graph.outputs = {raw};
-    return plan_of(graph);
+    return graph;
 }
 
 Image orange(Size size = {64, 32}) { return flat_image(size, {255, 204, 102}); }
 
-std::vector<int> classes_found(const DetectorOptions& options) {
+Result detect_orange(const Request& request, bool letterbox = false) {
+    return make_detector(plan_of(colour_detector()), letterbox).detect(pixels_of(orange()), request);
+}
+
+std::vector<int> classes_found(const Request& request) {
     std::vector<int> classes;
-    for (const Detection& found : Detector(colour_detector(), options).predict(orange()).detections) {
-        classes.push_back(found.class_id);
-    }
+    for (const Object& found : detect_orange(request).objects) classes.push_back(found.class_id);
     return classes;
 }
 
@@ -61,20 +62,23 @@ TEST(Detector, AppliesItsOptions) {
 }
 
 TEST(Detector, GivesTheBestScoreWhenNothingPasses) {
-    const Prediction prediction = Detector(colour_detector(), {.threshold = 0.9F}).predict(orange());
-    EXPECT_THAT(prediction.detections, IsEmpty());
-    EXPECT_NEAR(prediction.best_rejected.value().score, 0.8F, 1e-5);
+    const Result result = detect_orange({.threshold = 0.9F});
+    EXPECT_THAT(result.objects, IsEmpty());
+    EXPECT_NEAR(result.near_miss.value().score, 0.8F, 1e-5);
 }
 
 TEST(Detector, UndoesTheLetterbox) {
-    const Detection best = Detector(colour_detector(), {.letterbox = true}).predict(orange()).detections.at(0);
+    const Object best = detect_orange({}, true).objects.at(0);
     EXPECT_NEAR(best.score, 0.75F * 0.65F, 1e-5);  // half of the input is grey
     EXPECT_FLOAT_EQ(best.box.width, 0.5F);
     EXPECT_FLOAT_EQ(best.box.height, 1);
 }
 
 TEST(Detector, RefusesChannelsThatDoNotFit) {
-    EXPECT_THAT(error_from([] { Detector(colour_detector({4, 16, 16}), {}); }), HasSubstr("takes 4 channels"));
+    EXPECT_THAT(error_from([] {
+                    make_detector(plan_of(colour_detector({4, 16, 16})), false);
+                }),
+                HasSubstr("takes 4 channels"));
 }
 
 TEST(Detector, AClassifierRanksTheClassesOfTheCentre) {
@@ -83,7 +87,7 @@ TEST(Detector, AClassifierRanksTheClassesOfTheCentre) {
     graph.layers = {{"avgpool", graph.outputs[0]}};
     Image image = flat_image({24, 8}, {0, 51, 102});
     for (int y = 0; y < 8; ++y) std::fill_n(image.pixel(y, 0), 3 * 8, 255);
-    const std::vector<ClassScore> top = Detector(plan_of(graph), {.top = 2}).predict(image).top_classes;
+    const std::vector<Object> top = make_detector(plan_of(graph), false).detect(pixels_of(image), {.top = 2}).objects;
     ASSERT_EQ(top.size(), 2);
     EXPECT_EQ(top[0].class_id, 2);
     EXPECT_NEAR(top[0].score, 0.4F, 1e-5);
@@ -99,52 +103,72 @@ TEST(Picture, ABoxIsDrawnInColourAndClipped) {
     EXPECT_EQ(*picture.pixel(50, 50), 0);
 }
 
-class Pipeline : public ::testing::Test {
+class ManyImages : public ::testing::Test {
 protected:
     /// Every fifth image is missing, and every seventh is slow.
-    void run(const PipelineOptions& options, size_t count, const std::function<void(const ImageResult&)>& deliver) {
-        const auto file_at = [&](size_t index) {
-            ++started;
-            if (index % 5 == 4) return folder.path() / "absent.ppm";
-            return index % 7 == 0 ? large : small;
-        };
-        run_pipeline(colour_detector(), options, count, file_at, deliver);
+    std::vector<Input> images(size_t count) const {
+        std::vector<Input> files(count, small);
+        for (size_t index = 0; index < count; index += 7) files[index] = large;
+        for (size_t index = 4; index < count; index += 5) files[index] = folder.path() / "absent.ppm";
+        return files;
+    }
+
+    static Detector detector(int threads, const std::string& backend = "cpu") {
+        return make_detector(plan_of(colour_detector(), {.backend = backend, .threads = threads, .batch = 200}), false);
     }
 
     TemporaryFolder folder;
     std::filesystem::path small = folder.write("small.ppm", pnm_of(orange({8, 8})));
     std::filesystem::path large = folder.write("large.ppm", pnm_of(orange({600, 600})));
-    std::atomic<size_t> started = 0;
 };
 
-TEST_F(Pipeline, DeliversInOrderPastFailuresWithoutRunningFarAhead) {
-    for (const int workers : {1, 2, 5}) {
-        size_t next = started = 0;
-        run({.workers = workers}, 200, [&](const ImageResult& result) {
-            EXPECT_EQ(result.index, next);
-            EXPECT_LE(started, next + 4 * workers);
-            if (next % 5 == 4) {
-                EXPECT_THAT(result.failure.value().text(), HasSubstr("absent.ppm"));
-            } else {
-                EXPECT_EQ(result.prediction.image_size.width, next % 7 == 0 ? 600 : 8);
-                EXPECT_EQ(result.prediction.detections.size(), 2);
-            }
-            ++next;
+TEST_F(ManyImages, AreDeliveredInOrderOnTheCallingThreadPastFailures) {
+    for (const auto& [threads, backend] : {std::pair(1, "cpu"), {2, "cpu"}, {5, "cpu"}, {1, "cuda"}, {5, "cuda"}}) {
+        size_t next = 0;
+        const auto count = [&, caller = std::this_thread::get_id()](size_t index, bool failed) {
+            EXPECT_EQ(std::this_thread::get_id(), caller);
+            EXPECT_EQ(index, next++);
+            EXPECT_EQ(failed, index % 5 == 4);
+        };
+        const auto on_result = [&](size_t index, const Result& result) {
+            count(index, false);
+            EXPECT_EQ(result.width, index % 7 == 0 ? 600 : 8);
+            EXPECT_EQ(result.objects.size(), 2);
+        };
+        detector(threads, backend).detect_each(images(203), {}, on_result, [&](size_t index, const Error& error) {
+            count(index, true);
+            EXPECT_THAT(error.what(), HasSubstr("absent.ppm"));
         });
-        EXPECT_EQ(next, 200);
+        EXPECT_EQ(next, 203);
     }
 }
 
-TEST_F(Pipeline, DrawsOnRequest) {
-    std::string jpeg;
-    run({.draws = true, .names = {"a", "b"}}, 1, [&](const ImageResult& result) { jpeg = result.jpeg; });
+TEST_F(ManyImages, AreNotReadFarAheadOfTheirDelivery) {
+    constexpr int threads = 3;
+    constexpr size_t ahead = size_t{4} * threads;
+    const auto file_at = [&](size_t index) { return std::to_string(index) + ".ppm"; };
+    std::vector<Input> files(100);
+    for (size_t index = 0; index < files.size(); ++index) files[index] = folder.path() / file_at(index);
+    // A file exists only once it may be read, and a missing one would end the call.
+    const auto write = [&](size_t index) { folder.write(file_at(index), pnm_of(orange({8, 8}))); };
+    for (size_t index = 0; index < ahead; ++index) write(index);
+    const auto on_result = [&](size_t index, const Result& /*result*/) { write(index + ahead); };
+    EXPECT_NO_THROW(detector(threads).detect_each(files, {}, on_result));
+}
+
+TEST_F(ManyImages, AreDrawnOnRequest) {
+    const std::string jpeg = detector(1).detect_all(images(1), {.picture = true}).at(0).picture;
     EXPECT_EQ(load_image(folder.write("drawn.jpg", jpeg)).size(), (Size{600, 600}));
 }
 
-TEST_F(Pipeline, StopsWhenDeliveryFails) {
-    const auto deliver = [](const ImageResult& /*result*/) { throw Error("the disk is full"); };
-    EXPECT_EQ(error_from([&] { run({.workers = 3}, 1000, deliver); }), "the disk is full");
-    EXPECT_LE(started, 12);
+TEST_F(ManyImages, StopWhenDeliveryFails) {
+    int calls = 0;
+    const auto deliver = [&](size_t /*index*/, const Result& /*result*/) {
+        ++calls;
+        throw Error("the disk is full");
+    };
+    EXPECT_EQ(error_from([&] { detector(3).detect_each(images(1000), {}, deliver); }), "the disk is full");
+    EXPECT_EQ(calls, 1);
 }
 
 TEST(LayerRows, MergeStepsAndLayersAndListFreeLayers) {
@@ -172,7 +196,7 @@ TEST(LayerRows, AreBoundByTheTighterLimit) {
 }
 
 TEST(Profile, RunsAsOftenAsAskedAndCoversEveryLayer) {
-    Session session(colour_detector());
+    Session session(plan_of(colour_detector()));
     const Profile result = profile(session, {.runs = 7, .warmup = 0, .fps = 1000});
     EXPECT_EQ(result.runs, 7);
     EXPECT_GE(result.p95_ms, result.forward_ms);

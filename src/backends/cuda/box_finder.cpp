@@ -12,12 +12,12 @@ void DecodeBoxes::operator()(int thread) const {
     with_decoder(*this, [thread](const auto& kernel) { kernel(thread); });
 }
 
-DeviceBoxFinder::DeviceBoxFinder(const DeviceSchedule& schedule, std::byte* arena, Stream& stream)
-    : schedule_(schedule),
+DeviceBoxFinder::DeviceBoxFinder(const DeviceProgram& program, std::byte* arena, Stream& stream)
+    : program_(program),
       arena_(arena),
       stream_(stream),
-      count_(schedule.device->allocate(sizeof(int))),
-      list_(schedule.device->allocate(capacity_ * sizeof(Detection))) {}
+      count_(program.device->allocate(sizeof(int))),
+      list_(program.device->allocate(capacity_ * sizeof(Detection))) {}
 
 std::vector<Detection> DeviceBoxFinder::find(int slot, float threshold, Scoring scoring) {
     std::vector<Detection> found =
@@ -34,7 +34,7 @@ std::optional<Detection> DeviceBoxFinder::find_best(int slot) {
 std::vector<Detection> DeviceBoxFinder::decode(int slot, float threshold, Offered offered) {
     const int count = count_into_list(slot, threshold, offered);
     if (count > capacity_) {
-        list_ = schedule_.device->allocate(count * sizeof(Detection));
+        list_ = program_.device->allocate(count * sizeof(Detection));
         capacity_ = count;
         return decode(slot, threshold, offered);
     }
@@ -50,12 +50,12 @@ int DeviceBoxFinder::count_into_list(int slot, float threshold, Offered offered)
                              capacity_};
     stream_.clear(count_.get(), sizeof(int));
     int box_id = 0;
-    for (size_t index = 0; index < schedule_.graph.heads.size(); ++index) {
-        const Head& head = schedule_.graph.heads[index];
-        const DeviceView in = schedule_.arena.view(head.input, arena_).image(slot);
+    for (size_t index = 0; index < program_.graph.heads.size(); ++index) {
+        const Head& head = program_.graph.heads[index];
+        const DeviceView in = program_.arena.view(head.input, arena_).image(slot);
         const DecodeBoxes kernel{.in = in,
                                  .head = &head,
-                                 .anchors = head.anchors.empty() ? nullptr : schedule_.anchors[index],
+                                 .anchors = head.anchors.empty() ? nullptr : program_.anchors[index],
                                  .first_box_id = box_id,
                                  .threshold = threshold,
                                  .offered = offered,

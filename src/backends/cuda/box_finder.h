@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "backends/cuda/schedule.h"
+#include "backends/cuda/program.h"
 #include "detect/boxes.h"
 
 namespace dusknet::cuda {
@@ -11,7 +11,7 @@ namespace dusknet::cuda {
 /// Decodes the heads on the device, and brings down the boxes that pass.
 class DeviceBoxFinder {
 public:
-    DeviceBoxFinder(const DeviceSchedule& schedule, std::byte* arena, Stream& stream);
+    DeviceBoxFinder(const DeviceProgram& program, std::byte* arena, Stream& stream);
 
     std::vector<Detection> find(int slot, float threshold, Scoring scoring);
     std::optional<Detection> find_best(int slot);
@@ -20,7 +20,7 @@ private:
     std::vector<Detection> decode(int slot, float threshold, Offered offered);
     int count_into_list(int slot, float threshold, Offered offered);
 
-    const DeviceSchedule& schedule_;
+    const DeviceProgram& program_;
     std::byte* arena_;
     Stream& stream_;
     Memory count_;

@@ -1,36 +1,21 @@
+// The only source outside nvidia/ that differs in a CUDA build.
+
 #include "backends/cuda/cuda.h"
 
-#include <utility>
-
-#include "backends/cuda/runner.h"
-#include "backends/cuda/schedule.h"
+#include "core/error.h"
 
 namespace dusknet::cuda {
-namespace {
 
-class DeviceProgram : public Program {
-public:
-    explicit DeviceProgram(DeviceSchedule schedule) : schedule_(std::move(schedule)) {}
-
-    const ProgramSummary& summary() const override { return schedule_.summary; }
-    std::unique_ptr<Runner> make_runner() const override { return make_device_runner(schedule_); }
-
-private:
-    DeviceSchedule schedule_;
-};
-
-}  // namespace
+#ifndef DUSKNET_CUDA
+std::shared_ptr<const Device> open_gpu(int /*index*/) {
+    throw Error("this build has no backend 'cuda'", "build it with `make GPU=1`, or use the cpu backend");
+}
+#endif
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
                                  Team& /*team*/) {
-    Tuning tuning;
-    if (!options.gpu.emulated) tuning.cost = [](const std::string& /*name*/, double ms) { return ms; };
-    return compile_for(open_device(options.gpu), graph, parameters, options.gpu, tuning);
-}
-
-std::unique_ptr<Program> compile_for(std::shared_ptr<const Device> device, const Graph& graph,
-                                     const Parameters& parameters, const GpuOptions& options, const Tuning& tuning) {
-    return std::make_unique<DeviceProgram>(DeviceSchedule(std::move(device), graph, parameters, options, tuning));
+    const Tuning by_time{[](const std::string& /*name*/, double ms) { return ms; }};
+    return compile_for(open_gpu(options.gpu.index), graph, parameters, options, by_time);
 }
 
 }  // namespace dusknet::cuda

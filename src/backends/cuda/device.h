@@ -11,7 +11,7 @@
 #include "backends/cuda/kernels/kernels.h"
 #include "core/error.h"
 
-// All that the backend asks of a GPU. nvidia/ implements it with the real libraries, and emulator.h on the host.
+// All that the backend asks of a GPU. nvidia/ implements it with the real libraries, and the tests emulate it.
 
 namespace dusknet::cuda {
 

@@ -1,18 +1,20 @@
-#include "backends/cuda/runner.h"
-
 #include <algorithm>
 #include <map>
+#include <vector>
 
 #include "backends/cuda/box_finder.h"
-#include "backends/cuda/schedule.h"
+#include "backends/cuda/program.h"
+#include "core/random.h"
+#include "core/stopwatch.h"
+#include "image/resize.h"
 
 namespace dusknet::cuda {
 namespace {
 
 /// A value of the arena as planar floats, on the device and on the host.
-class Mirror {
+class StagingBuffer {
 public:
-    Mirror(const Device& device, const DeviceView& value)
+    StagingBuffer(const Device& device, const DeviceView& value)
         : value_(value),
           planar_(DeviceView::planar(nullptr, false, value.images, value.shape)),
           on_device_(device.allocate(planar_.bytes())),
@@ -42,33 +44,65 @@ private:
     Memory on_host_;
 };
 
-class StreamRunner : public DeviceRunner {
+DeviceRates peak_rates(const Device& device, Stream& stream, bool half) {
+    constexpr int longest_side = 4096;
+    constexpr double long_enough_ms = 1;
+    constexpr int repeats = 3;
+    Random random(0);
+    for (int side = 256;; side *= 2) {
+        // Zeros flip no bits, so a GPU would draw less power and keep a higher clock than on any network.
+        std::vector<float> values(size_t{1} * side * side);
+        std::ranges::generate(values, [&] { return random.uniform(-1, 1); });
+        Initializers initializers(device, stream);
+        const Matrices factor{initializers.add(values, {1, side, side}, half).data, side, 1};
+        const size_t bytes = sizeof(float) * values.size();
+        const Memory products = device.allocate(bytes);
+        const MatrixProduct product{side, side, side, 1, half, factor, factor, {products.get(), side, 1}};
+        const Work multiply = [&] { stream.multiply(product); };
+        const double product_ms = time_ms(stream, multiply, repeats);
+        if (product_ms < long_enough_ms && side < longest_side) continue;
+
+        const Memory copied = device.allocate(bytes);
+        const Work copy = [&] { stream.copy(copied.get(), products.get(), bytes); };
+        return {2.0 * side * side * side / product_ms, 2.0 * bytes / time_ms(stream, copy, repeats)};
+    }
+}
+
+/// Given tensors, a pass takes them up and brings its outputs down. Given images, bytes go up and only boxes come down.
+class DeviceRunner : public Runner {
 public:
-    explicit StreamRunner(const DeviceSchedule& schedule)
-        : schedule_(schedule),
-          arena_(schedule.device->allocate(schedule.arena.bytes())),
-          scratch_(schedule.device->allocate(schedule.summary.scratch_bytes)),
-          stream_(schedule.device->make_stream()),
-          input_(*schedule.device, view(Graph::input)),
-          boxes_(schedule, arena_.get(), *stream_) {
-        for (const ValueId value : schedule.graph.outputs) outputs_.try_emplace(value, *schedule.device, view(value));
-        for (const DeviceSchedule::Entry& entry : schedule.entries) {
-            steps_.emplace_back([&entry, site = schedule.site(entry.node, *stream_, arena_.get(), scratch_.get())] {
-                entry.routine.enqueue(site);
-            });
+    explicit DeviceRunner(const DeviceProgram& program)
+        : program_(program),
+          arena_(program.device->allocate(program.arena.bytes())),
+          scratch_(program.device->allocate(program.totals.scratch_bytes)),
+          stream_(program.device->make_stream()),
+          input_(*program.device, view(Graph::input)),
+          boxes_(program, arena_.get(), *stream_) {
+        for (const ValueId value : program.graph.outputs) outputs_.try_emplace(value, *program.device, view(value));
+        for (const DeviceProgram::Entry& entry : program.entries) {
+            steps_.emplace_back([&entry, context = program.context(entry.node, *stream_, arena_.get(),
+                                                                   scratch_.get())] { entry.kernel.enqueue(context); });
         }
-        stream_->clear(arena_.get(), schedule.arena.bytes());
+        stream_->clear(arena_.get(), program.arena.bytes());
         pass_ = stream_->record(steps_, false);
     }
 
-    const Device& device() const override { return *schedule_.device; }
-    View input_of(int slot) override { return input_.on_host(slot); }
-    ConstView output_of(ValueId value, int slot) const override { return outputs_.at(value).on_host(slot); }
+    View input(int slot) override {
+        takes_tensors_ = true;
+        return input_.on_host(slot);
+    }
 
     void run(Team& /*team*/, std::span<double> /*step_ms*/) override {
-        input_.upload(*stream_);
+        if (takes_tensors_) input_.upload(*stream_);
         pass_->replay();
-        download_outputs();
+        is_downloaded_ = false;
+        if (takes_tensors_) return download();
+        stream_->wait();
+    }
+
+    ConstView output(ValueId value, int slot) const override {
+        if (!is_downloaded_) download();
+        return outputs_.at(value).on_host(slot);
     }
 
     void time_steps(std::span<double> step_ms) override {
@@ -78,14 +112,18 @@ public:
         for (size_t step = 0; step < step_ms.size(); ++step) step_ms[step] = timed_pass_->step_ms(step);
     }
 
-    void set_image(int slot, const ImageView& image, Size fitted, Fit fit) override {
+    void set_image(int slot, const ImageView& image, Fit fit, Team& team) override {
+        const DeviceView target = view(Graph::input).image(slot);
+        const int channels = target.shape.channels;
+        if (!image.is_plain(channels)) return set_image(slot, image.copy(channels), fit, team);
+        takes_tensors_ = false;
+        const Size fitted = fitted_size(image.size(), target.shape.size(), fit);
         const std::span<const uint8_t> bytes(image.row(0), image.row_bytes() * image.size().height);
         if (bytes.size() > image_capacity_) {
             image_ = device().allocate(bytes.size());
             image_capacity_ = bytes.size();
         }
         stream_->copy(image_.get(), bytes.data(), bytes.size());
-        const DeviceView target = view(Graph::input).image(slot);
         stream_->fill(target, Resized{.pixels = reinterpret_cast<const uint8_t*>(image_.get()),
                                       .source = {image.channels(), image.size().height, image.size().width},
                                       .columns = {fitted.width, target.shape.width, fit},
@@ -93,42 +131,56 @@ public:
         stream_->wait();
     }
 
-    void infer() override {
-        pass_->replay();
-        stream_->wait();
-    }
-
-    void download_outputs() override {
-        for (const auto& [value, mirror] : outputs_) mirror.download(*stream_);
-        stream_->wait();
-    }
-
-    std::vector<Detection> find_boxes(int slot, float threshold, Scoring scoring) override {
+    std::vector<Detection> find_boxes(const Graph& /*graph*/, int slot, float threshold, Scoring scoring) override {
         return boxes_.find(slot, threshold, scoring);
     }
-    std::optional<Detection> find_best_box(int slot) override { return boxes_.find_best(slot); }
+
+    std::optional<Detection> find_best_box(const Graph& /*graph*/, int slot) override { return boxes_.find_best(slot); }
+
+    std::optional<DeviceRates> measure_rates() override {
+        return peak_rates(device(), *stream_, view(Graph::input).half);
+    }
+
+    std::optional<double> measure_joules(double duration_ms) override {
+        const std::optional<double> before = device().joules();
+        if (!before) return std::nullopt;
+        int passes = 0;
+        for (const Stopwatch stopwatch; passes == 0 || stopwatch.elapsed_ms() < duration_ms; ++passes) {
+            pass_->replay();
+            stream_->wait();
+        }
+        const std::optional<double> after = device().joules();
+        return after ? std::optional((*after - *before) / passes) : std::nullopt;
+    }
 
 private:
-    DeviceView view(ValueId value) const { return schedule_.arena.view(value, arena_.get()); }
+    void download() const {
+        for (const auto& [value, buffer] : outputs_) buffer.download(*stream_);
+        stream_->wait();
+        is_downloaded_ = true;
+    }
 
-    const DeviceSchedule& schedule_;
+    const Device& device() const { return *program_.device; }
+    DeviceView view(ValueId value) const { return program_.arena.view(value, arena_.get()); }
+
+    const DeviceProgram& program_;
     Memory arena_;
     Memory scratch_;
     std::unique_ptr<Stream> stream_;
-    Mirror input_;
-    std::map<ValueId, Mirror> outputs_;
+    StagingBuffer input_;
+    std::map<ValueId, StagingBuffer> outputs_;
     DeviceBoxFinder boxes_;
     Memory image_;
     size_t image_capacity_ = 0;
     std::vector<Work> steps_;
     std::unique_ptr<Recording> pass_;
     std::unique_ptr<Recording> timed_pass_;
+    bool takes_tensors_ = true;
+    mutable bool is_downloaded_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<DeviceRunner> make_device_runner(const DeviceSchedule& schedule) {
-    return std::make_unique<StreamRunner>(schedule);
-}
+std::unique_ptr<Runner> DeviceProgram::make_runner() const { return std::make_unique<DeviceRunner>(*this); }
 
 }  // namespace dusknet::cuda

@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/detecting.h"
-#include "cli/dialect.h"
 #include "cli/flags.h"
 #include "cli/interruption.h"
 #include "cli/prediction_text.h"
@@ -105,7 +104,8 @@ bool detect_in_video(const Arguments& arguments) {
     Network network(files, arguments);
     const video::VideoSource source = source_for(files, arguments);
     const std::vector<std::string> names = network.class_names();
-    const PlanOptions engine = plan_options(arguments);
+    Options loading = network.options();
+    const PlanOptions engine = dusknet::plan_options(loading);
     const std::optional<std::string> results = results_name(arguments);
     const bool prints_json = results == "-";
     const video::VideoOptions options{
@@ -119,7 +119,8 @@ bool detect_in_video(const Arguments& arguments) {
         .window = arguments.has(show_flag),
         .draws = !arguments.has(no_boxes_flag),
         .inputs = network.inputs()};
-    const api::Detector detector = load_detector(network, engine, names, options.frames_at_once);
+    loading.batch = options.frames_at_once;
+    const Detector detector = load_detector(network, loading, names);
 
     defer_interruptions();
     FramePrinter printer(source.name(), names, prints_json, arguments.has(ext_output_flag));

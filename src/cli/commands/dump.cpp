@@ -9,6 +9,7 @@
 #include "cli/network.h"
 #include "formats/npy.h"
 #include "formats/text.h"
+#include "image/decode.h"
 #include "runtime/int8_network.h"
 #include "runtime/profile.h"
 
@@ -64,24 +65,21 @@ bool run(const Arguments& arguments) {
     create_output_folder(folder);
     for (const auto& [path, layer, value] : tensors) network.inputs().check(path, output_kinds::tensor());
 
-    const auto run_and_write = [&](Session& session) {
-        session.forward();
-        for (const auto& [path, layer, value] : tensors) {
-            const std::unique_ptr<OutputFile> file = network.inputs().create(path, output_kinds::tensor());
-            Tensor output(session.output(value));
-            if (const Int8Network* int8 = network.model().int8()) int8->undo_gains(layer, output);
-            write_npy(*file, output);
-            file->commit();
-        }
-    };
+    Session session(network.plan(graph, engine));
+    const Shape shape = session.plan().input();
     if (takes_tensor) {
-        Session session(network.plan(graph, engine));
-        copy(read_input(input, graph.shape(Graph::input)).view(), session.input());
-        run_and_write(session);
+        copy(read_input(input, shape).view(), session.input());
     } else {
-        Detector detector(network.plan(graph, engine), network.detector_options({}));
-        detector.set_input(detector.load(input));
-        run_and_write(detector.session());
+        require_image_channels(shape.channels);
+        session.set_image(load_image(input, shape.channels), fit_for(graph, network.letterbox()));
+    }
+    session.forward();
+    for (const auto& [path, layer, value] : tensors) {
+        const std::unique_ptr<OutputFile> file = network.inputs().create(path, output_kinds::tensor());
+        Tensor output(session.output(value));
+        if (const Int8Network* int8 = network.model().int8()) int8->undo_gains(layer, output);
+        write_npy(*file, output);
+        file->commit();
     }
     announce(counted(engine.kept_layers.size(), "layer"), folder);
     return true;

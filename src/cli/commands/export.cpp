@@ -21,7 +21,7 @@ bool run(const Arguments& arguments) {
     const OnnxOptions options{.raw = arguments.has(raw_flag),
                               .unsigned_activations = arguments.has(unsigned_flag),
                               .class_names = network.class_names(),
-                              .letter_box = network.detector_options({}).letterbox};
+                              .letter_box = network.letterbox()};
     const std::unique_ptr<OutputFile> file =
         network.inputs().create(arguments.required(out_flag), output_kinds::onnx_export());
     const Rounding rounding = arguments.has(every_op_flag) ? Rounding::after_every_op : Rounding::between_kernels;

@@ -27,7 +27,7 @@ constexpr int most_images = 4096;
 
 QuantizeOptions quantize_options(const Arguments& arguments, const Network& network) {
     QuantizeOptions options{.engine = plan_options(arguments),
-                            .letterbox = network.detector_options({}).letterbox,
+                            .letterbox = network.letterbox(),
                             .images = arguments.integer(images_flag, {1, most_images}),
                             .show_stage = show_status};
     options.tolerance = arguments.real(tolerance_flag, fraction).value_or(options.tolerance);

@@ -14,12 +14,10 @@ bool run(const Arguments& arguments) {
     const Network network = network_to_evaluate(arguments);
     const Dataset dataset = validation_set(network);
     RecallMeter meter;
-    const PipelineOptions pipeline{.detector = network.detector_options(DetectorOptions::for_recall())};
-    const bool all_read = network.run(dataset.images, pipeline, [&](const ImageResult& result) {
-        if (result.failure) return;
-        meter.add(result.prediction.detections, truths_of(dataset, result.index));
-        print_aside(fmt::format("{:5} {:5} {:5}\tRPs/Img: {:.2f}\tIOU: {:.2f}%\tRecall:{:.2f}%\n", result.index,
-                                meter.found, meter.labels, meter.proposals_per_image(), 100 * meter.average_iou(),
+    const bool all_read = network.run(dataset.images, request_for_recall(), [&](size_t index, const Result& result) {
+        meter.add(detections_of(result), truths_of(dataset, index));
+        print_aside(fmt::format("{:5} {:5} {:5}\tRPs/Img: {:.2f}\tIOU: {:.2f}%\tRecall:{:.2f}%\n", index, meter.found,
+                                meter.labels, meter.proposals_per_image(), 100 * meter.average_iou(),
                                 100 * meter.recall()));
     });
     print(fmt::format("Found {} of {} ({:.2f}%), with {:.2f} proposals an image\n", meter.found,

@@ -4,13 +4,14 @@
 #include <algorithm>
 #include <iostream>
 
+#include "cli/command.h"
 #include "cli/console.h"
 #include "cli/detecting.h"
-#include "cli/dialect.h"
 #include "cli/flags.h"
 #include "cli/layer_table.h"
 #include "cli/prediction_text.h"
 #include "cli/progress.h"
+#include "darknet/dialect.h"
 #include "formats/image_list.h"
 #include "formats/text.h"
 #include "image/decode.h"
@@ -22,6 +23,7 @@ namespace dusknet::cli {
 namespace {
 
 namespace fs = std::filesystem;
+using darknet::Dialect;
 
 constexpr Flag out_flag{"out", "FILE", "Write the results: JSON, .jsonl, .csv, or - for JSON Lines on stdout"};
 constexpr Flag draw_flag{"draw", "DIR", "Keep a picture of each image there"};
@@ -69,13 +71,6 @@ std::string table_of(const std::vector<api::LayerTime>& times) {
     return layer_table(rows);
 }
 
-/// What Darknet prints before the lines of each image.
-std::string preamble(const Network& network, const Dialect& dialect) {
-    if (dialect.lines == Dialect::Lines::detector) return head_lines(network.lower().heads);
-    if (dialect.lines != Dialect::Lines::classifier) return "";
-    return fmt::format("{} {}\n", network.size().width, network.size().height);
-}
-
 void announce_labels(const LabelReport& labels) {
     std::string text = "Wrote " + counted(labels.written, "label file");
     if (labels.replaced > 0) text += fmt::format(", replacing {}", labels.replaced);
@@ -100,7 +95,7 @@ public:
           arguments_(arguments),
           dialect_(dialect),
           names_(class_names(network, dialect)),
-          preamble_(preamble(network, dialect)),
+          preamble_(darknet::preamble(dialect, network.model().cfg(), network.size())),
           request_(request_for(arguments, names_,
                                {.threshold = dialect.threshold,
                                 .max_overlap = dialect.max_overlap,
@@ -202,7 +197,9 @@ private:
     }
 
     api::Detector make_detector(size_t batch) const {
-        return load_detector(network_, plan_options(arguments_), names_, batch);
+        Options options = network_.options();
+        options.batch = batch;
+        return load_detector(network_, options, names_);
     }
 
     api::Request request_with(bool draws) const {
@@ -212,7 +209,7 @@ private:
     }
 
     void write_default_picture(const std::string& image, const api::Result& result) {
-        const Image picture = draw_objects(load_image(find_image(image)), detections_in(result), names_);
+        const Image picture = draw_objects(load_image(find_image(image)), detections_of(result), names_);
         network_.inputs().write(default_picture, output_kinds::fixed_name(), marked_picture(encode_jpeg(picture)));
     }
 
@@ -286,10 +283,8 @@ bool run(const Arguments& arguments, const Dialect& dialect) {
     return list ? tester.run_many(read_image_list(*list), true) : tester.run_prompted();
 }
 
-}  // namespace
-
-Command test_command(const Dialect& dialect) {
-    return {.name = "test",
+Command command_in(const Dialect& dialect) {
+    return {.name = dialect.command,
             .operands = "[DATA] CFG WEIGHTS [IMAGE, FOLDER or LIST.txt ...]",
             .summary = "Detects the objects in images, or classifies them",
             .details =
@@ -300,6 +295,20 @@ Command test_command(const Dialect& dialect) {
                                         replace_labels_flag, names_flag, size_flag, letter_box_flag, nms_flag,
                                         agnostic_flag, top_flag}),
             .run = [dialect](const Arguments& arguments) { return run(arguments, dialect); }};
+}
+
+}  // namespace
+
+Command test_command() { return command_in({}); }
+
+std::vector<Command> test_spellings() {
+    std::vector<Command> commands;
+    for (const Dialect& dialect : darknet::test_dialects()) {
+        Command& command = commands.emplace_back(command_in(dialect));
+        command.details = dialect.details;
+        command.example = "model.cfg model.weights dog.jpg";
+    }
+    return commands;
 }
 
 }  // namespace dusknet::cli

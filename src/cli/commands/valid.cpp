@@ -52,13 +52,10 @@ struct Job {
 
     /// Throws if no image can be read, so that empty files do not replace earlier results.
     bool for_each_detection(const std::function<void(size_t image, Size size, const Detection&)>& visit) const {
-        const PipelineOptions options{.detector = network.detector_options(DetectorOptions::for_valid())};
         bool any_read = false;
-        const bool all_read = network.run(images, options, [&](const ImageResult& result) {
-            any_read |= !result.failure;
-            for (const Detection& each : result.prediction.detections) {
-                visit(result.index, result.prediction.image_size, each);
-            }
+        const bool all_read = network.run(images, request_for_valid(), [&](size_t index, const Result& result) {
+            any_read = true;
+            for (const Detection& each : detections_of(result)) visit(index, {result.width, result.height}, each);
         });
         if (!any_read)
             throw Error(network.data()->location_of("valid"), "no image of this list could be read",

@@ -4,8 +4,6 @@
 #include <set>
 
 #include "backends/cuda/cuda.h"
-#include "backends/cuda/measure.h"
-#include "backends/cuda/routine.h"
 #include "backends/cuda/test_device.h"
 #include "backends/networks.h"
 #include "support/files.h"
@@ -19,8 +17,8 @@ using ::testing::Each;
 using ::testing::Gt;
 using ::testing::HasSubstr;
 
-std::unique_ptr<Program> two_convolutions(std::shared_ptr<const cuda::Device> device, const GpuOptions& options = {},
-                                          const cuda::Tuning& tuning = {}) {
+std::unique_ptr<Program> two_convolutions(std::shared_ptr<const cuda::Device> device,
+                                          const CompileOptions& options = {}, const cuda::Tuning& tuning = {}) {
     Graph graph({4, 16, 16});
     graph.outputs = {add_convolution(graph, add_convolution(graph, Graph::input, 8, padded(3)), 8, padded(3))};
     return cuda::compile_for(std::move(device), graph, RandomParameters(graph.parameters), options, tuning);
@@ -67,6 +65,7 @@ TEST(CudaDevice, RefusesATensorThatItCannotCount) {
 TEST(CudaDevice, MeasuresItsPeakOnVariedNumbers) {
     class Watched : public cuda::EmulatedStream {
         void multiply(const cuda::MatrixProduct& product) override {
+            if (product.rows < 256) return;  // a convolution
             const auto factor = cuda::DeviceView::interleaved(product.a.data, product.half, 1, {1, 1, 100});
             std::set<float> values;
             for (int index = 0; index < 100; ++index) values.insert(factor.load(index));
@@ -77,16 +76,20 @@ TEST(CudaDevice, MeasuresItsPeakOnVariedNumbers) {
     class Watching : public cuda::EmulatedDevice {
         std::unique_ptr<cuda::Stream> make_stream() const override { return std::make_unique<Watched>(); }
     };
-    for (const bool half : {false, true}) EXPECT_EQ(error_from([&] { measure_rates(Watching(), half); }), "seen");
+    for (const bool half : {false, true}) {
+        const std::unique_ptr<Program> program =
+            two_convolutions(std::make_shared<Watching>(), {.gpu = {.half = half}});
+        EXPECT_EQ(error_from([&] { program->make_runner()->measure_rates(); }), "seen");
+    }
 }
 
 TEST(CudaProgram, HalvesItsMemoryInFp16AndMultipliesItForABatch) {
     const size_t one = two_convolutions(test_device())->summary().activation_bytes;
-    EXPECT_EQ(two_convolutions(test_device(), {.half = true})->summary().activation_bytes, one / 2);
+    EXPECT_EQ(two_convolutions(test_device(), {.gpu = {.half = true}})->summary().activation_bytes, one / 2);
     EXPECT_EQ(two_convolutions(test_device(), {.batch = 3})->summary().activation_bytes, 3 * one);
 }
 
-TEST(CudaProgram, TakesTheRoutineThatCostsLeast) {
+TEST(CudaProgram, TakesTheKernelThatCostsLeast) {
     for (const std::string wanted : {"direct", "im2col+gemm"}) {
         const auto cost = [&](const std::string& name, double ms) {
             EXPECT_GT(ms, 0);
@@ -110,7 +113,7 @@ TEST(CudaProgram, SharesTheEnergyOutAmongThePasses) {
     };
     const auto joules_on = [](std::shared_ptr<const cuda::Device> device, double duration_ms) {
         const std::unique_ptr<Program> program = two_convolutions(std::move(device));
-        return joules_per_pass(dynamic_cast<cuda::DeviceRunner&>(*program->make_runner()), duration_ms);
+        return program->make_runner()->measure_joules(duration_ms);
     };
     EXPECT_EQ(joules_on(std::make_shared<cuda::EmulatedDevice>(), 0), std::nullopt);
     EXPECT_EQ(joules_on(std::make_shared<Metered>(), 0), 3);

@@ -4,12 +4,10 @@
 #include <functional>
 
 #include "backends/cuda/cuda.h"
-#include "backends/cuda/routine.h"
-#include "backends/cuda/runner.h"
 #include "backends/cuda/test_device.h"
 #include "backends/networks.h"
 
-// Every routine of the cuda backend against blas, on seeded random shapes, in batches and in both precisions.
+// Every kernel of the cuda backend against blas, on seeded random shapes, in batches and in both precisions.
 
 namespace dusknet::testing {
 namespace {
@@ -32,17 +30,15 @@ private:
     public:
         explicit SlotRunner(const OneSlot& program) : whole_(program.whole_->make_runner()), slot_(program.slot_) {
             for (int slot = 0; slot < program.images_; ++slot) {
-                std::fill_n(batch().input_of(slot).data, batch().input().shape.count(), 1e4F);
+                std::fill_n(whole_->input(slot).data, whole_->input(slot).shape.count(), 1e4F);
             }
         }
 
-        View input() override { return batch().input_of(slot_); }
+        View input(int /*slot*/) override { return whole_->input(slot_); }
         void run(Team& team, std::span<double> step_ms) override { whole_->run(team, step_ms); }
-        ConstView output(ValueId value) const override { return batch().output_of(value, slot_); }
+        ConstView output(ValueId value, int /*slot*/) const override { return whole_->output(value, slot_); }
 
     private:
-        cuda::DeviceRunner& batch() const { return dynamic_cast<cuda::DeviceRunner&>(*whole_); }
-
         std::unique_ptr<Runner> whole_;
         int slot_;
     };
@@ -63,19 +59,20 @@ class CudaOps : public ::testing::TestWithParam<std::string> {
 protected:
     static bool half() { return GetParam() == "fp16"; }
 
-    /// Checks `cases` graphs, each with routines that are picked at random. Returns all routines' names.
+    /// Checks `cases` graphs, each with kernels that are picked at random. Returns all kernels' names.
     static std::vector<std::string> check(int cases, const std::function<Graph(Random&)>& make) {
         std::vector<std::string> seen;
         for (int seed = 0; seed < cases && !HasFailure(); ++seed) {
             SCOPED_TRACE(::testing::Message() << "seed " << seed);
             Random random(seed);
             const Comparison comparison(make(random), seed);
-            const GpuOptions options{.half = half(), .batch = random.between(1, 3)};
+            const int batch = random.between(1, 3);
+            const CompileOptions options{.gpu = {.half = half()}, .batch = static_cast<size_t>(batch)};
             cuda::Tuning tuning{[&](const std::string& /*name*/, double /*ms*/) { return random.uniform(0, 1); }};
             if (random.between(0, 2) == 0) tuning.most_workspace_bytes = 2000;
             const auto compile = [&](const Graph& graph, const Parameters& parameters) {
                 return std::make_unique<OneSlot>(cuda::compile_for(test_device(), graph, parameters, options, tuning),
-                                                 options.batch, random.between(0, options.batch - 1));
+                                                 batch, random.between(0, batch - 1));
             };
             for (const std::string& name : comparison.expect_same(compile, half())) seen.push_back(name);
         }
@@ -92,7 +89,7 @@ protected:
 };
 
 TEST_P(CudaOps, ConvolutionsWithAnyWindowAndGroups) {
-    const auto routines = check(150, [](Random& random) {
+    const auto kernels = check(150, [](Random& random) {
         const auto slide = [&] {
             const int padding = random.between(0, 2);
             return Slide{one_of(random, {1, 2, 3, 5}), random.between(1, 3), padding,
@@ -106,11 +103,11 @@ TEST_P(CudaOps, ConvolutionsWithAnyWindowAndGroups) {
         add_fused_convolution(graph, input, round_up(few_channels(random), groups), window, groups, random);
         return graph;
     });
-    EXPECT_THAT(routines, IsSupersetOf({"direct", "gemm", "im2col+gemm"}));
+    EXPECT_THAT(kernels, IsSupersetOf({"direct", "gemm", "im2col+gemm"}));
 }
 
 TEST_P(CudaOps, ConvolutionsThatCudnnCanFuse) {
-    const auto routines = check(40, [](Random& random) {
+    const auto kernels = check(40, [](Random& random) {
         Graph graph(small_shape(random));
         const ValueId sums = add_convolution(graph, some_view_of_input(graph, random), few_channels(random), padded(3));
         graph.outputs = {graph.add(Activate{one_of(random, {Activation::linear, Activation::relu})}, {sums}, 0)};
@@ -118,8 +115,8 @@ TEST_P(CudaOps, ConvolutionsThatCudnnCanFuse) {
     });
     const char* const gpu = std::getenv("DUSKNET_TEST_GPU");
     if (gpu != nullptr && std::string_view(gpu) == "cublas") GTEST_SKIP() << "this build has no cuDNN";
-    EXPECT_THAT(routines, Contains(EndsWith("(cudnn)")));
-    EXPECT_THAT(routines, Contains(EndsWith("(cudnn, fused)")));
+    EXPECT_THAT(kernels, Contains(EndsWith("(cudnn)")));
+    EXPECT_THAT(kernels, Contains(EndsWith("(cudnn, fused)")));
 }
 
 // In fp32 the tolerance is far below TF32's rounding, so this also shows that no library has used it.
@@ -143,11 +140,11 @@ TEST_P(CudaOps, LocalConvolutions) {
 }
 
 TEST_P(CudaOps, BatchNormsThatFollowNoConvolution) {
-    const auto routines = check_op([](Graph& graph, ValueId input, Random& random) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         const ValueId normalised = add_convolution(graph, input, few_channels(random), padded(1), 1, true);
         return graph.add(Concat{}, {normalised, graph.nodes.back().inputs[0]}, 0);
     });
-    EXPECT_THAT(routines, Contains("scale"));
+    EXPECT_THAT(kernels, Contains("scale"));
 }
 
 TEST_P(CudaOps, EveryActivation) {
@@ -160,28 +157,28 @@ TEST_P(CudaOps, EveryActivation) {
 }
 
 TEST_P(CudaOps, Pools) {
-    const auto routines = check_op([](Graph& graph, ValueId input, Random& random) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         Pool pool = max_pool(one_of(random, {2, 3, 5, 13}), random.between(1, 3));
         if (random.between(0, 2) == 0) pool.window = Window::covering(graph.shape(input));
         const ValueId mean = graph.add(Pool{Pool::Kind::mean, pool.window}, {input}, 0);
         return graph.add(Concat{}, {graph.add(pool, {input}, 0), mean}, 0);
     });
-    EXPECT_THAT(routines, IsSupersetOf({"pool", "pool by axes"}));
+    EXPECT_THAT(kernels, IsSupersetOf({"pool", "pool by axes"}));
 }
 
 TEST_P(CudaOps, SumsAndProducts) {
-    const auto routines = check_op([](Graph& graph, ValueId input, Random& random) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         const auto [channels, height, width] = graph.shape(input);
         const auto shape = one_of<Shape>(random, {{channels, height, width}, {channels, 1, 1}, {1, height, width}});
         const ValueId product = graph.add(Multiply{}, {input, graph.add(Slice{shape}, {input}, 0)}, 0);
         const ValueId sum = graph.add(Add{}, {product, add_constant(graph, graph.shape(input))}, 0);
         return graph.add(Activate{some_activation(random)}, {sum}, 0);
     });
-    EXPECT_THAT(routines, IsSupersetOf({"multiply", "add"}));
+    EXPECT_THAT(kernels, IsSupersetOf({"multiply", "add"}));
 }
 
 TEST_P(CudaOps, OpsThatMoveValues) {
-    const auto routines = check_op([](Graph& graph, ValueId input, Random& random) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         const auto lattice = [&] { return Lattice{random.between(0, 2), random.between(1, 2)}; };
         const auto [channels, height, width] = graph.shape(input);
         const Shape whole{2 * channels + 2, 2 * height + 2, 2 * width + 2};
@@ -191,7 +188,7 @@ TEST_P(CudaOps, OpsThatMoveValues) {
         value = graph.add(Permute{{width, 4 * channels, height}, {4 * channels, height, width}, {2, 0, 1}}, {value}, 0);
         return graph.add(Upsample{random.between(2, 3)}, {value}, 0);
     });
-    EXPECT_THAT(routines, IsSupersetOf({"gather", "copy", "upsample"}));
+    EXPECT_THAT(kernels, IsSupersetOf({"gather", "copy", "upsample"}));
 }
 
 TEST_P(CudaOps, Normalisations) {
@@ -209,12 +206,12 @@ INSTANTIATE_TEST_SUITE_P(, CudaOps, ::testing::Values("fp32", "fp16"), [](const 
 class CudaRounding : public CudaOps {};
 
 TEST_P(CudaRounding, AloneAndAfterAConvolution) {
-    const auto routines = check_op([](Graph& graph, ValueId input, Random& random) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         const ValueId rounded = graph.add(Quantize{{0.01F, 100}}, {input}, 0);
         const ValueId sums = add_convolution(graph, rounded, few_channels(random), padded(3));
         return graph.add(max_pool(2, 2), {graph.add(Quantize{{0.05F, 30}}, {sums}, 0)}, 0);
     });
-    EXPECT_THAT(routines, Contains("round"));
+    EXPECT_THAT(kernels, Contains("round"));
 }
 
 INSTANTIATE_TEST_SUITE_P(, CudaRounding, ::testing::Values("fp32"), [](const auto& each) { return each.param; });

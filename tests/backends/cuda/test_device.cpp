@@ -2,7 +2,6 @@
 
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <cstring>
 
 #include "backends/cuda/cuda.h"
@@ -57,10 +56,8 @@ public:
 
 }  // namespace
 
-bool tests_real_gpu() { return std::getenv("DUSKNET_TEST_GPU") != nullptr; }
-
 std::shared_ptr<const cuda::Device> test_device() {
-    return tests_real_gpu() ? cuda::open_device({}) : std::make_shared<DeviceWithLibrary>();
+    return tests_real_gpu() ? cuda::open_gpu(0) : std::make_shared<DeviceWithLibrary>();
 }
 
 }  // namespace dusknet::testing

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "api/darknet/interface.h"
 #include "core/tensor.h"
+#include "darknet/c_api/interface.h"
 #include "image/resize.h"
 
 namespace dusknet::darknet {

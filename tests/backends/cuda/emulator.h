@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "backends/cuda/cuda.h"
 #include "backends/cuda/device.h"
 
 namespace dusknet::cuda {
@@ -40,5 +41,12 @@ public:
 protected:
     Memory try_allocate(size_t bytes) const override;
 };
+
+/// The cuda backend on that device. Times mean nothing there, so a fixed rule chooses the kernels.
+std::unique_ptr<Program> compile_emulated(const Graph& graph, const Parameters& parameters,
+                                          const CompileOptions& options, Team& team);
+
+/// Whether DUSKNET_TEST_GPU is set, which takes the cuda tests from the emulator to GPU 0.
+bool tests_real_gpu();
 
 }  // namespace dusknet::cuda

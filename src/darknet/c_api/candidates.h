@@ -3,7 +3,7 @@
 #include <bit>
 #include <span>
 
-#include "api/darknet/interface.h"
+#include "darknet/c_api/interface.h"
 #include "detect/boxes.h"
 
 namespace dusknet::darknet {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "api/darknet/darknet.h"
+#include "darknet/c_api/darknet.h"
 
 // What the functions of libdarknet.so share.
 

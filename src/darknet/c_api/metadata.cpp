@@ -1,8 +1,8 @@
 #include <string>
 #include <vector>
 
-#include "api/darknet/interface.h"
 #include "core/error.h"
+#include "darknet/c_api/interface.h"
 #include "formats/data.h"
 #include "formats/names.h"
 

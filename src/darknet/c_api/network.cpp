@@ -5,9 +5,9 @@
 #include <utility>
 #include <vector>
 
-#include "api/darknet/candidates.h"
-#include "api/darknet/images.h"
-#include "api/pixels.h"
+#include "darknet/c_api/candidates.h"
+#include "darknet/c_api/images.h"
+#include "image/decode.h"
 #include "runtime/model.h"
 #include "runtime/session.h"
 
@@ -39,7 +39,7 @@ public:
     Candidates candidates(Size image, float threshold, bool relative, bool letterboxed) const {
         if (!has_prediction_)
             throw Error("there are no boxes, since no prediction has been made or the last one failed");
-        if (letterboxed) api::require_image_size(image);
+        if (letterboxed) require_image_size(image);
         std::vector<HeadOutput> heads;
         for (const Head& head : graph().heads) heads.push_back({&head, session_.output(head.input)});
         const Candidates found = find_candidates(heads, threshold);

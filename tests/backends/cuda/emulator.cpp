@@ -1,11 +1,14 @@
 #include "backends/cuda/emulator.h"
 
+#include <algorithm>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <utility>
 
 #include "backends/blas/openblas.h"
 #include "core/stopwatch.h"
+#include "runtime/plan.h"
 
 namespace dusknet::cuda {
 namespace {
@@ -47,6 +50,12 @@ const float* floats_of(const MatrixProduct& product, const Matrices& matrices, i
 bool suits_cublas(const Matrices& matrices, int rows) {
     return matrices.column_stride >= rows && matrices.matrix_stride != 0;
 }
+
+// In a program that this file is linked into, the emulator is the cuda backend.
+[[maybe_unused]] const bool is_installed = [] {
+    if (!tests_real_gpu()) replace_compiler("cuda", compile_emulated);
+    return true;
+}();
 
 }  // namespace
 
@@ -113,5 +122,12 @@ Memory EmulatedDevice::try_allocate(size_t bytes) const {
     return {static_cast<std::byte*>(std::memset(data, 0xFF, bytes)),
             [](std::byte* memory) { operator delete(memory, alignment); }};
 }
+
+std::unique_ptr<Program> compile_emulated(const Graph& graph, const Parameters& parameters,
+                                          const CompileOptions& options, Team& /*team*/) {
+    return compile_for(std::make_shared<EmulatedDevice>(), graph, parameters, options, {});
+}
+
+bool tests_real_gpu() { return std::getenv("DUSKNET_TEST_GPU") != nullptr; }
 
 }  // namespace dusknet::cuda

@@ -1,4 +1,4 @@
-#include "api/darknet/candidates.h"
+#include "darknet/c_api/candidates.h"
 
 #include <algorithm>
 #include <map>

@@ -1,14 +1,50 @@
-#include "cli/darknet.h"
+#include "darknet/dialect.h"
 
-namespace dusknet::cli {
+#include <fmt/core.h>
+
+#include <utility>
+
+namespace dusknet::darknet {
 namespace {
+
+constexpr std::string_view voc_names[] = {
+    "aeroplane",   "bicycle", "bird",  "boat",      "bottle", "bus",         "car",   "cat",  "chair", "cow",
+    "diningtable", "dog",     "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"};
+
+constexpr Dialect dialects[] = {
+    {.command = "detector test",
+     .details = "This is 'test' with Darknet's line for each head.",
+     .lines = Dialect::Lines::detector},
+    {.command = "detect",
+     .details = "This is 'detector test' with -thresh 0.24, and the names of cfg/coco.data if they fit.",
+     .threshold = 0.24F,
+     .lines = Dialect::Lines::detector,
+     .data = "cfg/coco.data"},
+    {.command = "yolo test",
+     .details = "This is 'test' with -thresh 0.2, -nms 0.4, VOC's class names and YOLOv1's output lines.",
+     .threshold = 0.2F,
+     .max_overlap = 0.4F,
+     .lines = Dialect::Lines::yolo,
+     .names = voc_names},
+    {.command = "classifier predict",
+     .details = "This is 'test' with -t 1, unless DATA sets top.",
+     .top = 1,
+     .lines = Dialect::Lines::classifier},
+    {.command = "classify",
+     .details = "This is 'test' with the names of cfg/imagenet1k.data if they fit.",
+     .lines = Dialect::Lines::classifier,
+     .data = "cfg/imagenet1k.data"},
+};
+
+/// The heads that Darknet lists, with the numbers of their types there.
+constexpr std::pair<std::string_view, int> listed_heads[] = {{"region", 27}, {"yolo", 28}, {"Gaussian_yolo", 29}};
 
 constexpr std::string_view for_others = "it has no effect on this command";
 constexpr std::string_view for_training = "it belongs to train";
 constexpr std::string_view for_video = "it belongs to demo";
 constexpr std::string_view for_serving = "no command serves or posts its results";
 
-constexpr Flag flags[] = {
+constexpr IgnoredFlag flags[] = {
     {"dont_show", "", ""},
     {"nogpu", "", ""},
     {"thresh", "X", for_others},
@@ -62,8 +98,22 @@ constexpr AbsentCommand commands[] = {
 
 }  // namespace
 
-std::span<const Flag> darknet_flags() { return flags; }
+std::span<const Dialect> test_dialects() { return dialects; }
+
+std::string preamble(const Dialect& dialect, const Cfg& cfg, Size input) {
+    if (dialect.lines == Dialect::Lines::classifier) return fmt::format("{} {}\n", input.width, input.height);
+    if (dialect.lines != Dialect::Lines::detector) return "";
+    std::string text;
+    for (size_t layer = 0; layer < cfg.layers.size(); ++layer) {
+        for (const auto& [name, type] : listed_heads) {
+            if (cfg.layers[layer].name == name) text += fmt::format(" Detection layer: {} - type = {} \n", layer, type);
+        }
+    }
+    return text;
+}
+
+std::span<const IgnoredFlag> ignored_flags() { return flags; }
 
 std::span<const AbsentCommand> absent_commands() { return commands; }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::darknet

@@ -1,10 +1,9 @@
-#include "api/darknet/images.h"
+#include "darknet/c_api/images.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
 
-#include "api/pixels.h"
 #include "core/error.h"
 #include "image/decode.h"
 #include "image/each_isa.h"
@@ -14,7 +13,7 @@ namespace dusknet::darknet {
 namespace {
 
 FloatImage blank(Size size, int channels) {
-    api::require_image_size(size);
+    require_image_size(size);
     if (channels < 1) throw Error(fmt::format("an image cannot have {} channels", channels));
     return {size.width, size.height, channels, allocate<float>(Shape{channels, size.height, size.width}.count())};
 }
@@ -54,7 +53,7 @@ Axis axis_for(int source, int fitted, int target, Fit fit) {
 
 View view_of(FloatImage picture) {
     if (picture.data == nullptr) throw Error("the image has no data", "check that it was loaded");
-    api::require_image_size({picture.w, picture.h});
+    require_image_size({picture.w, picture.h});
     return View::nchw(picture.data, {picture.c, picture.h, picture.w});
 }
 

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+
+namespace dusknet {
+inline namespace api {
+
+/// Which model: {"cpuNet"}, or {"my.cfg", "my.weights"}.
+struct ModelSource {
+    /// A cfg. Without weights, it is the name of a model that is shipped or that `detector pull` has fetched.
+    std::filesystem::path model;
+    /// A .weights or int8 file, or a folder that holds <cfg name>.weights.
+    std::filesystem::path weights = {};
+};
+
+/// How a model is loaded.
+struct Options {
+    bool letterbox = false;       // keeps the image's proportions; also on if the cfg says so
+    int width = 0;                // of the network's input; 0 for the cfg's
+    int height = 0;               // likewise
+    int threads = 0;              // of each call; 0 for every core
+    std::size_t batch = 1;        // tunes it for so many images in a call, at the cost of calls with fewer
+    std::string backend = "cpu";  // or "blas" or "cuda"
+    int gpu = 0;                  // which one, for cuda
+    bool fp16 = false;            // likewise
+    std::filesystem::path names;  // empty for <cfg name>.names beside the cfg or the weights, else numbers
+};
+
+}  // namespace api
+}  // namespace dusknet
