@@ -1,15 +1,24 @@
+# Links a system library. A program gets its archive, because a shared library would be loaded at every start, whatever
+# the command. Our shared libraries cannot: Debian's archives are not position-independent.
+function(dusknet_link_system_library target name)
+  find_library(${name}_ARCHIVE NAMES lib${name}.a ${name} REQUIRED)
+  find_library(${name}_SHARED ${name} REQUIRED)
+  target_link_libraries(${target} PRIVATE
+    $<IF:$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>,${${name}_ARCHIVE},${${name}_SHARED}>)
+endfunction()
+
 # A shared library that holds the engine and exports only its own interface. Further arguments are its sources.
 function(dusknet_add_shared_library target name)
   set(exports ${PROJECT_SOURCE_DIR}/cmake/package/${name}.map)
   add_library(${target} SHARED ${ARGN})
   dusknet_make_shareable(${target})
-  target_link_libraries(${target} PRIVATE dusknet)
+  target_link_libraries(${target} PRIVATE yaml-cpp pugixml dusknet)  # ahead of their archives
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--no-undefined)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name} LINK_DEPENDS ${exports})
 endfunction()
 
-# The public functions are defined in src/api, and the linker takes what they need from the static library.
-dusknet_add_shared_library(dusknet_shared dusknet "$<FILTER:$<TARGET_OBJECTS:dusknet>,INCLUDE,/src/api/>")
+# A public function may be defined in any folder, so all of the static library's objects go in.
+dusknet_add_shared_library(dusknet_shared dusknet $<TARGET_OBJECTS:dusknet>)
 set_target_properties(dusknet_shared PROPERTIES
   LINKER_LANGUAGE CXX VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 target_compile_features(dusknet_shared INTERFACE cxx_std_17)

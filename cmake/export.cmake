@@ -1,18 +1,16 @@
 option(DUSKNET_ONNX "Build the ONNX export, which needs protobuf" ON)
 if(NOT DUSKNET_ONNX)
-  target_sources(dusknet PRIVATE src/export/without_onnx.cpp)
+  target_sources(dusknet PRIVATE src/export/export.cpp src/export/without_onnx.cpp)
   return()
 endif()
 file(GLOB export_sources CONFIGURE_DEPENDS src/export/*.cpp)
 list(FILTER export_sources EXCLUDE REGEX "/without_onnx\\.cpp$")
 target_sources(dusknet PRIVATE ${export_sources})
 
-# ONNX's messages are generated from its own definitions for protobuf's lite runtime, which is linked statically.
-# The shared libraries would have to be loaded at every start, whatever the command.
+# ONNX's messages are generated from its own definitions for protobuf's lite runtime.
 find_package(Protobuf REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_path(ONNX_PROTO_FOLDER onnx.proto PATH_SUFFIXES onnx REQUIRED)
-find_library(PROTOBUF_LITE NAMES libprotobuf-lite.a protobuf-lite REQUIRED)
 
 set(onnx_folder ${PROJECT_BINARY_DIR}/onnx)
 file(MAKE_DIRECTORY ${onnx_folder})
@@ -24,5 +22,6 @@ add_custom_command(
 add_library(onnx_messages STATIC ${onnx_folder}/onnx.pb.cc)
 target_include_directories(onnx_messages SYSTEM PUBLIC ${onnx_folder} ${Protobuf_INCLUDE_DIRS})
 target_compile_options(onnx_messages PRIVATE -Os)
-target_link_libraries(onnx_messages PUBLIC ${PROTOBUF_LITE})
+dusknet_make_shareable(onnx_messages)
+dusknet_link_system_library(onnx_messages protobuf-lite)
 target_link_libraries(dusknet PRIVATE onnx_messages nlohmann_json::nlohmann_json)

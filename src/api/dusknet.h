@@ -6,4 +6,8 @@
 
 #include "dusknet/detector.h"
 #include "dusknet/error.h"
+#include "dusknet/evaluate.h"
+#include "dusknet/export.h"
+#include "dusknet/listener.h"
 #include "dusknet/model.h"
+#include "dusknet/quantize.h"

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "api/dusknet.h"
-#include "cli/network.h"
+#include "cli/flags.h"
+#include "runtime/network.h"
 
 // From the command line to the public interface, through which `test` and `demo` detect.
 

@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "cli/console.h"
-#include "formats/int8_file.h"
 #include "formats/text.h"
+#include "formats/weights.h"
 
 namespace dusknet::cli {
 namespace {
@@ -18,6 +20,11 @@ constexpr Flag gpu_flag{"i", "N", "The GPU for -backend cuda (default: 0)"};
 std::vector<Flag> with_engine_flags(std::vector<Flag> flags) {
     flags.insert(flags.end(), {threads_flag, backend_flag, precision_flag, gpu_flag});
     return flags;
+}
+
+std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags) {
+    flags.insert(flags.end(), {size_flag, letter_box_flag, nms_flag});
+    return with_engine_flags(std::move(flags));
 }
 
 Options engine_options(const Arguments& arguments) {
@@ -43,6 +50,18 @@ Options engine_options(const Arguments& arguments) {
     return options;
 }
 
+Options model_options(const ModelFiles& files, const Arguments& arguments) {
+    Options options = engine_options(arguments);
+    if (files.weights && arguments.has(precision_flag))
+        check_precision(arguments, find_weights(files.cfg, *files.weights));
+    const Size size = arguments.size(size_flag).value_or(Size{0, 0});
+    options.width = size.width;
+    options.height = size.height;
+    options.letterbox = arguments.has(letter_box_flag);
+    options.names = files.names.value_or("");
+    return options;
+}
+
 TrainingLength training_length(const Arguments& arguments, const Flag& steps_flag, const Flag& minutes_flag) {
     if (arguments.has(steps_flag) && arguments.has(minutes_flag)) {
         throw Error("-steps and -minutes both say how long to train", "give one of them");
@@ -51,10 +70,8 @@ TrainingLength training_length(const Arguments& arguments, const Flag& steps_fla
             .minutes = arguments.real(minutes_flag, {0.001, 1'000'000})};
 }
 
-void check_precision(const Arguments& arguments, const Model& model) {
-    if (model.int8() != nullptr && arguments.text(precision_flag) == "fp32") {
-        throw not_for_int8({model.weights_path().string()});
-    }
+void check_precision(const Arguments& arguments, const std::filesystem::path& weights) {
+    if (arguments.text(precision_flag) == "fp32" && is_int8_file(weights)) throw not_for_int8({weights.string()});
 }
 
 }  // namespace dusknet::cli

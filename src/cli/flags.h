@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "cli/arguments.h"
+#include "cli/operands.h"
 #include "runtime/detector.h"
 #include "runtime/model.h"
 
@@ -25,8 +26,20 @@ constexpr Bounds seeds{0, INT_MAX};
 /// `flags`, followed by those that `engine_options` reads.
 std::vector<Flag> with_engine_flags(std::vector<Flag> flags);
 
+/// `flags`, followed by those that map, valid and recall all take.
+std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags);
+
 /// The threads, backend, precision and GPU.
 Options engine_options(const Arguments& arguments);
+
+/// The same with -size, -letter_box and the names, for the model of `files`.
+Options model_options(const ModelFiles& files, const Arguments& arguments);
+
+/// A capability's options with their `model`, `data` and `options` filled in. Throws if WEIGHTS is missing.
+template <class CallOptions>
+CallOptions call_options(const ModelFiles& files, const Arguments& arguments) {
+    return {.model = files.source(), .data = files.data_or_none(), .options = model_options(files, arguments)};
+}
 
 inline PlanOptions plan_options(const Arguments& arguments) { return dusknet::plan_options(engine_options(arguments)); }
 
@@ -38,7 +51,7 @@ struct TrainingLength {
 
 TrainingLength training_length(const Arguments& arguments, const Flag& steps_flag, const Flag& minutes_flag);
 
-/// Throws if `-precision fp32` was asked of a model that has only int8 weights.
-void check_precision(const Arguments& arguments, const Model& model);
+/// Throws if `-precision fp32` was asked of weights that are an int8 file.
+void check_precision(const Arguments& arguments, const std::filesystem::path& weights);
 
 }  // namespace dusknet::cli

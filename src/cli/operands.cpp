@@ -102,6 +102,11 @@ std::optional<CachedModel> named_model(const std::string& operand) {
     throw Error(operand + " has not been pulled", "run: detector pull " + operand);
 }
 
+ModelSource ModelFiles::source() const {
+    if (!weights || weights->empty()) throw UsageError("WEIGHTS is missing");
+    return {cfg, *weights};
+}
+
 ModelFiles model_files(const Arguments& arguments) {
     std::vector<std::string> operands = with_models_spelled_out(arguments.operands);
     sort_by_role(operands);

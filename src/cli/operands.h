@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "api/dusknet/model.h"
 #include "cli/arguments.h"
 #include "formats/model_cache.h"
 #include "formats/text.h"
@@ -29,6 +30,10 @@ struct ModelFiles {
     std::optional<std::filesystem::path> weights;
     std::optional<std::filesystem::path> names;  // from -names, or a .names file among the others
     std::vector<std::string> rest;
+
+    /// Throws if WEIGHTS is missing.
+    ModelSource source() const;
+    std::filesystem::path data_or_none() const { return data.value_or(""); }
 };
 
 /// The leading files are known by their extensions, in any order, and otherwise by their places. A pulled model

@@ -53,7 +53,7 @@ void write_metadata(OnnxBuilder& builder, const Graph& graph, const OnnxOptions&
 
 }  // namespace
 
-std::string export_onnx(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
+std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
     OnnxBuilder::check_size(graph.parameter_count() * sizeof(float));
     OnnxBuilder builder(options.unsigned_activations);
     const Symbol input = builder.input("image", dimensions_of(graph.shape(Graph::input)));

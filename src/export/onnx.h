@@ -19,6 +19,6 @@ struct OnnxOptions {
 /// The bytes of an ONNX file that computes `graph`, which is as the layers emitted it at the wanted size.
 /// docs/export.md describes its input, outputs and metadata. Throws an Error, before it reads any parameter, if they
 /// would not fit the format's 2 GB.
-std::string export_onnx(const Graph& graph, const Parameters& parameters, const OnnxOptions& options);
+std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options);
 
 }  // namespace dusknet

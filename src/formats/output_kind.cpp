@@ -6,7 +6,6 @@
 #include <string>
 #include <utility>
 
-#include "formats/int8_file.h"
 #include "formats/text.h"
 #include "formats/weights.h"
 

@@ -4,10 +4,9 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <fstream>
 #include <string>
 #include <utility>
-
-#include "formats/int8_file.h"
 
 namespace dusknet {
 namespace {
@@ -85,6 +84,22 @@ void WeightsFile::read(int64_t first, std::span<float> values) const {
 void write_weights_header(OutputFile& file, int64_t seen) {
     file.write_values<int32_t>(std::array{0, 2, 5});
     file.write_values<int64_t>(std::array{seen});
+}
+
+bool has_int8_signature(std::string_view start) {
+    return start.starts_with(std::string_view(int8_signature.data(), int8_signature.size()));
+}
+
+bool is_int8_file(const std::filesystem::path& path) {
+    std::error_code ignored;
+    std::string start(int8_signature.size(), '\0');
+    return std::filesystem::is_regular_file(path, ignored) &&
+           std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)) && has_int8_signature(start);
+}
+
+Error not_for_int8(Location file) {
+    return {std::move(file), "is an int8 file, which no longer has the weights as they were trained",
+            "give the .weights file that it was made from"};
 }
 
 }  // namespace dusknet

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <mutex>
 #include <span>
+#include <string_view>
 #include <vector>
 
 #include "formats/input_file.h"
@@ -47,5 +49,18 @@ private:
 
 /// Starts a file of today's version that has `seen` so many training images.
 void write_weights_header(OutputFile& file, int64_t seen);
+
+// The other kind of file that may stand for a model's weights. int8/file.h reads and writes it.
+
+inline constexpr std::array int8_signature{'D', 'U', 'S', 'K', 'I', 'N', 'T', '8'};
+
+/// Whether a file that starts with these bytes is meant to be an int8 file.
+bool has_int8_signature(std::string_view start);
+
+/// False also for a file that cannot be read.
+bool is_int8_file(const std::filesystem::path& path);
+
+/// For work that needs the weights as they were trained.
+Error not_for_int8(Location file);
 
 }  // namespace dusknet

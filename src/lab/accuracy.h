@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "runtime/evaluation.h"
+#include "evaluate/evaluation.h"
 #include "runtime/model.h"
 
 namespace dusknet {
@@ -24,6 +24,6 @@ struct Accuracy {
 };
 
 /// The mAP is as `detector map` measures it.
-Accuracy measure_accuracy(const Model& model, const AnswerKey& answers, const PlanOptions& engine);
+Accuracy measure_accuracy(const Model& model, const GroundTruth& truth, const PlanOptions& engine);
 
 }  // namespace dusknet

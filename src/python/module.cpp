@@ -52,6 +52,19 @@ std::optional<Size> size_of(const OptionalSize& size) {
     return size ? std::optional(Size{size->first, size->second}) : std::nullopt;
 }
 
+Options options_of(const OptionalSize& size, bool letterbox, int threads, const std::string& backend) {
+    const auto [width, height] = size.value_or(std::pair(0, 0));
+    return {.letterbox = letterbox, .width = width, .height = height, .threads = threads, .backend = backend};
+}
+
+void log_note(std::string_view text) {
+    nb::module_::import_("logging").attr("getLogger")("dusknet").attr("info")("%s", text_of(text));
+}
+
+void raise_warning(const Diagnostic& warning) {
+    nb::module_::import_("dusknet._arguments").attr("warn")(text_of(warning.text()));
+}
+
 void pass_on(std::span<const Diagnostic> warnings, const nb::callable& warn, ReleasedGil& gil) {
     for (const Diagnostic& warning : warnings) gil.call([&] { warn(text_of(warning.text())); });
     gil.obey_interruption();
@@ -73,5 +86,6 @@ NB_MODULE(_engine, module) {
     bind_detector(module);
     bind_profile(module);
     bind_map(module);
+    bind_convert(module);
     bind_train(module);
 }

@@ -22,9 +22,13 @@ PlanOptions plan_options(const Options& options) {
     return plan;
 }
 
+Size wanted_size(const Model& model, const Options& options) {
+    return {options.width != 0 ? options.width : model.size().width,
+            options.height != 0 ? options.height : model.size().height};
+}
+
 InputSize input_size(const Model& model, const Options& options) {
-    return model.input_size(Size{options.width != 0 ? options.width : model.size().width,
-                                 options.height != 0 ? options.height : model.size().height});
+    return model.input_size(wanted_size(model, options));
 }
 
 Fit fit_for(const Graph& graph, bool letterbox) {

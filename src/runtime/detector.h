@@ -19,7 +19,10 @@ struct InputSize;
 /// Checks the options, and fills in their defaults.
 PlanOptions plan_options(const Options& options);
 
-/// The model's answer to `options.width` and `options.height`, which are the cfg's where they are 0.
+/// `options.width` and `options.height`, which are the cfg's where they are 0.
+Size wanted_size(const Model& model, const Options& options);
+
+/// The model's answer to that.
 InputSize input_size(const Model& model, const Options& options);
 
 /// How an image goes into the network's input. A network without a head is taken for a classifier.

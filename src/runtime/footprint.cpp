@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "graph/fuse.h"
-#include "runtime/int8_network.h"
+#include "int8/network.h"
 
 namespace dusknet {
 namespace {

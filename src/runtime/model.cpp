@@ -8,9 +8,10 @@
 #include "formats/model_cache.h"
 #include "formats/names.h"
 #include "formats/text.h"
+#include "formats/weights.h"
+#include "int8/network.h"
 #include "layers/lowering.h"
 #include "runtime/class_order.h"
-#include "runtime/int8_network.h"
 #include "runtime/stored_parameters.h"
 
 namespace dusknet {
@@ -195,12 +196,17 @@ std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int la
              "make sure that its network starts with the same " + counted(layers, "layer")}};
 }
 
-Model open_model(const ModelSource& source) {
-    if (!source.weights.empty()) return {source.model, source.weights};
+ModelSource files_of(const ModelSource& source) {
+    if (!source.weights.empty()) return source;
     const std::string name = source.model.string();
     if (const std::optional<CachedModel> files = find_named_model(name)) return {files->cfg, files->weights};
     throw Error(in_quotes(name) + " is neither a shipped model, such as cpuNet, nor one that has been pulled",
                 "see `detector pull`, or give a cfg and its weights");
+}
+
+Model open_model(const ModelSource& source) {
+    const ModelSource files = files_of(source);
+    return {files.model, files.weights};
 }
 
 fs::path find_weights(const fs::path& cfg, const fs::path& weights) {

@@ -11,8 +11,8 @@
 #include "formats/cfg.h"
 #include "formats/output_file.h"
 #include "graph/graph.h"
+#include "int8/rounding.h"
 #include "layers/input_size.h"
-#include "runtime/rounding.h"
 
 namespace dusknet {
 
@@ -115,6 +115,9 @@ private:
     std::shared_ptr<const Parameters> parameters_;
     std::shared_ptr<const Int8Network> int8_;
 };
+
+/// With a name replaced by that model's cfg and weights. Throws if it is unknown.
+ModelSource files_of(const ModelSource& source);
 
 /// What every public function opens its model with.
 Model open_model(const ModelSource& source);

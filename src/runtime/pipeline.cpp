@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/bounds.h"
 #include "core/error.h"
 #include "core/stopwatch.h"
 #include "detect/boxes.h"
@@ -25,11 +26,8 @@ namespace dusknet {
 namespace {
 
 void check_request(const Request& request) {
-    for (const auto& [name, value] :
-         {std::pair("threshold", request.threshold), {"max_overlap", request.max_overlap}}) {
-        const bool is_fraction = value >= 0 && value <= 1;
-        if (!is_fraction) throw Error(fmt::format("{} cannot be {}", name, value), "give a number from 0 to 1");
-    }
+    require_within("threshold", request.threshold, 0, 1);
+    require_within("max_overlap", request.max_overlap, 0, 1);
 }
 
 int bytes_per_pixel(PixelFormat format) {

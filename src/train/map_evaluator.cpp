@@ -23,10 +23,10 @@ std::vector<Detection> best_of_each_class(std::vector<Detection> detections) {
 
 }  // namespace
 
-MapEvaluator::MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold,
+MapEvaluator::MapEvaluator(const Model& model, const GroundTruth& truth, Size size, float iou_threshold,
                            PlanOptions engine)
     : model_(model),
-      answers_(answers),
+      truth_(truth),
       graph_(model.lower(size)),
       iou_threshold_(iou_threshold),
       engine_(std::move(engine)) {
@@ -34,14 +34,15 @@ MapEvaluator::MapEvaluator(const Model& model, const AnswerKey& answers, Size si
     engine_.batch = std::max<size_t>(images(), engine_.threads);
 }
 
-Metrics MapEvaluator::measure(const Parameters& parameters) const {
-    return measure_first(images(), parameters, nullptr);
-}
+Metrics MapEvaluator::measure(const Parameters& parameters) const { return measure_with(parameters, {}); }
 
 Metrics MapEvaluator::measure_with_bootstrap(const Parameters& parameters) const {
     constexpr int samples = 400;
     std::vector<PrecisionMeter> each_image;
-    Metrics metrics = measure_first(images(), parameters, &each_image);
+    const auto keep = [&](size_t image, const std::vector<Detection>& found) {
+        truth_.match(image, best_of_each_class(found), each_image.emplace_back(model_.classes(), PrecisionOptions{}));
+    };
+    Metrics metrics = measure_with(parameters, {.on_image = keep});
     const int count = static_cast<int>(each_image.size());
     Random random(0);
     for (int sample = 0; sample < samples; ++sample) {
@@ -55,7 +56,7 @@ Metrics MapEvaluator::measure_with_bootstrap(const Parameters& parameters) const
 double MapEvaluator::estimate_seconds(const Parameters& parameters) const {
     const size_t tried = std::min(images(), size_t{8} * engine_.threads);
     const Stopwatch stopwatch;
-    measure_first(tried, parameters, nullptr);
+    measure_with(parameters, {.images = tried});
     return stopwatch.elapsed_ms() / 1000 * static_cast<double>(images()) / static_cast<double>(tried);
 }
 
@@ -68,7 +69,7 @@ int MapEvaluator::cheap_interval(int batch) const {
 
     const double pass = graph_.flops();
     double evaluation = 0;
-    for (const std::string& image : answers_.images()) {
+    for (const std::string& image : truth_.images()) {
         std::error_code failure;
         const auto bytes = static_cast<double>(std::filesystem::file_size(image, failure));
         evaluation += pass + (failure ? 0 : per_decoded_byte * bytes);
@@ -79,22 +80,17 @@ int MapEvaluator::cheap_interval(int batch) const {
 }
 
 void MapEvaluator::predict(size_t count, const Parameters& parameters, const Request& request,
-                           const std::function<void(size_t index, Result result)>& on_result) const {
-    const std::span<const std::string> files = std::span(answers_.images()).first(count);
-    make_detector(std::make_shared<const Plan>(graph_, parameters, engine_), model_.letter_box())
-        .detect_each({files.begin(), files.end()}, request, on_result);
+                           const OnResult& on_result) const {
+    detect_files(detector(parameters), std::span(truth_.images()).first(count), request, no_listener(), on_result);
 }
 
-Metrics MapEvaluator::measure_first(size_t count, const Parameters& parameters,
-                                    std::vector<PrecisionMeter>* each_image) const {
-    PrecisionMeter meter(model_.classes(), {.iou_threshold = iou_threshold_});
-    predict(count, parameters, request_for_map(), [&](size_t index, const Result& result) {
-        const std::vector<Detection> found = detections_of(result);
-        answers_.mark(index, found, meter);
-        if (each_image == nullptr) return;
-        answers_.mark(index, best_of_each_class(found), each_image->emplace_back(model_.classes(), PrecisionOptions{}));
-    });
-    const PrecisionReport report = meter.report();
+Detector MapEvaluator::detector(const Parameters& parameters) const {
+    return make_detector(std::make_shared<const Plan>(graph_, parameters, engine_), model_.letter_box());
+}
+
+Metrics MapEvaluator::measure_with(const Parameters& parameters, MapSettings settings) const {
+    settings.precision.iou_threshold = iou_threshold_;
+    const PrecisionReport report = measure_map(detector(parameters), truth_, settings);
     return {.map = report.map, .coco_ap = report.coco_ap};
 }
 

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
-#include "runtime/evaluation.h"
+#include "evaluate/evaluation.h"
 
 namespace dusknet {
 
@@ -16,8 +15,8 @@ struct Metrics {
 /// Measures mAP as `detector map` does, from parameters in memory.
 class MapEvaluator {
 public:
-    /// `model` and `answers` must outlive the evaluator.
-    MapEvaluator(const Model& model, const AnswerKey& answers, Size size, float iou_threshold, PlanOptions engine);
+    /// `model` and `truth` must outlive the evaluator.
+    MapEvaluator(const Model& model, const GroundTruth& truth, Size size, float iou_threshold, PlanOptions engine);
 
     /// Leaves `resampled` empty.
     Metrics measure(const Parameters& parameters) const;
@@ -33,17 +32,17 @@ public:
     int cheap_interval(int batch) const;
 
     /// Runs the first `count` images side by side, and delivers their results in order. Throws if one cannot be read.
-    void predict(size_t count, const Parameters& parameters, const Request& request,
-                 const std::function<void(size_t index, Result result)>& on_result) const;
+    void predict(size_t count, const Parameters& parameters, const Request& request, const OnResult& on_result) const;
 
     const Graph& graph() const { return graph_; }
-    size_t images() const { return answers_.images().size(); }
+    size_t images() const { return truth_.images().size(); }
 
 private:
-    Metrics measure_first(size_t count, const Parameters& parameters, std::vector<PrecisionMeter>* each_image) const;
+    Detector detector(const Parameters& parameters) const;
+    Metrics measure_with(const Parameters& parameters, MapSettings settings) const;
 
     const Model& model_;
-    const AnswerKey& answers_;
+    const GroundTruth& truth_;
     Graph graph_;
     float iou_threshold_;
     PlanOptions engine_;

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "dataset/augmentation.h"
+#include "evaluate/evaluation.h"
 #include "formats/data.h"
-#include "runtime/evaluation.h"
 #include "runtime/model.h"
 #include "train/training.h"
 
@@ -13,7 +13,7 @@ namespace dusknet {
 
 struct TrainingData {
     Dataset train;
-    std::optional<AnswerKey> valid;  // if mAP is to be measured
+    std::optional<GroundTruth> valid;  // if mAP is to be measured
 };
 
 /// Throws if `data` states another number of classes than the network has.

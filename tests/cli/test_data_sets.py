@@ -13,8 +13,10 @@ MODEL = "set.data net.cfg net.weights"
 
 
 def set_keys(work, text):
-    """The first setting of a key counts."""
-    (work / "set.data").write_text(text + (work / "set.data").read_text())
+    """Puts these lines first, in place of those that set the same keys."""
+    keys = {line.partition("=")[0] for line in text.splitlines()}
+    old = (work / "set.data").read_text().splitlines(keepends=True)
+    (work / "set.data").write_text(text + "".join(line for line in old if line.partition("=")[0] not in keys))
 
 
 def test_map_prints_darknets_report(run):

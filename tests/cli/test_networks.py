@@ -96,16 +96,16 @@ def test_dump_of_an_image_defaults_to_the_heads(run, work):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("dump net.cfg net.weights 0.npy -out d", "add -size 64x48"),
+        ("dump net.cfg net.weights 0.npy -out d", "set the size to 64x48"),
         ("dump net.cfg net.weights 0.npy -size 64x48 -out . -layers 0", "is also an input"),
         (
             "dump net.cfg net.weights two.png -out d -layers 1,3",
-            "-layers cannot be '3'; give a whole number from 0 to 2",
+            "a layer's index cannot be 3; give a number from 0 to 2",
         ),
         ("partial net.cfg net.weights net.weights 2", "is also an input"),
         ("partial net.cfg . net.weights 2", "is also an input"),
         ("partial net.cfg net.weights net.cfg 2", "is also an input"),
-        ("partial net.cfg net.weights out 4", "N cannot be '4'"),
+        ("partial net.cfg net.weights out 4", "the number of layers cannot be 4; give a number from 1 to 3"),
         ("partial net.cfg net.weights out", "N is missing"),
         ("export net.cfg net.weights -out net.weights", "is also an input"),
         ("export net.cfg net.weights -out gone/net.onnx", "cannot be written"),

@@ -81,7 +81,11 @@ def test_it_replaces_no_input(refused, labelled, file):
 
 @pytest.mark.parametrize(
     ("flags", "message"),
-    [("-float 0", "layer 0 has no convolution"), ("-float 3", "-float"), ("-float 1 -tolerance 0.2", "-tolerance")],
+    [
+        ("-float 0", "layer 0 has no convolution"),
+        ("-float 3", "layer 3 has no"),
+        ("-float 1 -tolerance 0.2", "-tolerance"),
+    ],
 )
 def test_bad_flags(refused, labelled, flags, message):
     assert message in refused(QUANTIZE, flags)

@@ -123,13 +123,13 @@ TEST(Precision, NothingAtAllGivesZeros) {
 }
 
 TEST(Recall, IgnoresClasses) {
-    RecallMeter meter;
-    meter.add(std::vector<Detection>{{place(0, 0.25F)}, {place(1, 0.5F)}, {place(9)}},
-              std::vector<Truth>{{place(0), 3}, {place(1), 4}});
-    meter.add({}, {});
-    EXPECT_DOUBLE_EQ(meter.recall(), 0.5);
-    EXPECT_DOUBLE_EQ(meter.proposals_per_image(), 1.5);
-    EXPECT_NEAR(meter.average_iou(), (0.6 + 1.0 / 3) / 2, 1e-6);
+    RecallReport report;
+    count_proposals(std::vector<Detection>{{place(0, 0.25F)}, {place(1, 0.5F)}, {place(9)}},
+                    std::vector<Truth>{{place(0), 3}, {place(1), 4}}, report);
+    count_proposals({}, {}, report);
+    EXPECT_DOUBLE_EQ(report.recall(), 0.5);
+    EXPECT_DOUBLE_EQ(report.proposals_per_image(), 1.5);
+    EXPECT_NEAR(report.average_iou(), (0.6 + 1.0 / 3) / 2, 1e-6);
 }
 
 TEST(Anchors, FindsPlantedClustersInOrderOfArea) {

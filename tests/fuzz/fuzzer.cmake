@@ -5,7 +5,7 @@ set(parsers
   "image/(bmp|decode|depth|image.*|jpeg|stb|survey|tiff|webp)"
   "dataset/(label_sources|remarks)"
   "dataset/import/(coco|collection|encoding|folder|importers|labelme|manifest|subsets|voc|yolo)"
-  "runtime/(int8_network|model|rounding|stored_parameters|weights_fit)"
+  "int8/(file|network|rounding)" "runtime/(model|stored_parameters|weights_fit)"
   "train/(chart|history|multi_scale|schedule|settings|state_file|unused_keys)" "lab/(pareto|sweep/files|sweep/json_files)")
 list(JOIN parsers "|" parsers)
 set(fuzzed_sources ${library_sources})

@@ -4,8 +4,8 @@
 #include "formats/npy.h"
 #include "fuzz/targets.h"
 #include "graph/fuse.h"
+#include "int8/network.h"
 #include "layers/lowering.h"
-#include "runtime/int8_network.h"
 #include "runtime/model.h"
 #include "runtime/stored_parameters.h"
 #include "train/checkpoints.h"
@@ -57,7 +57,7 @@ void try_int8(const fs::path& file) {
     fuse_rounding(fuse(network.quantized(graph)));
     for (int layer = 0; layer < std::ssize(graph.layers); ++layer) {
         Tensor output(graph.shape(graph.layers[layer].output));
-        network.undo_gains(layer, output);
+        network.undo_equalization(layer, output);
     }
 }
 

@@ -13,7 +13,7 @@
 #include "backends/training_pass.h"
 #include "detect/boxes.h"
 #include "export/onnx.h"
-#include "quantize/calibration.h"
+#include "int8/calibration/calibration.h"
 
 namespace dusknet::testing {
 namespace {
@@ -275,7 +275,7 @@ Export Trial::exported() {
     const auto finished = [&](const Arrays& outputs) { return raw ? outputs : decoded(graph, outputs); };
     Expectation expected(finished(on_blas(graph, parameters_, input)), finished(on_blas_shaken(graph, input)), 1);
     for (double& error : expected.errors) error *= roundings_of(graph);
-    return {export_onnx(graph, parameters_, {.raw = raw}), input, expected.arrays, expected.errors};
+    return {onnx_bytes(graph, parameters_, {.raw = raw}), input, expected.arrays, expected.errors};
 }
 
 // Another runtime rounds some values the other way, and in the end its errors are independent of ours. Two such results
@@ -288,7 +288,7 @@ Export Trial::exported_int8() {
     const Expectation exact(on_blas(floats, parameters_, image(0)), on_blas_shaken(floats, image(0)), 1);
     if (!exact.is_finite()) return {};
     const Graph graph = int8().quantized(floats, rounding);
-    Export result{export_onnx(graph, int8(), options), image(0), on_blas(graph, int8(), image(0))};
+    Export result{onnx_bytes(graph, int8(), options), image(0), on_blas(graph, int8(), image(0))};
     for (size_t index = 0; index < result.outputs.size(); ++index) {
         result.tolerances.push_back(2 * distance(result.outputs[index], exact.arrays[index]) +
                                     (roundings_of(floats) + bias_roundings) * exact.errors[index]);

@@ -5,9 +5,9 @@
 #include <vector>
 
 #include "backends/cpu/cpu.h"
+#include "int8/network.h"
 #include "random_networks/generator.h"
 #include "random_networks/sensitivity.h"
-#include "runtime/int8_network.h"
 
 namespace dusknet::testing {
 

@@ -9,9 +9,9 @@
 #include "backends/cpu/requantizer.h"
 #include "backends/host_program.h"
 #include "backends/plain/kernels.h"
-#include "graph/bytes.h"
 #include "graph/fuse.h"
 #include "graph/layout.h"
+#include "int8/bytes.h"
 
 namespace dusknet::cpu {
 namespace {

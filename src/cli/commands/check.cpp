@@ -7,7 +7,6 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
-#include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/augmentation_text.h"
 #include "cli/reports/split_report.h"
@@ -21,6 +20,7 @@
 #include "image/encode.h"
 #include "results/pictures.h"
 #include "runtime/model.h"
+#include "runtime/network.h"
 #include "train/settings.h"
 #include "train/training_data.h"
 
@@ -90,7 +90,8 @@ private:
     void check_network(const ModelFiles& files) {
         std::vector<Diagnostic> found_again;  // by `check_model`
         collect_error(found_again, [&] { model_.emplace(files.cfg); });
-        if (model_ && size_) size_ = noted(model_->input_size(size_));
+        ConsoleListener listener;
+        if (model_ && size_) size_ = noted(model_->input_size(size_), listener);
         found_ = check_model(files.cfg, files.weights, size_);
         if (!model_) return;
         if (files.weights && found_.errors.empty()) model_.emplace(files.cfg, *files.weights);

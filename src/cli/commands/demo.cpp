@@ -101,7 +101,8 @@ bool print_summary(const video::VideoResult& result) {
 
 bool detect_in_video(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
-    Network network(files, arguments);
+    ConsoleListener listener;
+    Network network(files.source(), files.data_or_none(), model_options(files, arguments), listener);
     const video::VideoSource source = source_for(files, arguments);
     const std::vector<std::string> names = network.class_names();
     Options loading = network.options();

@@ -1,9 +1,9 @@
+#include "api/dusknet/export.h"
+
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
-#include "cli/network.h"
 #include "cli/wording.h"
-#include "export/onnx.h"
 
 namespace dusknet::cli {
 namespace {
@@ -17,19 +17,15 @@ constexpr Flag unsigned_flag{"unsigned", "",
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
     expect_operands(files.rest, {});
-    Network network(files, arguments, arguments.has(raw_flag) ? Network::Sizing::exact : Network::Sizing::rounded);
-    const OnnxOptions options{.raw = arguments.has(raw_flag),
-                              .unsigned_activations = arguments.has(unsigned_flag),
-                              .class_names = network.class_names(),
-                              .letter_box = network.letterbox()};
-    const std::unique_ptr<OutputFile> file =
-        network.inputs().create(arguments.required(out_flag), output_kinds::onnx_export());
-    const Rounding rounding = arguments.has(every_op_flag) ? Rounding::after_every_op : Rounding::between_kernels;
-    const std::string bytes =
-        export_onnx(network.model().lower(network.size(), rounding), network.model().parameters(), options);
-    file->write(bytes);
-    file->commit();
-    announce(with_prefix(bytes.size(), "B"), file->path());
+    auto options = call_options<ExportOptions>(files, arguments);
+    options.out = arguments.required(out_flag);
+    options.raw = arguments.has(raw_flag);
+    options.round_every_op = arguments.has(every_op_flag);
+    options.unsigned_activations = arguments.has(unsigned_flag);
+
+    ConsoleListener listener;
+    const ExportResult result = export_onnx(options, listener);
+    announce(with_prefix(static_cast<double>(result.bytes), "B"), result.file);
     return true;
 }
 

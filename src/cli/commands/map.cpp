@@ -1,12 +1,11 @@
 #include <fmt/core.h>
 
+#include "api/dusknet/evaluate.h"
 #include "cli/command.h"
 #include "cli/console.h"
-#include "cli/evaluation.h"
 #include "cli/flags.h"
 #include "cli/wording.h"
 #include "core/stopwatch.h"
-#include "detect/precision.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {
@@ -27,14 +26,13 @@ PrecisionOptions precision_options(const Arguments& arguments) {
 }
 
 /// Scripts match these lines exactly, down to the spaces.
-std::string darknet_report(const PrecisionReport& report, std::span<const std::string> names,
-                           const PrecisionOptions& options) {
+std::string darknet_report(const PrecisionReport& report, const PrecisionOptions& options) {
     const Tally& all = report.tally;
     std::string text = "\n calculation mAP (mean average precision)...\n";
     text += fmt::format("\n detections_count = {}, unique_truth_count = {}  \n", report.detections, all.labels);
-    for (size_t id = 0; id < names.size(); ++id) {
+    for (size_t id = 0; id < report.classes.size(); ++id) {
         const ClassPrecision& each = report.classes[id];
-        text += fmt::format("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", id, names[id],
+        text += fmt::format("class_id = {}, name = {}, ap = {:.2f}%   \t (TP = {}, FP = {}) \n", id, each.name,
                             100 * each.average_precision, each.tally.true_positives, each.tally.false_positives);
     }
     text += fmt::format("\n for conf_thresh = {:.2f}, precision = {:.2f}, recall = {:.2f}, F1-score = {:.2f} \n",
@@ -50,35 +48,36 @@ std::string darknet_report(const PrecisionReport& report, std::span<const std::s
 }
 
 /// Scripts grep for "mAP@" and "mean average precision", so these lines say neither.
-std::string added_report(const PrecisionReport& report, std::span<const std::string> names) {
+std::string added_report(const PrecisionReport& report) {
     std::string text = fmt::format("\nCOCO AP[.50:.95] = {:f}\n", report.coco_ap);
     const std::vector<int>& unlabelled = report.unlabelled_classes;
     if (unlabelled.empty()) return text;
     text += fmt::format("\nWithout labels, and so counted as 0 in Darknet's mean: {}\n",
-                        joined(unlabelled, ", ", [&](int id) { return names[id]; }));
+                        joined(unlabelled, ", ", [&](int id) { return report.classes[id].name; }));
     return text + fmt::format("Mean AP over the {} with labels = {:f}\n",
-                              counted(names.size() - unlabelled.size(), "class", "classes"), report.labelled_map);
+                              counted(report.classes.size() - unlabelled.size(), "class", "classes"),
+                              report.labelled_map);
 }
 
 bool run(const Arguments& arguments) {
-    const PrecisionOptions options = precision_options(arguments);
-    Network network = network_to_evaluate(arguments);
-    const std::vector<std::string> names = network.class_names();
-    const AnswerKey answers(validation_set(network), *network.data());
+    auto options = call_options<EvaluateOptions>(model_files_with_data(arguments), arguments);
+    options.precision = precision_options(arguments);
+    options.max_overlap = arguments.real(nms_flag, fraction).value_or(options.max_overlap);
+    options.agnostic = arguments.has(agnostic_flag);
 
+    ConsoleListener listener;
     const Stopwatch stopwatch;
-    const auto [report, all_read] = evaluate(network, answers, options, network.lower(), network.model().parameters());
-    require_labels(report, *network.data());
+    const PrecisionReport report = evaluate(options, listener);
     print_aside(fmt::format("Total Detection Time: {:.0f} Seconds\n", stopwatch.elapsed_ms() / 1000));
-    print(darknet_report(report, names, options) + added_report(report, names));
-    return all_read;
+    print(darknet_report(report, options.precision) + added_report(report));
+    return listener.faults() == 0;
 }
 
 }  // namespace
 
 Command map_command() {
     return {.name = "map",
-            .operands = evaluation_operands,
+            .operands = "DATA CFG WEIGHTS",
             .summary = "Measures mean average precision on labelled images",
             .details = "Runs the images of DATA's valid list, and prints Darknet's report, then COCO's AP[.50:.95].",
             .example = "obj.data yolo-obj.cfg yolo-obj.weights -iou_thresh 0.75",

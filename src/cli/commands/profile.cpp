@@ -9,7 +9,6 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/footprint_text.h"
-#include "cli/network.h"
 #include "cli/operands.h"
 #include "cli/reports/profile_report.h"
 #include "cli/wording.h"
@@ -18,6 +17,7 @@
 #include "lab/latency.h"
 #include "lab/profile_page.h"
 #include "runtime/model.h"
+#include "runtime/network.h"
 
 namespace dusknet::cli {
 namespace {
@@ -48,12 +48,14 @@ std::vector<ProfileSubject> subjects_of(const Arguments& arguments) {
     if (arguments.operands.empty()) throw UsageError("CFG is missing");
     const std::vector<Size> asked = arguments.sizes(sizes_flag);
     std::vector<ProfileSubject> subjects;
+    ConsoleListener listener;
     for (const std::string& cfg : arguments.operands) {
         const std::shared_ptr<const Model> model = load(cfg, arguments.text(weights_flag));
-        check_precision(arguments, *model);
+        check_precision(arguments, model->weights_path());
         const std::vector<Size> sizes = asked.empty() || model->has_fixed_size() ? std::vector{model->size()} : asked;
         for (const Size size : sizes)
-            subjects.push_back({model, model->lower(noted(model->input_size(size))), !asked.empty() && sizes != asked});
+            subjects.push_back(
+                {model, model->lower(noted(model->input_size(size), listener)), !asked.empty() && sizes != asked});
     }
     return subjects;
 }

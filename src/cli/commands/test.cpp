@@ -271,7 +271,8 @@ std::optional<fs::path> list_on_stdin() {
 bool run(const Arguments& arguments, const Dialect& dialect) {
     const ModelFiles files = model_files(arguments);
 
-    Network network(files, arguments);
+    ConsoleListener listener;
+    Network network(files.source(), files.data_or_none(), model_options(files, arguments), listener);
     for (const std::string& operand : files.rest) network.inputs().add(find_image(operand));
     if (files.rest.empty()) network.inputs().add(standard_input);
 

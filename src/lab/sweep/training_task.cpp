@@ -69,7 +69,7 @@ TrainingTask read_training_task(const std::filesystem::path& data, const Trainin
     return {.data = data,
             .collection = std::move(collection),
             .recipe = std::move(recipe),
-            .answers = AnswerKey(valid, file),
+            .truth = GroundTruth(valid, file),
             .summary = {.data_fingerprint = fingerprint.text(),
                         .train_images = static_cast<int>(train.dataset.images.size()),
                         .valid_images = static_cast<int>(valid.images.size()),

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "dataset/import/collection.h"
-#include "runtime/evaluation.h"
+#include "evaluate/evaluation.h"
 #include "train/project/recipe.h"
 #include "train/training.h"
 
@@ -34,7 +34,7 @@ struct TrainingTask {
     std::filesystem::path data;
     Collection collection;  // the training images
     Recipe recipe;
-    AnswerKey answers;
+    GroundTruth truth;
     TaskSummary summary;
 };
 

@@ -119,7 +119,7 @@ void train_candidate(const ResultStore& store, const Candidate& candidate, const
         if (!is_trained && !train(options, listener).is_finished) return;
 
         Accuracy accuracy =
-            measure_accuracy(Model(options.cfg, folder.weights_of(candidate)), task.answers, options.engine);
+            measure_accuracy(Model(options.cfg, folder.weights_of(candidate)), task.truth, options.engine);
         accuracy.steps = read_state(state()).run.terms.steps;
         file.write(accuracy);
         for (const fs::path& spent : {last, state_path(last), pending_state_path(last)}) fs::remove(spent, ignored);

@@ -7,6 +7,7 @@
 
 from . import _engine
 from ._arguments import InputWarning
+from ._convert import ExportResult, QuantizeResult, export, quantize
 from ._detector import Detections, Detector, LayerTime, Timings
 from ._engine import Error
 from ._map import ClassPrecision, MapReport, Tally
@@ -22,15 +23,19 @@ __all__ = [
     "Detections",
     "Detector",
     "Error",
+    "ExportResult",
     "InputWarning",
     "LayerProfile",
     "LayerTime",
     "MapReport",
     "Profile",
+    "QuantizeResult",
     "Tally",
     "Timings",
     "TrainingResult",
     "TrainingStep",
+    "export",
     "profile",
+    "quantize",
     "train",
 ]

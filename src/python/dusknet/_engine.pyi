@@ -75,7 +75,31 @@ def map(
     size: tuple[int, int] | None,
     threads: int,
     backend: str,
-    warn: Callable[[str], None],
+) -> dict[str, Any]: ...
+def quantize(
+    data: str,
+    cfg: str,
+    weights: str,
+    out: str,
+    images: int | None,
+    tolerance: float | None,
+    float_layers: list[int] | None,
+    letterbox: bool,
+    size: tuple[int, int] | None,
+    threads: int,
+    backend: str,
+) -> dict[str, Any]: ...
+def export(
+    cfg: str,
+    weights: str,
+    out: str,
+    data: str | None,
+    names: str | None,
+    raw: bool,
+    every_op: bool,
+    unsigned: bool,
+    letterbox: bool,
+    size: tuple[int, int] | None,
 ) -> dict[str, Any]: ...
 def train(
     data: str,

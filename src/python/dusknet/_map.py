@@ -11,7 +11,6 @@ from ._arguments import (
     real,
     thread_count,
     trained_model_files,
-    warn,
     whole,
     width_and_height,
 )
@@ -87,7 +86,6 @@ def map(
             size=width_and_height(size),
             threads=thread_count(threads),
             backend=str(backend),
-            warn=warn,
         )
     except _engine.Error as error:
         raise_plainly(error, [data, cfg], weights)

@@ -1,0 +1,124 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "listener.h"
+#include "model.h"
+
+// These run a detector on the `valid` list of a .data file. An image that cannot be read is a fault for the listener.
+
+namespace dusknet {
+inline namespace api {
+
+struct PrecisionOptions {
+    float iou_threshold = 0.5F;     // what a match must exceed
+    float score_threshold = 0.25F;  // for the tallies only: average precision takes every detection
+    int recall_points = 0;          // 0 for the area under the curve, 11 for VOC 2007, 101 as COCO samples it
+};
+
+struct EvaluateOptions {
+    ModelSource model;
+    std::filesystem::path data;
+    Options options = {};
+    PrecisionOptions precision = {};
+    float max_overlap = 0.45F;  // as in a Request
+    bool agnostic = false;      // likewise
+};
+
+/// How the detections above the score threshold fared. A ratio with nothing to divide by is 0.
+struct [[gnu::visibility("default")]] Tally {
+    std::int64_t labels = 0;
+    std::int64_t true_positives = 0;
+    std::int64_t false_positives = 0;
+    double iou_sum = 0;  // over the true positives
+
+    std::int64_t false_negatives() const { return labels - true_positives; }
+    double precision() const;
+    double recall() const;
+    double f1() const;
+    double average_iou() const;  // a false positive counts as 0
+
+    Tally& operator+=(const Tally& other);
+};
+
+struct ClassPrecision {
+    Tally tally;
+    double average_precision = 0;
+    std::string name = {};
+};
+
+struct PrecisionReport {
+    std::vector<ClassPrecision> classes;  // one for each class_id
+    std::vector<int> unlabelled_classes;
+    Tally tally;
+    std::int64_t detections = 0;
+    double map = 0;           // Darknet's: a class without labels counts as 0
+    double labelled_map = 0;  // over the classes that have labels
+    double coco_ap = 0;       // AP[.50:.95], also over the classes that have labels
+};
+
+/// Measures mean average precision. Throws if no image that could be read has a label.
+[[gnu::visibility("default")]] PrecisionReport evaluate(const EvaluateOptions& options,
+                                                        Listener& listener = no_listener());
+
+struct RecallOptions {
+    ModelSource model;
+    std::filesystem::path data;
+    Options options = {};
+    float max_overlap = 0.4F;
+};
+
+struct [[gnu::visibility("default")]] RecallReport {
+    std::int64_t images = 0;
+    std::int64_t proposals = 0;
+    std::int64_t labels = 0;
+    std::int64_t found = 0;  // labels whose IoU with some proposal is above 0.5
+    double iou_sum = 0;      // of each label's best proposal
+
+    double proposals_per_image() const;
+    double average_iou() const;
+    double recall() const;
+};
+
+class [[gnu::visibility("default")]] RecallListener : public Listener{
+    public :
+        /// The totals so far, after the image that has this place in the list.
+        virtual void totals(std::size_t /*image*/, const RecallReport& /*report*/){}
+};
+
+/// Measures how many labelled objects get a box, whatever its class.
+[[gnu::visibility("default")]] RecallReport measure_recall(const RecallOptions& options, RecallListener& listener);
+
+inline RecallReport measure_recall(const RecallOptions& options) {
+    RecallListener silent;
+    return measure_recall(options, silent);
+}
+
+struct DetectionFilesOptions {
+    ModelSource model;
+    std::filesystem::path data;  // its `eval` is voc or coco, and its `results` is the folder to write to
+    Options options = {};
+    std::optional<std::string> prefix = {};  // of the files' names; by default comp4_det_test_, or coco_results
+    float max_overlap = 0.6F;
+    bool agnostic = false;
+};
+
+struct DetectionFiles {
+    enum class Format { voc, coco };
+
+    Format format = Format::voc;
+    std::string prefix;                        // of the paths
+    std::vector<std::filesystem::path> files;  // VOC has one for each class, and COCO one in all
+};
+
+/// Writes what is detected, for the evaluation tools of PASCAL VOC or COCO. The images need no labels.
+[[gnu::visibility("default")]] DetectionFiles write_detection_files(const DetectionFilesOptions& options,
+                                                                    Listener& listener = no_listener());
+
+}  // namespace api
+}  // namespace dusknet

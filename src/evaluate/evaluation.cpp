@@ -1,0 +1,111 @@
+#include "evaluate/evaluation.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "core/bounds.h"
+#include "detect/recall.h"
+#include "formats/text.h"
+
+namespace dusknet {
+namespace {
+
+std::vector<Truth> as_truths(const std::vector<Label>& labels) {
+    std::vector<Truth> truths;
+    truths.reserve(labels.size());
+    for (const Label& label : labels) truths.push_back({{label.x, label.y, label.width, label.height}, label.class_id});
+    return truths;
+}
+
+void check_precision_options(const PrecisionOptions& options) {
+    require_within("iou_threshold", options.iou_threshold, 0, 1);
+    require_within("score_threshold", options.score_threshold, 0, 1);
+    require_within("recall_points", options.recall_points, 0, 10'001);
+    if (options.recall_points == 1) throw Error("the recall points cannot be 1", "give 0, or at least 2");
+}
+
+}  // namespace
+
+void require_boxes(const Model& model) {
+    if (model.is_detector()) return;
+    throw Error({model.cfg_path().string()}, "has no head that gives boxes, so there is nothing to evaluate",
+                "run a classifier with 'detector test'");
+}
+
+Dataset validation_set(const Network& network, Listener& listener) {
+    Dataset dataset = read_dataset(network.required_data().file("valid"), network.model().classes());
+    warn_of(dataset.warnings, listener);
+    return dataset;
+}
+
+GroundTruth::GroundTruth(Dataset valid, const DataFile& data) : valid_(std::move(valid)) {
+    if (!data.has("difficult")) return;
+    difficult_ = read_dataset(data.file("difficult"), classes());
+    if (difficult_->images.size() == images().size()) return;
+    throw Error(data.location_of("difficult"),
+                fmt::format("difficult lists {}, but valid lists {}", counted(difficult_->images.size(), "image"),
+                            images().size()),
+                "give the two lists the same images in the same order");
+}
+
+void GroundTruth::match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const {
+    std::vector<Label> difficult = valid_.boxes_in(image, difficult_extension);
+    if (difficult_) std::ranges::copy(difficult_->labels(image), std::back_inserter(difficult));
+    meter.add(found, as_truths(valid_.labels(image)), as_truths(difficult),
+              as_truths(valid_.boxes_in(image, crowd_extension)));
+}
+
+PrecisionReport measure_map(const Detector& detector, const GroundTruth& truth, const MapSettings& settings,
+                            Listener& listener) {
+    PrecisionMeter meter(truth.classes(), settings.precision);
+    const auto images = std::span(truth.images()).first(std::min(settings.images, truth.images().size()));
+    detect_files(detector, images, settings.request, listener, [&](size_t index, const Result& result) {
+        const std::vector<Detection> found = detections_of(result);
+        truth.match(index, found, meter);
+        if (settings.on_image) settings.on_image(index, found);
+    });
+    return meter.report();
+}
+
+PrecisionReport api::evaluate(const EvaluateOptions& options, Listener& listener) try {
+    check_precision_options(options.precision);
+    Network network(options.model, options.data, options.options, listener);
+    require_boxes(network.model());
+    const DataFile& data = network.required_data();
+    const std::vector<std::string> names = network.class_names();
+    const GroundTruth truth(validation_set(network, listener), data);
+
+    MapSettings settings{options.precision};
+    settings.request.max_overlap = options.max_overlap;
+    settings.request.agnostic = options.agnostic;
+    PrecisionReport report = measure_map(network.detector(truth.images().size()), truth, settings, listener);
+    if (report.tally.labels == 0) {
+        throw Error(data.location_of("valid"), "no image that could be read has a label",
+                    "'detector check' shows what is wrong with a data set");
+    }
+    for (size_t id = 0; id < names.size(); ++id) report.classes[id].name = names[id];
+    return report;
+} catch (...) {
+    rethrow_as_error();
+}
+
+RecallReport api::measure_recall(const RecallOptions& options, RecallListener& listener) try {
+    const Network network(options.model, options.data, options.options, listener);
+    require_boxes(network.model());
+    const Dataset valid = validation_set(network, listener);
+    const Request request{.threshold = 0.001F, .max_overlap = options.max_overlap, .proposals = true};
+    RecallReport report;
+    detect_files(network.detector(valid.images.size()), valid.images, request, listener,
+                 [&](size_t index, const Result& result) {
+                     count_proposals(detections_of(result), as_truths(valid.labels(index)), report);
+                     listener.totals(index, report);
+                 });
+    return report;
+} catch (...) {
+    rethrow_as_error();
+}
+
+}  // namespace dusknet

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dataset/dataset.h"
+#include "detect/precision.h"
+#include "runtime/network.h"
+#include "runtime/objects.h"
+
+namespace dusknet {
+
+/// Throws unless the model is a detector, and so can be evaluated.
+void require_boxes(const Model& model);
+
+/// The images of the data file's `valid` list. `listener` hears its warnings.
+Dataset validation_set(const Network& network, Listener& listener);
+
+/// What a detector should find in the images of a validation set.
+class GroundTruth {
+public:
+    /// Reads the "don't care" boxes of the images, if `data` has a `difficult` list.
+    GroundTruth(Dataset valid, const DataFile& data);
+
+    const std::vector<std::string>& images() const { return valid_.images; }
+    int classes() const { return static_cast<int>(valid_.labels_per_class.size()); }
+
+    /// Adds to `meter` what was found in one of `images()`, with that image's labels.
+    void match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const;
+
+private:
+    Dataset valid_;
+    std::optional<Dataset> difficult_;
+};
+
+struct MapSettings {
+    PrecisionOptions precision;
+    Request request{.threshold = 0.005F};  // Darknet's
+    size_t images = SIZE_MAX;              // only so many, from the first on
+    std::function<void(size_t image, const std::vector<Detection>& found)> on_image;
+};
+
+/// The one way to mAP: `evaluate`, `quantize`, training and sweeps all take it. The classes get no names.
+PrecisionReport measure_map(const Detector& detector, const GroundTruth& truth, const MapSettings& settings,
+                            Listener& listener = no_listener());
+
+}  // namespace dusknet

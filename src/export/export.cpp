@@ -1,0 +1,137 @@
+#include "api/dusknet/export.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <numeric>
+#include <tuple>
+
+#include "core/bounds.h"
+#include "export/onnx.h"
+#include "formats/npy.h"
+#include "formats/text.h"
+#include "image/decode.h"
+#include "int8/network.h"
+#include "runtime/network.h"
+#include "runtime/profile.h"
+
+namespace dusknet {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How many floats a .weights file has up to the end of each layer.
+std::vector<int64_t> layer_ends(const Model& model) {
+    std::vector<int64_t> ends(model.layer_count());
+    const Graph graph = model.lower(model.size());
+    for (const ParameterSpec& spec : graph.parameters) ends[spec.layer] += spec.count();
+    std::partial_sum(ends.begin(), ends.end(), ends.begin());
+    return ends;
+}
+
+std::vector<int> layers_to_dump(const DumpOptions& options, const Graph& graph) {
+    if (options.all_layers) return all_layers(graph);
+    const int last = static_cast<int>(graph.layers.size()) - 1;
+    std::vector<int> layers = options.layers;
+    for (const int layer : layers) require_within("a layer's index", layer, 0, last);
+    if (layers.empty()) {
+        for (const Head& head : graph.heads) layers.push_back(head.layer);
+    }
+    if (layers.empty()) layers.push_back(last);
+    std::sort(layers.begin(), layers.end());
+    layers.erase(std::unique(layers.begin(), layers.end()), layers.end());
+    return layers;
+}
+
+Tensor read_input_tensor(const fs::path& file, Shape wanted) {
+    Tensor tensor = read_npy(file);
+    const Shape found = tensor.shape;
+    if (found == wanted) return tensor;
+    throw Error({file},
+                fmt::format("has shape ({}, {}, {}), but the network takes ({}, {}, {})", found.channels, found.height,
+                            found.width, wanted.channels, wanted.height, wanted.width),
+                found.channels == wanted.channels ? "set the size to " + to_string(found.size())
+                                                  : "save it as (channels, height, width)");
+}
+
+}  // namespace
+
+ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) try {
+    Network network(options.model, options.data, options.options, listener,
+                    options.raw ? Network::Sizing::exact : Network::Sizing::rounded);
+    const OnnxOptions onnx{.raw = options.raw,
+                           .unsigned_activations = options.unsigned_activations,
+                           .class_names = network.class_names(),
+                           .letter_box = network.letterbox()};
+    const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::onnx_export());
+    const Rounding rounding = options.round_every_op ? Rounding::after_every_op : Rounding::between_kernels;
+    const std::string bytes =
+        onnx_bytes(network.model().lower(network.size(), rounding), network.model().parameters(), onnx);
+    file->write(bytes);
+    file->commit();
+    return {file->path(), std::ssize(bytes)};
+} catch (...) {
+    rethrow_as_error();
+}
+
+fs::path api::save_first_layers(const FirstLayersOptions& options, Listener& listener) try {
+    const ModelSource files = files_of(options.model);
+    const Model model(files.model);
+    warn_of(model.warnings(), listener);
+    require_within("the number of layers", options.layers, 1, model.layer_count());
+    const fs::path weights = find_weights(files.model, files.weights);
+
+    Inputs inputs;
+    for (const fs::path& input : {files.model, weights, options.data}) inputs.add(input);
+    const std::unique_ptr<OutputFile> file =
+        inputs.create(options.out, output_kinds::first_layers(weights, layer_ends(model)));
+    warn_of(model.copy_first_layers(weights, options.layers, *file), listener);
+    file->commit();
+    return file->path();
+} catch (...) {
+    rethrow_as_error();
+}
+
+DumpResult api::dump_layers(const DumpOptions& options, Listener& listener) try {
+    const bool takes_tensor = has_extension(options.input, ".npy");
+    Network network(options.model, options.data, options.options, listener,
+                    takes_tensor ? Network::Sizing::exact : Network::Sizing::rounded);
+    network.inputs().add(options.input);
+
+    const Graph graph = network.lower();
+    PlanOptions engine = plan_options(options.options);
+    engine.kept_layers = layers_to_dump(options, graph);
+    std::vector<std::tuple<fs::path, int, ValueId>> tensors;
+    for (const int layer : engine.kept_layers) {
+        for (const ValueId value : graph.tensors_of(layer))
+            tensors.emplace_back(options.out / (graph.tensor_name(layer, value) + ".npy"), layer, value);
+    }
+    create_output_folder(options.out);
+    for (const auto& [path, layer, value] : tensors) network.inputs().check(path, output_kinds::tensor());
+
+    Session session(std::make_shared<const Plan>(graph, network.model().parameters(), engine));
+    const Shape shape = session.plan().input();
+    if (takes_tensor) {
+        copy(read_input_tensor(options.input, shape).view(), session.input());
+    } else {
+        require_image_channels(shape.channels);
+        session.set_image(load_image(options.input, shape.channels), fit_for(graph, network.letterbox()));
+    }
+    session.forward();
+
+    DumpResult result{engine.kept_layers};
+    for (const auto& [path, layer, value] : tensors) {
+        const std::unique_ptr<OutputFile> file = network.inputs().create(path, output_kinds::tensor());
+        Tensor output(session.output(value));
+        if (const Int8Network* int8 = network.model().int8()) int8->undo_equalization(layer, output);
+        write_npy(*file, output);
+        file->commit();
+        result.files.push_back(path);
+    }
+    return result;
+} catch (...) {
+    rethrow_as_error();
+}
+
+}  // namespace dusknet

@@ -1,0 +1,38 @@
+#include "int8/calibration/images.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/collect_error.h"
+#include "image/decode.h"
+
+namespace dusknet {
+
+constexpr float brightest = UINT8_MAX;
+
+void CalibrationImage::copy_to(View input) const {
+    std::ranges::transform(levels, input.data, [](uint8_t level) { return static_cast<float>(level) / brightest; });
+}
+
+std::vector<CalibrationImage> load_calibration_images(const std::vector<std::string>& files, int count, Shape input,
+                                                      Fit fit, Team& team, std::vector<Diagnostic>& failures) {
+    require_image_channels(input.channels);
+    std::vector<CalibrationImage> images(std::min<size_t>(count, files.size()));
+    std::vector<std::vector<Diagnostic>> faults(images.size());
+    team.for_each(static_cast<int>(images.size()), [&](int index, int /*worker*/) {
+        collect_error(faults[index], [&] {
+            const Image image = load_image(files[index * files.size() / images.size()], input.channels);
+            Tensor resized(input);
+            Team alone(1);
+            Resizer().resize(image, fit, resized.view(), alone);
+            images[index].levels.resize(resized.values.size());
+            std::ranges::transform(resized.values, images[index].levels.begin(),
+                                   [](float value) { return static_cast<uint8_t>(std::lrint(value * brightest)); });
+        });
+    });
+    for (const std::vector<Diagnostic>& fault : faults) failures.insert(failures.end(), fault.begin(), fault.end());
+    std::erase_if(images, [](const CalibrationImage& image) { return image.levels.empty(); });
+    return images;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,175 @@
+#include "int8/file.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "formats/checksum.h"
+#include "formats/input_file.h"
+#include "formats/json.h"
+#include "formats/version.h"
+#include "formats/weights.h"
+
+namespace dusknet {
+namespace {
+
+using nlohmann::json;
+
+constexpr uint32_t current_version = 1;
+
+struct Preamble {
+    std::array<char, 8> magic = int8_signature;
+    uint32_t version = current_version;
+    uint32_t table_bytes = 0;
+    int64_t file_bytes = 0;
+};
+static_assert(sizeof(Preamble) == 24, "a new layout is a new version, and has no padding");
+
+template <class Value>
+std::string_view as_text(std::span<Value> values) {
+    return {reinterpret_cast<const char*>(values.data()), values.size_bytes()};
+}
+
+json describe(const Int8Layer& layer) {
+    json entry{{"kind", layer.kind}, {"fingerprint", layer.fingerprint}};
+    if (layer.in_floats) entry["in_floats"] = true;
+    if (!layer.exponents.empty()) entry["gains"] = layer.exponents.size();
+    for (const auto& [op, grids] : layer.grids) {
+        for (const Grid grid : grids) entry["grids"][op].push_back({grid.scale, grid.zero_point});
+    }
+    for (const auto& array : layer.arrays) {
+        entry["arrays"].push_back({array->has_bytes() ? "int8" : "float32", array->rows, array->columns});
+    }
+    return entry;
+}
+
+/// Without an early exit, so that it vectorises.
+template <class Value, class Predicate>
+bool holds_for_all(const std::vector<Value>& values, Predicate holds) {
+    uint8_t failures = 0;
+    for (const Value value : values) failures |= holds(value) ? 0 : 1;
+    return failures == 0;
+}
+
+/// Reads a file from its start to its end, and never sets aside more memory than the file has bytes left.
+class Int8Reader {
+public:
+    explicit Int8Reader(const std::filesystem::path& path) : file_(path, "an int8 file") {}
+
+    Int8File read() {
+        const std::vector<char> table = take<char>(read_preamble().table_bytes);
+        Int8File contents;
+        try {
+            const json root = parse_json({table.data(), table.size()});
+            contents.size = {root.at("width").get<int>(), root.at("height").get<int>()};
+            contents.class_names = root.value("class_names", std::vector<std::string>());
+            for (const json& entry : root.at("layers")) contents.layers.push_back(read_layer(entry));
+        } catch (const json::exception&) {
+            throw damaged("its table of layers cannot be read");
+        }
+        const uint32_t computed = checksum_.value();
+        if (take<uint32_t>(1).front() != computed || offset_ != file_.size()) throw damaged("its checksum is wrong");
+        return contents;
+    }
+
+private:
+    Error damaged(std::string_view how) const {
+        return {file_.where(), fmt::format("is damaged: {}", how), "copy it again, or run 'detector quantize' again"};
+    }
+
+    template <class Value>
+    std::vector<Value> take(int64_t rows, int64_t columns = 1) {
+        const int64_t room = (file_.size() - offset_) / int64_t{sizeof(Value)};
+        if (rows < 0 || columns < 1 || rows > room / columns) throw damaged("it ends too soon");
+        std::vector<Value> values(rows * columns);
+        file_.read_at(offset_, std::as_writable_bytes(std::span(values)));
+        checksum_.add_values(values);
+        offset_ += std::ssize(values) * int64_t{sizeof(Value)};
+        return values;
+    }
+
+    Preamble read_preamble() {
+        const Preamble preamble = take<Preamble>(1).front();
+        if (preamble.magic != int8_signature) throw Error(file_.where(), "is not an int8 file", {});
+        require_version(file_.where(), preamble.version, current_version);
+        if (preamble.file_bytes == file_.size()) return preamble;
+        throw damaged(fmt::format("it is {}, with {} bytes of {}",
+                                  file_.size() < preamble.file_bytes ? "cut short" : "too long", file_.size(),
+                                  preamble.file_bytes));
+    }
+
+    Grid read_grid(const json& entry) const {
+        const Grid grid{entry.at(0).get<float>(), entry.at(1).get<int>()};
+        if (std::isnormal(grid.scale) && grid.scale > 0 && grid.zero_point >= 0 && grid.zero_point <= UINT8_MAX) {
+            return grid;
+        }
+        throw damaged("a scale or a zero point is out of range");
+    }
+
+    Int8Array read_array(const json& entry) {
+        Int8Array array{entry.at(1).get<int64_t>(), entry.at(2).get<int64_t>()};
+        const auto fill = [&]<class Value>(std::vector<Value> values, auto is_usable) {
+            if (!holds_for_all(values, is_usable)) throw damaged("a weight is out of range");
+            array.values = std::move(values);
+        };
+        if (entry.at(0) == "int8") {
+            fill(take<int8_t>(array.rows, array.columns), [](int8_t value) { return value != INT8_MIN; });
+        } else {
+            fill(take<float>(array.rows, array.columns), [](float value) { return std::isfinite(value); });
+        }
+        return array;
+    }
+
+    Int8Layer read_layer(const json& entry) {
+        Int8Layer layer{.kind = entry.at("kind").get<std::string>(),
+                        .fingerprint = entry.at("fingerprint").get<uint32_t>(),
+                        .in_floats = entry.value("in_floats", false),
+                        .exponents = take<int8_t>(entry.value("gains", int64_t{0}))};
+        if (entry.contains("grids")) {
+            for (const auto& [op, grids] : entry["grids"].items()) {
+                for (const json& grid : grids) layer.grids[op].push_back(read_grid(grid));
+            }
+        }
+        if (!entry.contains("arrays")) return layer;
+        for (const json& array : entry["arrays"])
+            layer.arrays.push_back(std::make_shared<Int8Array>(read_array(array)));
+        return layer;
+    }
+
+    InputFile file_;
+    int64_t offset_ = 0;
+    Checksum checksum_;
+};
+
+}  // namespace
+
+Int8File read_int8_file(const std::filesystem::path& path) { return Int8Reader(path).read(); }
+
+int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
+    json root{{"width", contents.size.width}, {"height", contents.size.height}};
+    if (!contents.class_names.empty()) root["class_names"] = contents.class_names;
+    std::vector<std::string_view> body;
+    for (const Int8Layer& layer : contents.layers) {
+        root["layers"].push_back(describe(layer));
+        body.push_back(as_text(std::span(layer.exponents)));
+        for (const auto& array : layer.arrays) {
+            body.push_back(std::visit([](const auto& values) { return as_text(std::span(values)); }, array->values));
+        }
+    }
+    const std::string table = root.dump(-1, ' ', false, json::error_handler_t::replace);
+    Preamble preamble{.table_bytes = static_cast<uint32_t>(table.size()), .file_bytes = sizeof(uint32_t)};
+    body.insert(body.begin(), {as_text(std::span(&preamble, 1)), table});
+    for (const std::string_view piece : body) preamble.file_bytes += std::ssize(piece);
+
+    Checksum checksum;
+    for (const std::string_view piece : body) {
+        checksum.add_values(piece);
+        file.write(piece);
+    }
+    file.write_values<uint32_t>(std::array{checksum.value()});
+    return preamble.file_bytes;
+}
+
+}  // namespace dusknet

@@ -1,0 +1,89 @@
+#include "runtime/network.h"
+
+#include <fmt/core.h>
+
+#include <memory>
+#include <utility>
+
+namespace dusknet {
+
+namespace fs = std::filesystem;
+
+Network::Network(const ModelSource& source, const fs::path& data, Options options, Listener& listener, Sizing sizing)
+    : listener_(listener),
+      options_(std::move(options)),
+      data_(data.empty() ? std::nullopt : std::make_optional<DataFile>(data)),
+      model_(open_model(source)) {
+    warn_of(model_.warnings(), listener);
+    const Size settled =
+        sizing == Sizing::rounded ? noted(input_size(model_, options_), listener) : wanted_size(model_, options_);
+    options_.width = settled.width;
+    options_.height = settled.height;
+    options_.letterbox |= model_.letter_box();
+    inputs_.add(model_.cfg_path());
+    inputs_.add(model_.weights_path());
+    if (!options_.names.empty()) inputs_.add(options_.names);
+    if (!data_) return;
+    warn_of(data_->warnings(), listener);
+    inputs_.add_data(*data_);
+}
+
+const DataFile& Network::required_data() const {
+    if (!data_) throw Error("no data file was given", "name the .data file that lists the images");
+    return *data_;
+}
+
+std::optional<fs::path> Network::names_file() const {
+    if (options_.names.empty()) return data_ ? data_->names_file() : std::nullopt;
+    if (!data_) return options_.names;
+    std::optional<fs::path> from_data = data_->file_if_any(data_->has("names") ? "names" : "labels");
+    if (!from_data) return options_.names;
+    listener_.note(fmt::format("{} is ignored: {} names the classes", options_.names.string(), data_->path().string()));
+    return from_data;
+}
+
+std::vector<std::string> Network::class_names() { return class_names(names_file()); }
+
+std::vector<std::string> Network::class_names(const std::optional<fs::path>& file) {
+    if (file) inputs_.add(*file);
+    const fs::path namesake = model_.cfg_path().filename().replace_extension(".names");
+    inputs_.add(model_.cfg_path().parent_path() / namesake);
+    inputs_.add(model_.weights_path().parent_path() / namesake);
+    const std::vector<std::string> before = model_.trained_names();
+    std::vector<std::string> names = model_.adopt_names(file);
+    if (file && model_.trained_names() != before)
+        listener_.note(file->string() + " has the model's classes in another order, so they are matched by name");
+    return names;
+}
+
+Detector Network::detector(Graph graph, const Parameters& parameters, size_t batch) const {
+    PlanOptions engine = plan_options(options_);
+    engine.batch = batch;
+    return make_detector(std::make_shared<const Plan>(std::move(graph), parameters, std::move(engine)), letterbox());
+}
+
+Size noted(const InputSize& input, Listener& listener) {
+    if (input.note) listener.note(input.note->text());
+    return input.size;
+}
+
+void warn_of(std::span<const Diagnostic> warnings, Listener& listener) {
+    for (const Diagnostic& warning : warnings) listener.warn(warning);
+}
+
+void detect_files(const Detector& detector, std::span<const std::string> images, const Request& request,
+                  Listener& listener, const OnResult& on_result) {
+    listener.progress(0, images.size());
+    detector.detect_each(
+        {images.begin(), images.end()}, request,
+        [&](size_t index, Result result) {
+            on_result(index, std::move(result));
+            listener.progress(index + 1, images.size());
+        },
+        [&](size_t index, const Error& error) {
+            listener.fault(error.diagnostic());
+            listener.progress(index + 1, images.size());
+        });
+}
+
+}  // namespace dusknet

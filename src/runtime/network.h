@@ -1,0 +1,82 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "api/dusknet/listener.h"
+#include "formats/data.h"
+#include "formats/inputs.h"
+#include "runtime/detector.h"
+#include "runtime/model.h"
+
+namespace dusknet {
+
+/// A trained model as a public function opens it: with its data file, its class names and the size to run at.
+class Network {
+public:
+    /// Whether the size is rounded for the sake of the boxes. A caller that decodes none takes it as it is.
+    enum class Sizing { rounded, exact };
+
+    /// `data` may be empty. `listener` hears the files' warnings, and must outlive the network.
+    Network(const ModelSource& source, const std::filesystem::path& data, Options options, Listener& listener,
+            Sizing sizing = Sizing::rounded);
+
+    const Model& model() const { return model_; }
+    const std::optional<DataFile>& data() const { return data_; }
+
+    /// The same, but throws if there is none.
+    const DataFile& required_data() const;
+
+    /// Holds the model's files. The caller adds the others that it reads.
+    Inputs& inputs() { return inputs_; }
+
+    /// Whether the caller has said where the names are.
+    bool has_given_names() const { return data_ || !options_.names.empty(); }
+
+    /// From the data file, else the options, else beside the cfg or the weights, else numbers. The model then numbers
+    /// its classes as they are there, so call it before running.
+    std::vector<std::string> class_names();
+
+    /// The same from `file`, in place of the data file and the options.
+    std::vector<std::string> class_names(const std::optional<std::filesystem::path>& file);
+
+    /// The caller's, with the size and `letterbox` as they have been settled.
+    const Options& options() const { return options_; }
+    Size size() const { return {options_.width, options_.height}; }
+    bool letterbox() const { return options_.letterbox; }
+
+    Graph lower() const { return model_.lower(size()); }
+
+    /// Tuned for calls with `batch` images. Its classes have no names.
+    Detector detector(size_t batch) const { return detector(lower(), model_.parameters(), batch); }
+
+    /// The same for another form of the network, such as a quantized one.
+    Detector detector(Graph graph, const Parameters& parameters, size_t batch) const;
+
+private:
+    std::optional<std::filesystem::path> names_file() const;
+
+    Listener& listener_;
+    Options options_;
+    std::optional<DataFile> data_;
+    Model model_;
+    Inputs inputs_;
+};
+
+/// Tells `listener` its note, if it has one.
+Size noted(const InputSize& input, Listener& listener);
+
+void warn_of(std::span<const Diagnostic> warnings, Listener& listener);
+
+using OnResult = std::function<void(size_t index, Result result)>;
+
+/// Runs the images side by side, and delivers their results in order. `listener` hears the progress, and each image
+/// that cannot be read as a fault.
+void detect_files(const Detector& detector, std::span<const std::string> images, const Request& request,
+                  Listener& listener, const OnResult& on_result);
+
+}  // namespace dusknet
