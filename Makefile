@@ -35,7 +35,8 @@ test: build-tests
 	$(CTEST) --label-exclude slow
 	@grep '^SKIPPED' build/Testing/Temporary/LastTest.log || true
 
-test-slow: build-tests
+test-slow: install-emulator install-browser build-tests
+	@cmake --build build --target sanitized_tests
 	$(CTEST) --label-regex slow
 	@grep '^SKIPPED' build/Testing/Temporary/LastTest.log || true
 
@@ -46,7 +47,7 @@ arm: install-build install-arm
 	    --toolchain cmake/toolchains/aarch64.cmake
 	@cmake --build build-arm --target detector dusknet_shared darknet_shared
 
-test-arm: install-test $(VENV) arm
+test-arm: install-emulator $(VENV) arm
 	@$(MAKE) --no-print-directory detector
 	@cmake --build build-arm --target op_tests
 	printf 'pi3\npi5\n' | xargs -P2 -n1 $(PYTHON) -m pytest -q tests/conformance/arm.py -k
@@ -85,7 +86,7 @@ clean:
 
 build-tests: install-build install-test $(VENV)
 	@$(CONFIGURE) -DDUSKNET_TESTS=ON
-	@cmake --build build --target all sanitized_tests
+	@cmake --build build
 	@$(MAKE) --no-print-directory detector
 
 $(VENV): tools/requirements.txt | install-python

@@ -15,8 +15,10 @@ packages_of() {
     arm) echo g++-aarch64-linux-gnu ;;
     python) echo python3 python3-dev python3-venv ;;
     test-libraries) echo libgtest-dev libgmock-dev ;;
-    test) echo "$(packages_of test-libraries)" qemu-user locales chromium ffmpeg pkg-config \
+    test) echo "$(packages_of test-libraries)" locales ffmpeg pkg-config \
         libpangocairo-1.0-0 fonts-wqy-microhei fonts-lohit-deva fonts-nafees ;;
+    emulator) echo qemu-user ;;
+    browser) echo chromium ;;
     benchmark) echo time ;;
     fuzz) echo clang libclang-rt-dev libomp-dev ;;
     lint) echo clang-format clang-tidy libomp-dev ;;

@@ -59,9 +59,15 @@ def test_a_cmake_project_finds_the_stop_sign(prefix, work):
     output_of("cmake", "-B", "build", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=work)
     output_of("cmake", "--build", "build", cwd=work)
     assert output_of("build/example", cwd=work).startswith("installed stopsign ")
-    if platform.machine() == "x86_64":
-        # The library's link order differs from the program's, and must not let newer instructions into shared code.
-        assert output_of("qemu-x86_64", "-cpu", "Nehalem", "build/example", cwd=work).startswith("installed stopsign ")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
+def test_the_library_runs_on_an_old_processor(prefix, work):
+    """Its link order differs from the program's, and must not let newer instructions into shared code."""
+    paths = [f"-I{prefix}/include", f"-L{prefix}/lib", f"-Wl,-rpath,{prefix}/lib"]
+    output_of("c++", "example.cpp", *paths, "-ldusknet", cwd=work)
+    assert output_of("qemu-x86_64", "-cpu", "Nehalem", "./a.out", cwd=work).startswith("installed stopsign ")
 
 
 def test_pkg_config_gives_the_flags(prefix, work):

@@ -63,6 +63,7 @@ def as_shown(name):
     return os.fsencode(name).decode(errors="replace")
 
 
+@pytest.mark.slow
 def test_the_report_of_a_sweep(run, browse, labelled):
     text = (labelled / "net.cfg").read_text()
     (labelled / "net.cfg").write_text(text.replace("[maxpool]", "[convolutional]\nfilters=4\nsize=3\npad=1\n[maxpool]"))
@@ -103,6 +104,7 @@ def test_the_report_of_a_sweep(run, browse, labelled):
     assert seen["filtered"] == 2
 
 
+@pytest.mark.slow
 def test_the_report_of_a_sweep_without_a_winner(run, browse):
     run("sweep v1.cfg -runs 1 -max-ms 1e-5 -out out", status=1)
     assert browse("out/report.html", 'return texts(".verdict > *")') == [
@@ -111,6 +113,7 @@ def test_the_report_of_a_sweep_without_a_winner(run, browse):
     ]
 
 
+@pytest.mark.slow
 def test_the_report_of_a_profile(run, browse, work):
     (work / CLOSING).mkdir()
     cfgs = [shutil.copy(work / "net.cfg", work / CLOSING / INSIDE), *copies(work, HOSTILE[:1] + HOSTILE[2:])]

@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 build")
 @pytest.mark.parametrize(("processor", "isa"), [("Nehalem", "generic"), ("Haswell", "avx2")])

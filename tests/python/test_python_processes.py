@@ -145,6 +145,7 @@ def test_a_signal_ends_a_profile(script):
     assert script(code) == "heard\n"
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="needs x86-64")
 def test_the_module_runs_on_an_old_processor(script, root):
     """Its link order differs from the program's, and must not let newer instructions into shared code."""
