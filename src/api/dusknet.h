@@ -11,3 +11,4 @@
 #include "dusknet/listener.h"
 #include "dusknet/model.h"
 #include "dusknet/quantize.h"
+#include "dusknet/train.h"

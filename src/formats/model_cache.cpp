@@ -76,4 +76,16 @@ std::optional<CachedModel> find_named_model(std::string_view name) {
     return shipped ? shipped : find_cached_model(name);
 }
 
+ModelSource resolve_model_names(const ModelSource& source) {
+    const auto named = [](const fs::path& path) {
+        std::error_code failure;
+        return path.empty() || fs::is_regular_file(path, failure) ? std::nullopt : find_named_model(path.native());
+    };
+    ModelSource files = source;
+    if (const auto model = named(source.weights)) files.weights = model->weights;
+    if (const auto model = named(source.model))
+        files = {model->cfg, files.weights.empty() ? model->weights : files.weights};
+    return files;
+}
+
 }  // namespace dusknet

@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "api/dusknet/model.h"
+
 namespace dusknet {
 
 /// The files of a model that is known by its name.
@@ -28,5 +30,8 @@ std::optional<CachedModel> find_shipped_model(std::string_view name);
 
 /// Either of those.
 std::optional<CachedModel> find_named_model(std::string_view name);
+
+/// For work that needs no weights: a model's name in `source` gives way to its files, unless a file has that name.
+ModelSource resolve_model_names(const ModelSource& source);
 
 }  // namespace dusknet

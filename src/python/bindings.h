@@ -97,4 +97,23 @@ private:
     ReleasedGil* gil_ = nullptr;
 };
 
+/// For a call that goes through a data set's faults and then throws: the Error gets a line for each.
+template <class Base = Listener>
+class FaultListingListener : public PythonListener<Base> {
+public:
+    template <class Work>
+    auto run_listing_faults(const Work& work) {
+        try {
+            return this->run(work);
+        } catch (const Error& error) {
+            throw Error(error.what() + faults_);
+        }
+    }
+
+    void fault(const Diagnostic& error) override { faults_ += "\n" + error.text(); }
+
+private:
+    std::string faults_;
+};
+
 }  // namespace dusknet::python

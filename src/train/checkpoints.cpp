@@ -30,12 +30,12 @@ struct Header {
     uint64_t records = 0;
     uint64_t optimizer_floats = 0;
     RunTerms terms;
-    StepRecord latest;
+    TrainingStep latest;
 };
-static_assert(sizeof(RunTerms) == 32 && sizeof(StepRecord) == 48 && sizeof(Header) == 112,
+static_assert(sizeof(RunTerms) == 32 && sizeof(TrainingStep) == 48 && sizeof(Header) == 112,
               "a new layout is a new version, and has no padding");
 
-bool is_sound(const StepRecord& record) {
+bool is_sound(const TrainingStep& record) {
     const std::array<double, 6> reals{record.seconds, record.loss, record.average_loss,
                                       record.rate,    record.map,  record.best_map};
     return record.seen >= 0 && record.step >= 0 &&
@@ -47,7 +47,7 @@ bool is_sound(const RunState& run) {
     const RunTerms& terms = run.terms;
     return terms.steps >= 0 && terms.map_epochs >= 0 && std::isfinite(terms.minutes) && terms.minutes >= 0 &&
            is_sound(run.latest) &&
-           std::ranges::all_of(run.history, [](const StepRecord& row) { return is_sound(row); });
+           std::ranges::all_of(run.history, [](const TrainingStep& row) { return is_sound(row); });
 }
 
 bool is_same_file(const fs::path& a, const fs::path& b) {
@@ -115,12 +115,12 @@ SavedState read_state(const fs::path& path) {
     take(std::span(&header, 1));
     if (header.magic != signature) throw Error(file.where(), "is not a training state", {});
     require_version(file.where(), header.version, current_version);
-    const uint64_t body = header.records * sizeof(StepRecord) + header.optimizer_floats * sizeof(float);
+    const uint64_t body = header.records * sizeof(TrainingStep) + header.optimizer_floats * sizeof(float);
     const bool may_have_wrapped = header.records > bytes || header.optimizer_floats > bytes;
     if (may_have_wrapped || sizeof(header) + body + sizeof(uint32_t) != bytes) throw damaged();
 
     SavedState state{header.weights_checksum,
-                     {header.terms, header.latest, std::vector<StepRecord>(header.records)},
+                     {header.terms, header.latest, std::vector<TrainingStep>(header.records)},
                      std::vector<float>(header.optimizer_floats)};
     take(std::span(state.run.history));
     take(std::span(state.optimizer));

@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include "core/shape.h"
 #include "formats/file_lock.h"
 #include "formats/output_file.h"
 #include "graph/parameter_store.h"
 #include "train/history.h"
-#include "train/training.h"
 
 namespace dusknet {
 
@@ -29,8 +29,8 @@ struct RunTerms {
 /// and the step.
 struct RunState {
     RunTerms terms;
-    StepRecord latest;
-    std::vector<StepRecord> history;  // the first step, every evaluation, and evenly spaced others
+    TrainingStep latest;
+    std::vector<TrainingStep> history;  // the first step, every evaluation, and evenly spaced others
 };
 
 struct SavedState {

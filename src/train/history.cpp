@@ -48,8 +48,8 @@ public:
     static constexpr double top = 50;
     static constexpr double bottom = height - 55;
 
-    Chart(std::span<const StepRecord> history, int steps) : history_(history), steps_(steps) {
-        const auto [least, most] = std::ranges::minmax(history, {}, &StepRecord::loss);
+    Chart(std::span<const TrainingStep> history, int steps) : history_(history), steps_(steps) {
+        const auto [least, most] = std::ranges::minmax(history, {}, &TrainingStep::loss);
         lowest_power_ = static_cast<int>(std::floor(log_loss(least.loss)));
         highest_power_ = static_cast<int>(std::floor(log_loss(most.loss))) + 1;
     }
@@ -78,21 +78,21 @@ public:
     }
 
     std::string losses() const {
-        const auto points = [&](float StepRecord::*loss) {
+        const auto points = [&](float TrainingStep::*loss) {
             std::string text;
-            for (const StepRecord& row : history_)
+            for (const TrainingStep& row : history_)
                 text += fmt::format("{:.1f},{:.1f} ", x(row.step), y_of_loss(row.*loss));
             return text;
         };
-        const StepRecord& last = history_.back();
-        return polyline(points(&StepRecord::loss), loss_colour, 0.2) +
-               polyline(points(&StepRecord::average_loss), loss_colour, 1) +
+        const TrainingStep& last = history_.back();
+        return polyline(points(&TrainingStep::loss), loss_colour, 0.2) +
+               polyline(points(&TrainingStep::average_loss), loss_colour, 1) +
                svg_text(left, top - 24, "start", loss_colour,
                         fmt::format("average loss {:.4g} at step {}", last.average_loss, last.step));
     }
 
     std::string maps() const {
-        const auto latest = std::find_if(history_.rbegin(), history_.rend(), std::mem_fn(&StepRecord::has_map));
+        const auto latest = std::find_if(history_.rbegin(), history_.rend(), std::mem_fn(&TrainingStep::has_map));
         if (latest == history_.rend()) return {};
         std::string svg = svg_text(right, top - 24, "end", map_colour,
                                    fmt::format("mAP {:.3f} at step {}", latest->map, latest->step));
@@ -100,7 +100,7 @@ public:
             svg += svg_text(right + 8, y(tenths / 10.0), "start", map_colour, fmt::format("{:.1f}", tenths / 10.0));
         }
         std::string points;
-        for (const StepRecord& row : history_) {
+        for (const TrainingStep& row : history_) {
             if (!row.has_map()) continue;
             points += fmt::format("{:.1f},{:.1f} ", x(row.step), y(row.map));
             svg +=
@@ -116,7 +116,7 @@ private:
         return y((log_loss(loss) - lowest_power_) / (highest_power_ - lowest_power_));
     }
 
-    std::span<const StepRecord> history_;
+    std::span<const TrainingStep> history_;
     int steps_;
     int lowest_power_ = 0;  // of ten, at the two ends of the loss's axis
     int highest_power_ = 0;
@@ -124,17 +124,17 @@ private:
 
 }  // namespace
 
-std::string history_csv(std::span<const StepRecord> history) {
+std::string history_csv(std::span<const TrainingStep> history) {
     std::string text = "step,loss,average_loss,rate,width,height,images,seconds,map\n";
-    for (const StepRecord& row : history) {
+    for (const TrainingStep& row : history) {
         text += fmt::format("{},{:.6g},{:.6g},{:.6g},{},{},{},{:.3f},{}\n", row.step, row.loss, row.average_loss,
-                            row.rate, row.size.width, row.size.height, row.seen, row.seconds,
+                            row.rate, row.width, row.height, row.seen, row.seconds,
                             row.has_map() ? fmt::format("{:f}", row.map) : "");
     }
     return text;
 }
 
-std::string history_chart(std::span<const StepRecord> history, int steps) {
+std::string history_chart(std::span<const TrainingStep> history, int steps) {
     const Chart chart(history, steps);
     return fmt::format(
         "<svg xmlns='http://www.w3.org/2000/svg' width='{0}' height='{1}' viewBox='0 0 {0} {1}' "

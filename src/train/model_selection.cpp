@@ -40,9 +40,9 @@ void BestWeights::offer_final(const ParameterStore& store, int64_t seen, const M
     save(store, seen, metrics);
 }
 
-std::optional<int> BestWeights::step_in(std::span<const StepRecord> history) const {
+std::optional<int> BestWeights::step_in(std::span<const TrainingStep> history) const {
     const auto found = std::ranges::find_if(
-        history, [&](const StepRecord& row) { return row.has_map() && row.seen == seen_ && row.map == map(); });
+        history, [&](const TrainingStep& row) { return row.has_map() && row.seen == seen_ && row.map == map(); });
     return found == history.end() ? std::nullopt : std::optional(found->step);
 }
 

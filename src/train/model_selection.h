@@ -25,11 +25,11 @@ public:
     void offer(const ParameterStore& store, int64_t seen, const Metrics& metrics);
     void offer_final(const ParameterStore& store, int64_t seen, const Metrics& metrics, int contenders);
 
-    /// The file's, or `StepRecord::unmeasured` if there is none.
-    float map() const { return metrics_ ? static_cast<float>(metrics_->map) : StepRecord::unmeasured; }
+    /// The file's, or `TrainingStep::unmeasured` if there is none.
+    float map() const { return metrics_ ? static_cast<float>(metrics_->map) : TrainingStep::unmeasured; }
 
     /// The step that gave the file, if it is one of these.
-    std::optional<int> step_in(std::span<const StepRecord> history) const;
+    std::optional<int> step_in(std::span<const TrainingStep> history) const;
 
 private:
     void save(const ParameterStore& store, int64_t seen, const Metrics& metrics);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "formats/text.h"
+#include "runtime/detector.h"
 #include "runtime/stored_parameters.h"
 #include "runtime/weights_fit.h"
 #include "train/initialise.h"
@@ -45,9 +46,9 @@ UsablePart usable_part_of(const WeightsFile& file, const Graph& graph) {
 }
 
 /// The options that are given overrule the terms that were saved.
-RunTerms amended(RunTerms terms, const RunOptions& options) {
+RunTerms amended(RunTerms terms, const TrainOptions& options) {
     terms.seed = options.seed.value_or(terms.seed);
-    terms.size = options.size.value_or(terms.size);
+    if (options.options.width != 0) terms.size = {options.options.width, options.options.height};
     terms.map_epochs = options.map_epochs.value_or(terms.map_epochs);
     if (options.measures_map || options.map_epochs) terms.measures_map = 1;
     if (options.steps) {
@@ -92,13 +93,13 @@ bool is_named_as_checkpoint(const fs::path& weights, const fs::path& cfg) {
 }
 
 /// Where the run that saved `weights` goes on. Nothing if a new run should fine-tune them instead.
-std::optional<StartingPoint> resumed_point(const fs::path& weights, int64_t seen, const RunOptions& options,
+std::optional<StartingPoint> resumed_point(const fs::path& weights, int64_t seen, const TrainOptions& options,
                                            const TrainingSettings& settings, const ParameterStore& store,
                                            TrainingListener& listener) {
     std::optional<StartingPoint> start = saved_point(weights, store, seen, listener);
     const bool has_state = start.has_value();
     if (!has_state) {
-        if (options.steps || options.minutes || !is_named_as_checkpoint(weights, options.cfg)) return {};
+        if (options.steps || options.minutes || !is_named_as_checkpoint(weights, options.model.model)) return {};
         const int64_t step = std::min<int64_t>(seen / settings.batch, settings.schedule.max_batches);
         start = StartingPoint{.run = {.latest = {.seen = seen, .step = static_cast<int>(step)}}, .source = {weights}};
     }
@@ -132,15 +133,15 @@ Pretrained load_pretrained(const fs::path& weights, const Graph& graph, const fs
     return {file.seen(), usable.omission};
 }
 
-StartingPoint find_starting_point(const RunOptions& options, const Model& model, const TrainingSettings& settings,
+StartingPoint find_starting_point(const TrainOptions& options, const Model& model, const TrainingSettings& settings,
                                   ParameterStore& store, TrainingListener& listener) {
     StartingPoint start{.run = {amended({}, options)}};
-    const Graph graph = model.lower(options.size.value_or(model.size()));
+    const Graph graph = model.lower(input_size(model, options.options).size);
     initialise(graph, store, {0, model.layer_count()}, start.run.terms.seed);
-    if (!options.weights) return start;
+    if (options.model.weights.empty()) return start;
 
-    const fs::path weights = start.source.weights = find_weights(options.cfg, *options.weights);
-    const Pretrained loaded = load_pretrained(weights, graph, options.cfg, store);
+    const fs::path weights = start.source.weights = find_weights(options.model.model, options.model.weights);
+    const Pretrained loaded = load_pretrained(weights, graph, options.model.model, store);
     if (!loaded.omission.empty()) {
         listener.note(loaded.omission);
     } else if (!options.clear) {

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
+#include "api/dusknet/train.h"
 #include "graph/graph.h"
 #include "graph/parameter_store.h"
 #include "runtime/model.h"
 #include "train/checkpoints.h"
 #include "train/settings.h"
-#include "train/training.h"
 
 namespace dusknet {
 
@@ -31,7 +31,7 @@ struct StartingPoint {
 
 /// Initialises the store and loads any weights into it, and decides whether the run resumes or starts at step 1. A run
 /// that has no steps left starts again.
-StartingPoint find_starting_point(const RunOptions& options, const Model& model, const TrainingSettings& settings,
+StartingPoint find_starting_point(const TrainOptions& options, const Model& model, const TrainingSettings& settings,
                                   ParameterStore& store, TrainingListener& listener);
 
 }  // namespace dusknet

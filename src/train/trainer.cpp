@@ -39,14 +39,16 @@ Trainer::Trainer(const Model& model, ParameterStore& store, const Sampler& sampl
       team_(team),
       optimizer_(settings_, store, team) {}
 
-StepRecord Trainer::step_after(const StepRecord& previous) {
+TrainingStep Trainer::step_after(const TrainingStep& previous) {
     const int step = previous.step + 1;
-    StepRecord record{.seen = previous.seen + settings_.batch,
-                      .step = step,
-                      .size = settings_.multi_scale.size_at(step, seed_),
-                      .rate = rate_at(settings_.schedule, step, seed_)};
+    const Size size = settings_.multi_scale.size_at(step, seed_);
+    TrainingStep record{.seen = previous.seen + settings_.batch,
+                        .step = step,
+                        .width = size.width,
+                        .height = size.height,
+                        .rate = rate_at(settings_.schedule, step, seed_)};
     sampler_.prefetch(record.seen, settings_.batch);
-    prepare(record.size, settings_.frozen_layers(step));
+    prepare(size, settings_.frozen_layers(step));
 
     double cost = 0;
     for (int part = 0; part < settings_.subdivisions; ++part) {
@@ -59,7 +61,7 @@ StepRecord Trainer::step_after(const StepRecord& previous) {
     return record;
 }
 
-bool Trainer::update_batch_norm(const StepRecord& last) {
+bool Trainer::update_batch_norm(const TrainingStep& last) {
     if (std::ranges::none_of(store_.specs(), is_statistic)) return true;
     prepare(settings_.multi_scale.size, settings_.frozen_layers(last.step));
     for (int part = 0; part < batch_norm_mini_batches(settings_, last.step); ++part) {

@@ -23,11 +23,11 @@ public:
             const PlanOptions& engine, Team& team);
 
     /// Leaves the record's time and mAP to the caller. Its loss is NaN if a parameter is no longer finite.
-    StepRecord step_after(const StepRecord& previous);
+    TrainingStep step_after(const TrainingStep& previous);
 
     /// Measures batch norm's means and variances anew, at the cfg's size. The rolling ones lag behind the weights, and
     /// do not fit the averaged weights that `ema_alpha` ends with. Returns whether they are finite.
-    [[nodiscard]] bool update_batch_norm(const StepRecord& last);
+    [[nodiscard]] bool update_batch_norm(const TrainingStep& last);
 
     /// How many mini-batches `update_batch_norm` runs after a run of `steps`.
     static int batch_norm_mini_batches(const TrainingSettings& settings, int steps);

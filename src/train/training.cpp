@@ -1,5 +1,3 @@
-#include "train/training.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -9,10 +7,14 @@
 #include <numeric>
 #include <utility>
 
+#include "api/dusknet/train.h"
 #include "core/arithmetic.h"
+#include "core/bounds.h"
 #include "core/stopwatch.h"
+#include "formats/model_cache.h"
 #include "formats/names.h"
 #include "runtime/class_order.h"
+#include "runtime/network.h"
 #include "train/memory.h"
 #include "train/model_selection.h"
 #include "train/starting_point.h"
@@ -32,11 +34,25 @@ constexpr float most_loss_growth = 1e4F;
 /// As in Darknet, since scripts look for the files by name.
 int steps_between_numbered_saves(int steps) { return steps < 10'000 ? 1000 : 10'000; }
 
-RunOptions with_rounded_size(RunOptions options, TrainingListener& listener) {
-    if (!options.size) return options;
-    const InputSize input = round_to_strides(read_cfg(options.cfg), *options.size);
-    if (input.note) listener.note(input.note->text());
-    options.size = input.size;
+void check_ranges(const TrainOptions& options) {
+    if (options.steps && options.minutes)
+        throw Error("steps and minutes both say how long to train", "give one of them");
+    if (options.steps) require_within("steps", *options.steps, 1, 100'000'000);
+    if (options.minutes) require_within("minutes", *options.minutes, 0.001F, 1e6F);
+    if (options.map_epochs) require_within("map_epochs", *options.map_epochs, 1, 1'000'000);
+    require_within("iou_threshold", options.iou_threshold, 0.0F, 1.0F);
+}
+
+/// The options as the run follows them: a size, if they give one, has both its sides and is rounded.
+TrainOptions settled(TrainOptions options, const Model& model, Listener& listener) {
+    Options& loading = options.options;
+    if (loading.letterbox && !model.letter_box()) {
+        throw Error({model.cfg_path().string()}, "does not ask for a letterbox", "set letter_box=1 in [net]");
+    }
+    if (loading.width == 0 && loading.height == 0) return options;
+    const Size size = noted(input_size(model, loading), listener);
+    loading.width = size.width;
+    loading.height = size.height;
     return options;
 }
 
@@ -94,32 +110,33 @@ double trial_seconds(double budget) { return std::min(std::clamp(0.015 * budget,
 class TrainingLoop {
 public:
     /// Throws if an input is at fault.
-    TrainingLoop(const RunOptions& options, TrainingListener& listener)
-        : options_(options),
-          listener_(listener),
-          model_(options.cfg),
+    TrainingLoop(const TrainOptions& options, PlanOptions engine, TrainingListener& listener)
+        : listener_(listener),
+          engine_(std::move(engine)),
+          model_(options.model.model),
+          options_(settled(options, model_, listener)),
           data_file_(options.data),
           settings_(checked_settings(model_, listener)),
-          store_(model_.lower(options.size.value_or(model_.size())).parameters),
-          team_(options.engine.threads) {
-        StartingPoint start = find_starting_point(options, model_, settings_, store_, listener);
+          store_(model_.lower(input_size(model_, options_.options).size).parameters),
+          team_(engine_.threads) {
+        StartingPoint start = find_starting_point(options_, model_, settings_, store_, listener);
         state_ = std::move(start.run);
         const RunTerms& terms = state_.terms;
         if (terms.size != Size{}) settings_.multi_scale.size = terms.size;
-        if (options.weights && state_.latest.step == 0)
+        if (!options.model.weights.empty() && state_.latest.step == 0)
             align_classes(model_, settings_.multi_scale.size, start.source.weights, data_file_, store_, listener);
         require_a_length(terms, settings_, model_.cfg().net);
 
-        const size_t cache_bytes = image_cache_bytes(model_, settings_, options.engine);
-        data_ = read_training_data(data_file_, model_, terms.measures_map != 0, options.engine.threads, listener);
+        const size_t cache_bytes = image_cache_bytes(model_, settings_, engine_);
+        data_ = read_training_data(data_file_, model_, terms.measures_map != 0, engine_.threads, listener);
         if (const auto warning = spare_mirrored_classes(settings_.augmentation, data_file_, model_))
             listener.warn(*warning);
-        checkpoints_.emplace(options.backup ? *options.backup : data_file_.backup_folder(),
-                             checkpoint_base(options.cfg), start.source, listener);
+        checkpoints_.emplace(options.backup.empty() ? data_file_.backup_folder() : options.backup,
+                             checkpoint_base(model_.cfg_path()), start.source, listener);
         sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes);
         if (data_.valid) {
-            evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, options.engine);
-            best_.emplace(*evaluator_, *checkpoints_, options.cfg);
+            evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, engine_);
+            best_.emplace(*evaluator_, *checkpoints_, model_.cfg_path());
             state_.latest.best_map = best_->map();
         }
 
@@ -128,7 +145,7 @@ public:
         if (terms.steps > 0) settings_ = refit(settings_, terms.steps);
         timetable_.emplace(settings_, evaluation_interval(), terms.seed);
         listener.start(outlook(fits_minutes));
-        trainer_.emplace(model_, store_, *sampler_, settings_, terms.seed, options.engine, team_);
+        trainer_.emplace(model_, store_, *sampler_, settings_, terms.seed, engine_, team_);
         if (!start.optimizer.empty()) restore_optimizer(start.optimizer);
     }
 
@@ -140,12 +157,12 @@ public:
         const Stopwatch since_start;
         Stopwatch since_save;
         for (bool ends = false; !ends;) {
-            StepRecord& record = state_.latest;
+            TrainingStep& record = state_.latest;
             const double step_seconds = train_step();
-            const float coco_ap = timetable_->evaluates_after(record.step) ? validate() : StepRecord::unmeasured;
+            const float coco_ap = timetable_->evaluates_after(record.step) ? validate() : TrainingStep::unmeasured;
             record.seconds = earlier_seconds + since_start.elapsed_ms() / 1000;
             log(step_seconds, coco_ap);
-            ends = is_finished() || listener_.wants_to_stop();
+            ends = is_finished() || listener_.should_stop();
 
             // `_final` comes first: until `_last` says that the run is over, resuming it will write `_final` again.
             if (is_finished()) checkpoints_->save_weights("final", store_, record.seen);
@@ -158,6 +175,7 @@ public:
             }
         }
         return {.is_finished = is_finished(),
+                .steps = steps(),
                 .last = state_.latest,
                 .weights = checkpoints_->weights_path(is_finished() ? "final" : "last"),
                 .best = best_ && best_->map() >= 0 ? checkpoints_->weights_path("best") : "",
@@ -195,13 +213,13 @@ private:
         TrainingSettings trial = refit(settings_, 2 * most_steps);
         trial.schedule = {.max_batches = 2 * most_steps, .learning_rate = 0};
         trial.multi_scale.spread = 1;
-        Trainer trainer(model_, copy, *sampler_, trial, 0, options_.engine, team_);
+        Trainer trainer(model_, copy, *sampler_, trial, 0, engine_, team_);
 
         const Stopwatch total;
         Stopwatch laps;
         std::vector<double> times;
         // It starts in the middle of the trial run, where the same layers are frozen as in most of the real one.
-        for (StepRecord record{.step = most_steps}; times.size() < most_steps;) {
+        for (TrainingStep record{.step = most_steps}; times.size() < most_steps;) {
             listener_.prepare();
             record = trainer.step_after(record);
             times.push_back(laps.lap_ms() / 1000);
@@ -219,11 +237,13 @@ private:
         return {.steps_done = done,
                 .steps = steps(),
                 .batch = settings_.batch,
-                .size = size,
+                .width = size.width,
+                .height = size.height,
                 .overrides_size = size != model_.size(),
                 .images = data_.train.images.size(),
                 .sample_image = (data_.valid ? data_.valid->images() : data_.train.images).front(),
                 .seed = state_.terms.seed,
+                .threads = engine_.threads,
                 .seconds = is_timed ? std::optional(timetable_->seconds_after(done, durations_)) : std::nullopt};
     }
 
@@ -242,7 +262,7 @@ private:
     /// Returns its seconds.
     double train_step() {
         const Stopwatch stopwatch;
-        StepRecord record = trainer_->step_after(state_.latest);
+        TrainingStep record = trainer_->step_after(state_.latest);
         const double seconds = stopwatch.elapsed_ms() / 1000;
         const float first_loss = state_.history.empty() ? record.loss : state_.history.front().loss;
         const bool is_sound = std::isfinite(record.loss) && record.loss < most_loss_growth * std::max(first_loss, 1.0F);
@@ -252,18 +272,19 @@ private:
 
         // A running mean, and later a moving one. The first step also compiles, so the second replaces its time.
         const double share = std::max(0.02, 1.0 / std::max(1, steps_timed_++));
-        durations_.step = std::lerp(durations_.step, seconds / timetable_->work_at(record.size), share);
+        durations_.step =
+            std::lerp(durations_.step, seconds / timetable_->work_at({record.width, record.height}), share);
         durations_.resize = 0;  // the measured steps include it
         return seconds;
     }
 
     /// Returns COCO's AP.
     float validate() {
-        StepRecord& record = state_.latest;
+        TrainingStep& record = state_.latest;
         const Stopwatch stopwatch;
         const Metrics metrics = evaluator_->measure(store_);
         durations_.evaluation = stopwatch.elapsed_ms() / 1000;
-        const int earlier = static_cast<int>(std::ranges::count_if(state_.history, &StepRecord::has_map));
+        const int earlier = static_cast<int>(std::ranges::count_if(state_.history, &TrainingStep::has_map));
         if (is_finished()) {
             best_->offer_final(store_, record.seen, metrics, earlier + 1);  // an earlier run may have left one too
         } else {
@@ -275,17 +296,18 @@ private:
     }
 
     void log(double step_seconds, float coco_ap) {
-        const StepRecord& record = state_.latest;
+        const TrainingStep& record = state_.latest;
         const bool is_due = record.step % divide_up(steps(), most_history_rows) == 0;
         if (is_due || state_.history.empty() || record.has_map() || is_finished()) state_.history.push_back(record);
         listener_.step({.record = record,
                         .coco_ap = coco_ap,
                         .step_seconds = step_seconds,
-                        .images_per_second = settings_.batch / (durations_.step * timetable_->work_at(record.size)),
+                        .images_per_second =
+                            settings_.batch / (durations_.step * timetable_->work_at({record.width, record.height})),
                         .seconds_left = timetable_->seconds_after(record.step, durations_)});
     }
 
-    Error divergence(const StepRecord& record) const {
+    Error divergence(const TrainingStep& record) const {
         const std::string symptom =
             std::isfinite(record.loss) ? fmt::format("a loss of {:.3g}", record.loss) : "numbers that are not finite";
         const std::string rescue =
@@ -299,9 +321,10 @@ private:
     }
 
     Stopwatch since_call_;
-    const RunOptions& options_;
     TrainingListener& listener_;
+    PlanOptions engine_;
     Model model_;
+    TrainOptions options_;
     DataFile data_file_;
     TrainingSettings settings_;
     ParameterStore store_;
@@ -323,10 +346,21 @@ private:
 
 }  // namespace
 
-TrainingResult train(const RunOptions& options, TrainingListener& listener) {
-    find_training_compiler(options.engine.backend);  // throws before anything is read or written
-    const RunOptions rounded = with_rounded_size(options, listener);
-    return TrainingLoop(rounded, listener).run();
+TrainingResult api::train(const TrainOptions& options, TrainingListener& listener) try {
+    check_ranges(options);
+    PlanOptions engine = plan_options(options.options);
+    engine.batch = 1;
+    find_training_compiler(engine.backend);  // throws before anything is read or written
+    TrainOptions with_files = options;
+    with_files.model = resolve_model_names(options.model);
+    return TrainingLoop(with_files, engine, listener).run();
+} catch (...) {
+    rethrow_as_error();
+}
+
+TrainingResult api::train(const TrainOptions& options) {
+    TrainingListener silent;
+    return train(options, silent);
 }
 
 }  // namespace dusknet

@@ -3,11 +3,11 @@
 #include <optional>
 #include <vector>
 
+#include "api/dusknet/train.h"
 #include "dataset/augmentation.h"
 #include "evaluate/evaluation.h"
 #include "formats/data.h"
 #include "runtime/model.h"
-#include "train/training.h"
 
 namespace dusknet {
 

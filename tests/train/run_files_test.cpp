@@ -124,7 +124,7 @@ TEST_F(RunFiles, TheBackupFolderIsCountedFromWhereTheListIs) {
 TEST(CheckpointBase, EndsAtTheFirstDot) { EXPECT_EQ(checkpoint_base("a.b/yolo-fastest-1.1.cfg"), "yolo-fastest-1"); }
 
 TEST(Chart, DrawsALoneStepWithNoLoss) {
-    const std::vector<StepRecord> history{{.step = 1}};
+    const std::vector<TrainingStep> history{{.step = 1}};
     EXPECT_THAT(history_chart(history, 1), AllOf(HasSubstr("<polyline"), Not(HasSubstr("nan")), Not(HasSubstr("mAP"))));
 }
 

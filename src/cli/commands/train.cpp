@@ -15,26 +15,24 @@ constexpr Flag map_flag{"map", "", "Measure mAP now and then, and keep the best 
 constexpr Flag map_epochs_flag{"mAP_epochs", "N", "Measure it every N epochs (default: as often as is cheap)"};
 constexpr Flag iou_thresh_flag{"iou_thresh", "X", "The IoU with a label that a match must exceed (default: 0.5)"};
 
-RunOptions training_options(const Arguments& arguments) {
+TrainOptions training_options(const Arguments& arguments) {
     const ModelFiles files = model_files_with_data(arguments);
     const TrainingLength length = training_length(arguments, steps_flag, minutes_flag);
-    RunOptions options{.data = *files.data,
-                       .cfg = files.cfg,
-                       .weights = files.weights,
-                       .engine = plan_options(arguments),
-                       .size = arguments.size(size_flag),
-                       .seed = arguments.integer(seed_flag, seeds),
-                       .steps = length.steps,
-                       .minutes = length.minutes,
-                       .clear = arguments.has(clear_flag),
-                       .measures_map = arguments.has(map_flag),
-                       .map_epochs = arguments.integer(map_epochs_flag, {1, 1'000'000})};
+    TrainOptions options{.model = {files.cfg, files.weights.value_or("")},
+                         .data = *files.data,
+                         .options = model_options(files, arguments),
+                         .seed = arguments.integer(seed_flag, seeds),
+                         .steps = length.steps,
+                         .minutes = length.minutes,
+                         .clear = arguments.has(clear_flag),
+                         .measures_map = arguments.has(map_flag),
+                         .map_epochs = arguments.integer(map_epochs_flag, {1, 1'000'000})};
     options.iou_threshold = arguments.real(iou_thresh_flag, fraction).value_or(options.iou_threshold);
     return options;
 }
 
 bool run(const Arguments& arguments) {
-    const RunOptions options = training_options(arguments);
+    const TrainOptions options = training_options(arguments);
     TrainingReport report(options);
     report.conclude(train(options, report));
     obey_interruption();

@@ -127,7 +127,7 @@ void SweepReport::step(const TrainingProgress& progress) {
                             progress.record.average_loss, duration(progress.seconds_left)));
 }
 
-bool SweepReport::wants_to_stop() { return is_interrupted(); }
+bool SweepReport::should_stop() { return is_interrupted(); }
 
 void SweepReport::may_train(const SweepSettings& settings, size_t count) {
     const TrainingBudget& budget = settings.task->budget;

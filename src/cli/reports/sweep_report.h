@@ -19,7 +19,7 @@ public:
     void fault(const Diagnostic& error) override;
     void start(const TrainingOutlook& outlook) override;
     void step(const TrainingProgress& progress) override;
-    bool wants_to_stop() override;
+    bool should_stop() override;
 
     void may_train(const SweepSettings& settings, size_t count) override;
     void measuring(const Candidate& candidate, size_t place, size_t count, double share) override;

@@ -13,6 +13,8 @@
 namespace dusknet::cli {
 namespace {
 
+std::string size_text(const TrainingOutlook& outlook) { return fmt::format("{}x{}", outlook.width, outlook.height); }
+
 void forecast(double seconds) {
     const bool is_long = seconds > 3600;
     print_aside(fmt::format("This will take about {}{}\n", duration(seconds),
@@ -20,10 +22,10 @@ void forecast(double seconds) {
 }
 
 /// The flags that resuming must repeat: they change the result, and the state file does not hold them.
-std::string unstored_flags(const RunOptions& options) {
-    const RunOptions usual;
-    std::string flags = fmt::format("-threads {}", options.engine.threads);
-    if (options.engine.backend != usual.engine.backend) flags += " -backend " + options.engine.backend;
+std::string unstored_flags(const TrainOptions& options, int threads) {
+    const TrainOptions usual;
+    std::string flags = fmt::format("-threads {}", threads);
+    if (options.options.backend != usual.options.backend) flags += " -backend " + options.options.backend;
     if (options.iou_threshold != usual.iou_threshold) flags += fmt::format(" -iou_thresh {}", options.iou_threshold);
     return flags;
 }
@@ -42,21 +44,16 @@ void explain_best(const TrainingResult& result) {
 
 }  // namespace
 
-void TrainingReport::note(const std::string& text) { cli::note(text); }
-
-void TrainingReport::warn(const Diagnostic& warning) { cli::warn(warning); }
-
-void TrainingReport::fault(const Diagnostic& error) { report(error); }
-
 void TrainingReport::start(const TrainingOutlook& outlook) {
     defer_interruptions();
     outlook_ = outlook;
     since_start_ = {};
     if (outlook.steps_done > 0) cli::note("-clear would start at step 1");
-    print_aside(fmt::format(
-        "Training {}for {} of {} at {}, on {}, with seed {} and {}\n", options_.weights ? "" : "from scratch ",
-        counted(outlook.steps, "step"), counted(outlook.batch, "image"), to_string(outlook.size),
-        counted(outlook.images, "labelled image"), outlook.seed, counted(options_.engine.threads, "thread")));
+    print_aside(fmt::format("Training {}for {} of {} at {}, on {}, with seed {} and {}\n",
+                            options_.model.weights.empty() ? "from scratch " : "", counted(outlook.steps, "step"),
+                            counted(outlook.batch, "image"), size_text(outlook),
+                            counted(outlook.images, "labelled image"), outlook.seed,
+                            counted(outlook.threads, "thread")));
     if (!outlook.seconds) return;
     if (outlook.steps_done == 0)
         print_aside(fmt::format("To repeat this run exactly, give -steps {} for -minutes\n", outlook.steps));
@@ -65,7 +62,7 @@ void TrainingReport::start(const TrainingOutlook& outlook) {
 }
 
 void TrainingReport::step(const TrainingProgress& progress) {
-    const StepRecord& record = progress.record;
+    const TrainingStep& record = progress.record;
     const double elapsed = since_start_.elapsed_ms() / 1000;
     if (!has_forecast_ && (elapsed > 2 || record.step >= std::min(outlook_.steps_done + 20, outlook_.steps))) {
         forecast(elapsed + progress.seconds_left);
@@ -81,11 +78,11 @@ void TrainingReport::step(const TrainingProgress& progress) {
     show(progress);
 }
 
-bool TrainingReport::wants_to_stop() { return is_interrupted() || stdout_failure_; }
+bool TrainingReport::should_stop() { return is_interrupted() || stdout_failure_; }
 
 // Log plotters match these lines exactly, down to the spaces.
 void TrainingReport::log(const TrainingProgress& progress) {
-    const StepRecord& record = progress.record;
+    const TrainingStep& record = progress.record;
     std::string text = fmt::format(" {}: {:f}, {:f} avg loss, {:f} rate, {:f} seconds, {} images, {:f} hours left\n",
                                    record.step, record.loss, record.average_loss, record.rate, progress.step_seconds,
                                    record.seen, progress.seconds_left / 3600);
@@ -107,7 +104,7 @@ void TrainingReport::show(const TrainingProgress& progress) {
     constexpr double ms_between_lines = 100;
     if (isatty(STDOUT_FILENO) != 0 && since_shown_.elapsed_ms() < ms_between_lines) return;
     since_shown_ = {};
-    const StepRecord& record = progress.record;
+    const TrainingStep& record = progress.record;
     show_status(fmt::format("│{:<{}}│ {}/{}  loss {:.4g}{}  {:.0f} img/s  {} left",
                             bar(static_cast<double>(record.step) / outlook_.steps, width), width, record.step,
                             outlook_.steps, record.average_loss,
@@ -116,7 +113,7 @@ void TrainingReport::show(const TrainingProgress& progress) {
 }
 
 void TrainingReport::conclude(const TrainingResult& result) const {
-    const StepRecord& last = result.last;
+    const TrainingStep& last = result.last;
     const double seconds = since_start_.elapsed_ms() / 1000;
     print_aside(fmt::format("{} step {} after {}, at {:.1f} images a second: loss {:.4g}{}\n",
                             result.is_finished ? "Finished" : "Stopped at", last.step, duration(seconds),
@@ -128,15 +125,16 @@ void TrainingReport::conclude(const TrainingResult& result) const {
     announce("its figures", result.csv);
 
     const auto command = [&](std::string_view name, const std::filesystem::path& weights) {
-        return fmt::format("{} {} {} {} {}", program_word(), name, shell_word(options_.data), shell_word(options_.cfg),
-                           shell_word(weights));
+        return fmt::format("{} {} {} {} {}", program_word(), name, shell_word(options_.data),
+                           shell_word(options_.model.model), shell_word(weights));
     };
     if (result.is_finished) {
         print_aside(fmt::format("Next: {} {}{}\n", command("test", result.best.empty() ? result.weights : result.best),
                                 shell_word(outlook_.sample_image),
-                                outlook_.overrides_size ? " -size " + to_string(outlook_.size) : ""));
+                                outlook_.overrides_size ? " -size " + size_text(outlook_) : ""));
     } else {
-        print_aside(fmt::format("To go on: {} {}\n", command("train", result.weights), unstored_flags(options_)));
+        print_aside(fmt::format("To go on: {} {}\n", command("train", result.weights),
+                                unstored_flags(options_, outlook_.threads)));
     }
     if (stdout_failure_ && !is_interrupted()) std::rethrow_exception(stdout_failure_);
 }

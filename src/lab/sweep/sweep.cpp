@@ -77,7 +77,7 @@ public:
         for (int round = 1;; ++round) {
             measure_each(due);
             std::erase_if(due, [&](const Candidate* candidate) { return !was_timed_busy(*candidate); });
-            if (due.empty() || round == timing_attempts || listener_.wants_to_stop()) return;
+            if (due.empty() || round == timing_attempts || listener_.should_stop()) return;
             listener_.note(fmt::format("the machine was busy, so {} timed again",
                                        counted(std::ssize(due), "candidate is", "candidates are")));
         }
@@ -106,7 +106,7 @@ public:
             seconds += training_seconds(*row, task);
         }
         if (!due.empty()) listener_.will_train(due.size(), seconds);
-        for (size_t place = 0; place < due.size() && !listener_.wants_to_stop(); ++place) {
+        for (size_t place = 0; place < due.size() && !listener_.should_stop(); ++place) {
             const Candidate& candidate = *due[place];
             const auto alone = store_.folder.lock(Fingerprint().add(candidate.name).text());
             if (store_.accuracy(candidate).read().value) continue;
@@ -137,7 +137,7 @@ private:
         double total_work = 0;
         for (const Candidate* candidate : due) total_work += measuring_work(*candidate);
         double work = 0;
-        for (size_t place = 0; place < due.size() && !listener_.wants_to_stop(); ++place) {
+        for (size_t place = 0; place < due.size() && !listener_.should_stop(); ++place) {
             listener_.measuring(*due[place], place, due.size(), work / total_work);
             measure_alone(*due[place]);
             work += measuring_work(*due[place]);
@@ -196,7 +196,7 @@ Standings sweep(const SweepOptions& options, SweepListener& listener) {
     run.measure(Sweep::Share::own);
     // The fronts need every candidate, and the other shards may not even have started.
     if (task) run.measure(Sweep::Share::others);
-    if (listener.wants_to_stop()) return run.finish();
+    if (listener.should_stop()) return run.finish();
     run.warn_of_busy_timings();
     if (task) run.train(*task);
     return run.finish();

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "api/dusknet/train.h"
 #include "lab/sweep/settings.h"
 #include "lab/sweep/standings.h"
-#include "train/training.h"
 
 namespace dusknet {
 

@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
+#include "api/dusknet/train.h"
 #include "dataset/import/collection.h"
 #include "evaluate/evaluation.h"
 #include "train/project/recipe.h"
-#include "train/training.h"
 
 namespace dusknet {
 

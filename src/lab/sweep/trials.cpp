@@ -4,12 +4,12 @@
 
 #include <new>
 
+#include "api/dusknet/train.h"
 #include "lab/nwot.h"
 #include "lab/sweep/files.h"
 #include "train/checkpoints.h"
 #include "train/initialise.h"
 #include "train/memory.h"
-#include "train/training.h"
 
 namespace dusknet {
 namespace {
@@ -107,19 +107,19 @@ void train_candidate(const ResultStore& store, const Candidate& candidate, const
             return is_there(pending_state_path(last)) ? pending_state_path(last) : state_path(last);
         };
         const bool is_trained = is_there(state()) && is_there(folder.weights_of(candidate));
-        const RunOptions options{.data = task.data,
-                                 .cfg = folder.cfg_of(candidate),
-                                 .weights = resumes ? last : candidate.weights,
-                                 .engine = training_engine(engine),
-                                 .backup = folder.checkpoints_of(candidate),
-                                 .seed = budget.seed,
-                                 .steps = budget.steps,
-                                 .minutes = budget.steps ? std::nullopt : std::optional(budget.minutes),
-                                 .clear = !resumes};
+        const PlanOptions trainer = training_engine(engine);
+        const TrainOptions options{.model = {folder.cfg_of(candidate), resumes ? last : candidate.weights.value_or("")},
+                                   .data = task.data,
+                                   .options = {.threads = trainer.threads, .backend = trainer.backend},
+                                   .backup = folder.checkpoints_of(candidate),
+                                   .seed = budget.seed,
+                                   .steps = budget.steps,
+                                   .minutes = budget.steps ? std::nullopt : std::optional(budget.minutes),
+                                   .clear = !resumes};
         if (!is_trained && !train(options, listener).is_finished) return;
 
         Accuracy accuracy =
-            measure_accuracy(Model(options.cfg, folder.weights_of(candidate)), task.truth, options.engine);
+            measure_accuracy(Model(options.model.model, folder.weights_of(candidate)), task.truth, trainer);
         accuracy.steps = read_state(state()).run.terms.steps;
         file.write(accuracy);
         for (const fs::path& spent : {last, state_path(last), pending_state_path(last)}) fs::remove(spent, ignored);

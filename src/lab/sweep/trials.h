@@ -1,8 +1,8 @@
 #pragma once
 
+#include "api/dusknet/train.h"
 #include "graph/parameter_store.h"
 #include "lab/sweep/result_store.h"
-#include "train/training.h"
 
 // The work that a sweep does on one candidate.
 

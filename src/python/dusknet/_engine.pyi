@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, final
+from typing import Any, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,12 +8,6 @@ from numpy.typing import NDArray
 _Source: TypeAlias = tuple[NDArray[np.uint8], bool] | str
 _Timings: TypeAlias = tuple[float, float, float, float, float, list[tuple[list[int], str, tuple[int, int, int], float]]]
 _Found: TypeAlias = tuple[NDArray[np.float32], NDArray[np.float32], NDArray[np.int64], int, int, _Timings]
-
-class _Listener(Protocol):
-    def note(self, text: str) -> None: ...
-    def warn(self, text: str) -> None: ...
-    def step(self, fields: dict[str, Any]) -> None: ...
-    def end(self, fields: dict[str, Any]) -> None: ...
 
 version: str
 max_threads: int
@@ -116,5 +110,6 @@ def train(
     size: tuple[int, int] | None,
     threads: int,
     backend: str,
-    listener: _Listener,
-) -> None: ...
+    on_step: Callable[[dict[str, Any]], object],
+    on_stop: Callable[[int, Path], None],
+) -> dict[str, Any]: ...

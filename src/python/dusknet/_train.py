@@ -1,10 +1,10 @@
 """Trains a detector."""
 
 import logging
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from . import _engine
 from ._arguments import (
@@ -16,7 +16,6 @@ from ._arguments import (
     raise_plainly,
     real,
     thread_count,
-    warn,
     whole,
     width_and_height,
 )
@@ -48,25 +47,8 @@ class TrainingResult:
     last: TrainingStep
 
 
-class Listener:
-    result: TrainingResult
-    warn = staticmethod(warn)
-
-    def __init__(self, on_step: Callable[[TrainingStep], object] | None) -> None:
-        self.on_step = on_step
-
-    def note(self, text: str) -> None:
-        logger.info("%s", text)
-
-    def step(self, fields: dict[str, Any]) -> None:
-        if self.on_step is not None:
-            self.on_step(TrainingStep(**fields))
-
-    def end(self, fields: dict[str, Any]) -> None:
-        last = TrainingStep(**fields.pop("last"))
-        self.result = TrainingResult(last=last, **fields)
-        if last.step < last.steps:
-            logger.warning("Stopped at step %d. To go on, train from %s", last.step, self.result.weights)
+def say_how_to_resume(step: int, checkpoint: Path) -> None:
+    logger.warning("Stopped at step %d. To go on, train from %s", step, checkpoint)
 
 
 def train(
@@ -103,22 +85,19 @@ def train(
 
     The other arguments are those of `Detector`.
     """
-    if steps is not None and minutes is not None:
-        raise ValueError("steps and minutes both say how long to train; give one of them")
     if on_step is not None and not callable(on_step):
         raise TypeError(f"on_step cannot be {on_step!r}; give a function")
     data = path_text(data)
     cfg, weights = model_files(cfg, weights)
-    listener = Listener(on_step)
     try:
-        _engine.train(
+        fields = _engine.train(
             data,
             cfg,
             weights,
-            steps=None if steps is None else whole("steps", steps, 1, 100_000_000),
-            minutes=None if minutes is None else real("minutes", minutes, 0.001, 1_000_000),
+            steps=None if steps is None else whole("steps", steps, 1),
+            minutes=None if minutes is None else real("minutes", minutes, 0, math.inf),
             measures_map=bool(map),
-            map_epochs=None if map_epochs is None else whole("map_epochs", map_epochs, 1, 1_000_000),
+            map_epochs=None if map_epochs is None else whole("map_epochs", map_epochs, 1),
             iou_threshold=real("iou_threshold", iou_threshold, 0, 1),
             seed=None if seed is None else whole("seed", seed, 0),
             clear=bool(clear),
@@ -126,8 +105,9 @@ def train(
             size=width_and_height(size),
             threads=thread_count(threads),
             backend=str(backend),
-            listener=listener,
+            on_step=lambda step: None if on_step is None else on_step(TrainingStep(**step)),
+            on_stop=say_how_to_resume,
         )
     except _engine.Error as error:
         raise_plainly(error, [data, cfg], weights)
-    return listener.result
+    return TrainingResult(last=TrainingStep(**fields.pop("last")), **fields)
