@@ -23,7 +23,7 @@ BUILDS_ON = {
     "runtime": ["backends/blas", "backends/cpu", "backends/cuda", "dataset"],
     "export": ["runtime"],
     "evaluate": ["runtime"],
-    "train": ["evaluate"],
+    "train": ["results"],
     "lab": ["train"],
     "int8/calibration": ["evaluate"],
     "api": ["runtime"],

@@ -10,5 +10,7 @@
 #include "dusknet/export.h"
 #include "dusknet/listener.h"
 #include "dusknet/model.h"
+#include "dusknet/project.h"
+#include "dusknet/pull.h"
 #include "dusknet/quantize.h"
 #include "dusknet/train.h"

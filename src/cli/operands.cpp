@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "api/dusknet/pull.h"
 #include "cli/flags.h"
-#include "cli/published_models.h"
 #include "formats/image_list.h"
 #include "formats/text.h"
 #include "image/decode.h"
@@ -97,7 +97,8 @@ bool has_weights_extension(const fs::path& file) {
 std::optional<CachedModel> named_model(const std::string& operand) {
     std::error_code failure;
     if (fs::exists(operand, failure)) return std::nullopt;
-    if (find_published_model(operand) == nullptr) return find_shipped_model(operand);
+    const auto is_it = [&](const PublishedModel& model) { return model.name == operand; };
+    if (std::ranges::none_of(published_models(), is_it)) return find_shipped_model(operand);
     if (std::optional<CachedModel> model = find_cached_model(operand)) return model;
     throw Error(operand + " has not been pulled", "run: detector pull " + operand);
 }

@@ -13,9 +13,6 @@
 
 namespace dusknet::cli {
 
-/// What class ids must stay below when neither a cfg nor a data file says.
-constexpr int max_unstated_classes = 100'000;
-
 /// Whether the name is that of a .weights or an int8 file.
 bool has_weights_extension(const std::filesystem::path& file);
 

@@ -30,6 +30,7 @@ void bind_detector(nb::module_& module);
 void bind_profile(nb::module_& module);
 void bind_map(nb::module_& module);
 void bind_convert(nb::module_& module);
+void bind_project(nb::module_& module);
 void bind_train(nb::module_& module);
 
 /// Bytes that are not UTF-8, as in some file names, become escapes.

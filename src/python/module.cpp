@@ -87,5 +87,6 @@ NB_MODULE(_engine, module) {
     bind_profile(module);
     bind_map(module);
     bind_convert(module);
+    bind_project(module);
     bind_train(module);
 }

@@ -49,17 +49,22 @@ std::optional<Diagnostic> spare_mirrored_classes(Augmentation& augmentation, con
                       "set flip=0 or flip=1 in [net] to choose"};
 }
 
+void throw_faults(std::span<const Diagnostic> faults, const Diagnostic& summary, Listener& listener) {
+    constexpr size_t most_shown = 20;
+    if (faults.empty()) return;
+    if (faults.size() == 1) throw Error(faults.front());
+    for (const Diagnostic& fault : faults.first(std::min(faults.size(), most_shown))) listener.fault(fault);
+    if (faults.size() > most_shown) listener.note(fmt::format("and {} more", faults.size() - most_shown));
+    throw Error(summary);
+}
+
 DatasetCheck read_sound_list(const DataFile& data, const std::string& key, int classes, int threads,
                              TrainingListener& listener) {
-    constexpr size_t most_faults_shown = 20;
     DatasetCheck check = check_dataset(data.file(key), classes, threads, [&] { listener.prepare(); });
-    const std::vector<Diagnostic>& faults = check.errors;
-    if (faults.size() == 1) throw Error(faults.front());
-    if (!faults.empty()) {
-        for (size_t each = 0; each < std::min(faults.size(), most_faults_shown); ++each) listener.fault(faults[each]);
-        throw Error(data.location_of(key), fmt::format("{} has {}", key, counted(faults.size(), "fault")),
-                    "'detector check' lists them all");
-    }
+    throw_faults(check.errors,
+                 {data.location_of(key), fmt::format("{} has {}", key, counted(check.errors.size(), "fault")),
+                  "'detector check' lists them all"},
+                 listener);
     if (std::ranges::max(check.dataset.labels_per_class) == 0) {
         throw Error(data.location_of(key), fmt::format("no image of {} has a label", key), "label some objects first");
     }

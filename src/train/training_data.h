@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "api/dusknet/train.h"
@@ -10,6 +11,9 @@
 #include "runtime/model.h"
 
 namespace dusknet {
+
+/// What class ids must stay below when neither a cfg nor a data file says.
+constexpr int max_unstated_classes = 100'000;
 
 struct TrainingData {
     Dataset train;
@@ -26,6 +30,9 @@ std::vector<Diagnostic> repeated_training_keys(const Model& model);
 /// Turns `flip` off if `data` names a class that a mirror may change and the cfg does not ask for it. Either way such a
 /// class gets a warning.
 std::optional<Diagnostic> spare_mirrored_classes(Augmentation& augmentation, const DataFile& data, const Model& model);
+
+/// Throws the one fault. Of several, it tells the listener the first few and then throws `summary`.
+void throw_faults(std::span<const Diagnostic> faults, const Diagnostic& summary, Listener& listener);
 
 /// Reads every label and decodes every image of the list that `key` names. Throws if any is at fault, or if there is no
 /// label at all.

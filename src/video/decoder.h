@@ -5,9 +5,9 @@
 #include <span>
 #include <string>
 
+#include "core/subprocess.h"
 #include "video/frame.h"
 #include "video/source.h"
-#include "video/subprocess.h"
 
 namespace dusknet::video {
 

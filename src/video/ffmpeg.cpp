@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "core/subprocess.h"
 #include "formats/text.h"
-#include "video/subprocess.h"
 
 namespace dusknet::video {
 namespace {
@@ -21,7 +21,7 @@ std::string first_word(std::string_view text) { return std::string(text.substr(0
 /// One that does not say is taken for the newest.
 int libavformat_version() {
     constexpr size_t most_bytes = 1 << 16;
-    const std::string text = run_program({"ffmpeg", "-version"}, "", most_bytes).output;
+    const std::string text = run_program({"ffmpeg", "-version"}, most_bytes).output;
     const std::string major = first_word(trim(after(text, "\nlibavformat").value_or("")));
     return static_cast<int>(parse_integer(major).value_or(INT_MAX));
 }

@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "core/subprocess.h"
 #include "formats/inputs.h"
 #include "video/frame.h"
 #include "video/source.h"
-#include "video/subprocess.h"
 
 namespace dusknet::video {
 

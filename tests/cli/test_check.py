@@ -79,7 +79,7 @@ def test_a_flip_is_doubted_for_sided_classes(run, work):
     done = run(CHECK)
     assert re.search(r"augmentation +jitter=0.2, hue=0.1, mosaic, flip", done.stdout)
     assert "a mirror may change the class 'turnLeft'; set flip=0" in done.stderr
-    set_net(work, "flip=0")
+    (work / "net.cfg").write_text((work / "net.cfg").read_text().replace("flip=1", "flip=0"))
     done = run(CHECK)
     assert "flip" not in done.stdout + done.stderr
 

@@ -1,16 +1,12 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
+#include "api/dusknet/project.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
 #include "cli/table.h"
 #include "cli/wording.h"
-#include "dataset/import/import.h"
 #include "formats/text.h"
-#include "train/project/adapt_cfg.h"
-#include "train/project/project.h"
 
 namespace dusknet::cli {
 namespace {
@@ -35,72 +31,51 @@ std::vector<ClassChoice> class_choices(const Arguments& arguments) {
     return choices;
 }
 
-void report_errors(const std::vector<Diagnostic>& errors) {
-    constexpr size_t shown = 20;
-    for (size_t i = 0; i < std::min(errors.size(), shown); ++i) report(errors[i]);
-    if (errors.size() > shown) note(fmt::format("and {} more", errors.size() - shown));
-}
-
-std::string count_table(const Collection& collection) {
+std::string count_table(const NewResult& project) {
     Table table({{}, {"train", Table::Align::right}, {"valid", Table::Align::right}});
-    const auto add = [&](const std::string& title, int64_t train, int64_t valid) {
-        table.add({title, std::to_string(train), std::to_string(valid)});
+    const auto add = [&](const ClassCount& row) {
+        table.add({row.name, std::to_string(row.train), std::to_string(row.valid)});
     };
-    add("images", collection.count(Subset::train), collection.count(Subset::valid));
-    const std::vector<int64_t> train = collection.boxes_per_class(Subset::train);
-    const std::vector<int64_t> valid = collection.boxes_per_class(Subset::valid);
+    add({"images", project.train_images, project.valid_images});
     table.add_rule();
-    for (size_t id = 0; id < train.size(); ++id) add(collection.names[id], train[id], valid[id]);
+    for (const ClassCount& row : project.classes) add(row);
     return table.text();
 }
 
-std::string summary(const Import& import, const BaseNetwork& base, const Recipe& recipe, Size size) {
+std::string summary(const NewResult& project) {
     Table table({{}, {}});
-    table.add({"labels", import.labels});
-    table.add({"split", import.split});
-    table.add(
-        {"network", fmt::format("{} at {}, {}", std::filesystem::path(base.cfg.net.where.file).filename().string(),
-                                to_string(size), base.weights ? "from its weights" : "from scratch")});
-    table.add({"training", counted(recipe.steps, "step")});
-    table.add({"flip", recipe.mirrored_class ? fmt::format("off, since a mirror may change the class {}",
-                                                           in_quotes(*recipe.mirrored_class))
-                                             : "on; set flip=0 in the cfg if left and right tell your classes apart"});
-    return table.text() + "\n" + count_table(import.collection);
+    table.add({"labels", project.labels});
+    table.add({"split", project.split});
+    table.add({"network", fmt::format("{} at {}x{}, {}", project.base, project.width, project.height,
+                                      project.weights.empty() ? "from scratch" : "from its weights")});
+    table.add({"training", counted(project.steps, "step")});
+    table.add({"flip", project.mirrored_class ? fmt::format("off, since a mirror may change the class {}",
+                                                            in_quotes(*project.mirrored_class))
+                                              : "on; set flip=0 in the cfg if left and right tell your classes apart"});
+    return table.text() + "\n" + count_table(project);
 }
 
-std::string next_commands(const Project& project, const BaseNetwork& base) {
-    const std::string files = shell_word(project.data_file()) + " " + shell_word(project.cfg_file());
+std::string next_commands(const NewResult& project) {
+    const std::string files = shell_word(project.data) + " " + shell_word(project.cfg);
     return fmt::format("\nNext:\n  {0} check {1}\n  {0} train {1}{2} -map\n", program_word(), files,
-                       base.weights ? " " + shell_word(*base.weights) : "");
+                       project.weights.empty() ? "" : " " + shell_word(project.weights));
 }
 
 bool run(const Arguments& arguments) {
     expect_operands(arguments.operands, {"FOLDER"});
-    const std::filesystem::path source = arguments.operands.front();
-    const Project project(arguments.required(out_flag), source);
-    const BaseNetwork base = find_base_network(arguments.text(from_flag), arguments.size(size_flag));
-    std::optional<Size> size = base.size;
-
-    const Import import =
-        import_folder(source, {.classes = class_choices(arguments),
-                               .seed = static_cast<uint64_t>(arguments.integer(seed_flag, seeds).value_or(0)),
-                               .threads = plan_options(arguments).threads});
-    const Collection& collection = import.collection;
-    report_errors(collection.errors);
-    if (!collection.errors.empty()) return false;
-
-    if (!size && base.is_built_in) size = size_for(collection);
-    const Recipe recipe = recipe_for(collection);
-    const NewCfg cfg = adapt_cfg(base, collection, recipe, size);
-    project.write(collection, cfg.lines);
-
-    warn(collection.warnings.list());
-    if (base.size_note) note(base.size_note->text());
-    warn(cfg.warnings);
-    if (base.is_built_in && !arguments.has(from_flag)) {
-        note("after `detector pull yolo-fastest-1.1`, new starts from a network that knows everyday objects");
-    }
-    print(summary(import, base, recipe, cfg.size) + next_commands(project, base));
+    const Size size = arguments.size(size_flag).value_or(Size{});
+    ConsoleListener listener;
+    const NewResult project =
+        new_project({.folder = arguments.operands.front(),
+                     .out = arguments.required(out_flag),
+                     .base = arguments.text(from_flag),
+                     .classes = class_choices(arguments),
+                     .width = size.width,
+                     .height = size.height,
+                     .seed = static_cast<uint64_t>(arguments.integer(seed_flag, seeds).value_or(0)),
+                     .threads = engine_options(arguments).threads},
+                    listener);
+    print(summary(project) + next_commands(project));
     return true;
 }
 

@@ -123,7 +123,7 @@ void warn_of_absent_classes(Collection& collection, const Location& where) {
         std::string& list = train[id] == 0 ? unlearnt : unmeasured;
         list += (list.empty() ? "" : ", ") + collection.names[id];
     }
-    const char* const remedy = "add images of other scenes that show them, or leave them out with -classes";
+    const char* const remedy = "add images of other scenes that show them, or choose the classes to keep";
     if (!unlearnt.empty()) collection.warnings.add({where, "train has no boxes of " + unlearnt, remedy});
     if (!unmeasured.empty()) collection.warnings.add({where, "valid has no boxes of " + unmeasured, remedy});
 }

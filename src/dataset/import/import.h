@@ -5,15 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "api/dusknet/project.h"
 #include "dataset/import/collection.h"
 
 namespace dusknet {
-
-/// A class to keep, by its name or else its number, and what to call it. Classes given one name become one.
-struct ClassChoice {
-    std::string source;
-    std::string name;
-};
 
 struct ImportOptions {
     std::vector<ClassChoice> classes;  // all, if there are none

@@ -201,7 +201,7 @@ Collection import_yolo(const Folder& folder, const std::vector<Manifest>& yamls)
     if (collection.name_files.empty()) {
         collection.warnings.add({{folder.root().string()},
                                  "has no names in a classes.txt, obj.names or data.yaml, so the classes are numbered",
-                                 "name them with -classes 0=cat,1=dog"});
+                                 "name them with the option classes, as in 0=cat,1=dog"});
     }
     return collection;
 }

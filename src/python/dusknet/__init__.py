@@ -13,12 +13,27 @@ from ._engine import Error
 from ._map import ClassPrecision, MapReport, Tally
 from ._map import map as map
 from ._profile import LayerProfile, Profile, profile
+from ._project import (
+    CheckedList,
+    CheckReport,
+    ClassCount,
+    Project,
+    PublishedModel,
+    PulledModel,
+    check,
+    new,
+    published_models,
+    pull,
+)
 from ._train import TrainingResult, TrainingStep, train
 
 __version__: str = _engine.version
 
 # Without `map`, so that `import *` does not hide the built-in.
 __all__ = [
+    "CheckReport",
+    "CheckedList",
+    "ClassCount",
     "ClassPrecision",
     "Detections",
     "Detector",
@@ -29,13 +44,20 @@ __all__ = [
     "LayerTime",
     "MapReport",
     "Profile",
+    "Project",
+    "PublishedModel",
+    "PulledModel",
     "QuantizeResult",
     "Tally",
     "Timings",
     "TrainingResult",
     "TrainingStep",
+    "check",
     "export",
+    "new",
     "profile",
+    "published_models",
+    "pull",
     "quantize",
     "train",
 ]

@@ -95,6 +95,26 @@ def export(
     letterbox: bool,
     size: tuple[int, int] | None,
 ) -> dict[str, Any]: ...
+def published_models() -> list[dict[str, Any]]: ...
+def pull(name: str, mirror: str | None, /) -> dict[str, Any]: ...
+def new(
+    folder: str,
+    out: str,
+    base: str | None,
+    classes: list[tuple[str, str]],
+    size: tuple[int, int] | None,
+    seed: int,
+    threads: int,
+) -> dict[str, Any]: ...
+def check(
+    data: str | None,
+    cfg: str,
+    weights: str | None,
+    contact_sheet: str | None,
+    names: str | None,
+    size: tuple[int, int] | None,
+    threads: int,
+) -> dict[str, Any]: ...
 def train(
     data: str,
     cfg: str,

@@ -64,6 +64,9 @@ BaseNetwork find_base_network(const std::optional<std::string>& from, std::optio
     BaseNetwork base = look_up(from);
     const Location where{base.cfg.net.where.file};
     if (size) {
+        const Size own = lower_layers(base.cfg).graph.shape(Graph::input).size();
+        if (size->width == 0) size->width = own.width;
+        if (size->height == 0) size->height = own.height;
         const InputSize rounded = round_to_strides(base.cfg, *size);
         base.size = size = rounded.size;
         base.size_note = rounded.note;
@@ -72,7 +75,7 @@ BaseNetwork find_base_network(const std::optional<std::string>& from, std::optio
     if (size && lowering.misfit) {
         std::string sizes;
         for (const Size near : nearest_fitting_sizes(base.cfg, *size)) {
-            sizes += (sizes.empty() ? "use -size " : " or ") + to_string(near);
+            sizes += (sizes.empty() ? "use the size " : " or ") + to_string(near);
         }
         throw Error(where, "cannot run at " + to_string(*size), sizes);
     }

@@ -21,7 +21,7 @@ struct BaseNetwork {
 };
 
 /// `from` is a cfg file or the name of a model. Without it, Yolo-Fastest if that has been pulled, else Squeezed Edge
-/// YOLO. Throws unless it is a detector that runs at `size`, once rounded, or else at its own.
+/// YOLO. Throws unless it is a detector that runs at `size`, once rounded, or else at its own. A side of 0 is its own.
 BaseNetwork find_base_network(const std::optional<std::string>& from, std::optional<Size> size);
 
 }  // namespace dusknet

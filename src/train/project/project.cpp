@@ -1,5 +1,3 @@
-#include "train/project/project.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,10 +5,18 @@
 #include <unordered_map>
 #include <utility>
 
+#include "api/dusknet/project.h"
 #include "dataset/dataset.h"
+#include "dataset/import/import.h"
 #include "formats/output_file.h"
 #include "formats/staged_folder.h"
 #include "formats/text.h"
+#include "runtime/network.h"
+#include "train/project/adapt_cfg.h"
+#include "train/training_data.h"
+
+// A project is model.{data,cfg,names}, two lists, labels, and links to the images. Its files name each other by paths
+// that start with "./", so it can be moved, and used from any working directory.
 
 namespace dusknet {
 namespace {
@@ -72,33 +78,7 @@ private:
     std::unordered_map<std::string, int> uses_;
 };
 
-}  // namespace
-
-Project::Project(fs::path folder, const fs::path& source) : folder_(std::move(folder)) {
-    if (folder_.empty()) throw Error("the name of the output folder is empty", "give it a name");
-    const Location where{folder_.string()};
-    if ((resolved(folder_) / "").native().starts_with((resolved(source) / "").native())) {
-        throw Error(where, "is inside the labelled folder, which is never changed", "choose a folder outside it");
-    }
-    StagedFolder::check(folder_, entries());
-}
-
-void Project::write(const Collection& collection, const std::vector<std::string>& cfg_lines) const {
-    StagedFolder folder(folder_, entries());
-    const fs::path stage = folder.stage();
-    create_output_folder(stage / "backup");
-    write_subset(collection, Subset::train, "train", stage);
-    write_subset(collection, Subset::valid, "valid", stage);
-    write_lines(stage / "model.names", collection.names);
-    write_lines(stage / cfg_file().filename(), cfg_lines);
-    write_lines(stage / data_file().filename(),
-                {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt", "valid = ./valid.txt",
-                 "names = ./model.names", "backup = backup"});
-    folder.commit();
-}
-
-void Project::write_subset(const Collection& collection, Subset subset, const std::string& name,
-                           const fs::path& stage) const {
+void write_subset(const Collection& collection, Subset subset, const std::string& name, const fs::path& stage) {
     const fs::path images = fs::path("images") / name;
     const fs::path labels = create_output_folder(stage / "labels" / name);
     create_output_folder(stage / images);
@@ -113,6 +93,97 @@ void Project::write_subset(const Collection& collection, Subset subset, const st
         write_photo_labels(photo, labels / stem);
     }
     write_lines(stage / (name + ".txt"), list);
+}
+
+/// Throws if `out` is inside `source`, or already has one of a project's files.
+void check_destination(const fs::path& out, const fs::path& source) {
+    if (out.empty()) throw Error("the name of the output folder is empty", "give it a name");
+    if ((resolved(out) / "").native().starts_with((resolved(source) / "").native())) {
+        throw Error({out.string()}, "is inside the labelled folder, which is never changed",
+                    "choose a folder outside it");
+    }
+    StagedFolder::check(out, entries());
+}
+
+/// If it fails, it leaves none of its files behind.
+void write_project(const fs::path& out, const Collection& collection, const std::vector<std::string>& cfg_lines) {
+    StagedFolder folder(out, entries());
+    const fs::path stage = folder.stage();
+    create_output_folder(stage / "backup");
+    write_subset(collection, Subset::train, "train", stage);
+    write_subset(collection, Subset::valid, "valid", stage);
+    write_lines(stage / "model.names", collection.names);
+    write_lines(stage / "model.cfg", cfg_lines);
+    write_lines(stage / "model.data", {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt",
+                                       "valid = ./valid.txt", "names = ./model.names", "backup = backup"});
+    folder.commit();
+}
+
+std::vector<ClassCount> count_classes(const Collection& collection) {
+    const std::vector<int64_t> in_train = collection.boxes_per_class(Subset::train);
+    const std::vector<int64_t> in_valid = collection.boxes_per_class(Subset::valid);
+    std::vector<ClassCount> counts(in_train.size());
+    for (size_t id = 0; id < counts.size(); ++id) counts[id] = {collection.names[id], in_train[id], in_valid[id]};
+    return counts;
+}
+
+std::optional<Size> wanted_size(const NewOptions& options) {
+    if (options.width == 0 && options.height == 0) return {};
+    return Size{options.width, options.height};
+}
+
+/// A name becomes a line of model.names.
+void check_class_choices(const std::vector<ClassChoice>& choices) {
+    for (const ClassChoice& choice : choices) {
+        const std::string& name = choice.name;
+        if (trim(name) != name || name.find_first_of(std::string_view("\n\r\0", 3)) != std::string::npos) {
+            throw Error("a class cannot be called " + in_quotes(name), "use one line, with no space at either end");
+        }
+    }
+}
+
+}  // namespace
+
+NewResult api::new_project(const NewOptions& options, Listener& listener) try {
+    const int threads = plan_options({.threads = options.threads}).threads;
+    check_class_choices(options.classes);
+    check_destination(options.out, options.folder);
+    const BaseNetwork base = find_base_network(options.base, wanted_size(options));
+
+    const Import import = import_folder(options.folder, {options.classes, options.seed, threads});
+    const Collection& collection = import.collection;
+    throw_faults(collection.errors,
+                 {{options.folder.string()},
+                  "has " + counted(collection.errors.size(), "fault") + " in its labels",
+                  "nothing was written"},
+                 listener);
+
+    const Recipe recipe = recipe_for(collection);
+    const bool chooses_size = !base.size && base.is_built_in;
+    const NewCfg cfg = adapt_cfg(base, collection, recipe, chooses_size ? size_for(collection) : base.size);
+    warn_of(collection.warnings.list(), listener);
+    if (base.size_note) listener.note(base.size_note->text());
+    warn_of(cfg.warnings, listener);
+    if (base.is_built_in && !options.base) {
+        listener.note("after `detector pull yolo-fastest-1.1`, new starts from a network that knows everyday objects");
+    }
+    if (listener.should_stop()) throw Error("stopped before anything was written");
+    write_project(options.out, collection, cfg.lines);
+    return {.data = options.out / "model.data",
+            .cfg = options.out / "model.cfg",
+            .weights = base.weights.value_or(""),
+            .labels = import.labels,
+            .split = import.split,
+            .base = fs::path(base.cfg.net.where.file).filename().string(),
+            .width = cfg.size.width,
+            .height = cfg.size.height,
+            .steps = recipe.steps,
+            .mirrored_class = recipe.mirrored_class,
+            .train_images = collection.count(Subset::train),
+            .valid_images = collection.count(Subset::valid),
+            .classes = count_classes(collection)};
+} catch (...) {
+    rethrow_as_error();
 }
 
 }  // namespace dusknet

@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-namespace dusknet::video {
+namespace dusknet {
 
 using StdioFile = std::unique_ptr<FILE, int (*)(FILE*)>;
 
@@ -68,8 +68,8 @@ struct ProgramResult {
     std::string complaint;  // the first line on its stderr
 };
 
-/// Runs a program from the PATH, with no shell, and gives it `input`. Its output is cut off after `max_output` bytes.
+/// Runs a program from the PATH, with no shell. Its output is cut off after `max_output` bytes.
 /// Throws if it cannot be started.
-ProgramResult run_program(std::vector<std::string> words, std::string_view input, size_t max_output);
+ProgramResult run_program(std::vector<std::string> words, size_t max_output);
 
-}  // namespace dusknet::video
+}  // namespace dusknet

@@ -1,4 +1,4 @@
-#include "video/subprocess.h"
+#include "core/subprocess.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -17,7 +17,7 @@
 
 #include "core/error.h"
 
-namespace dusknet::video {
+namespace dusknet {
 namespace {
 
 constexpr size_t max_complaint_bytes = 4096;
@@ -27,7 +27,7 @@ constexpr size_t max_complaint_bytes = 4096;
     throw Error(fmt::format("cannot start {}: {}", program, std::generic_category().message(code)));
 }
 
-void check(bool succeeded) {
+void require_started(bool succeeded) {
     if (!succeeded) fail_to_start("another program", errno);
 }
 
@@ -46,23 +46,23 @@ std::vector<char*> environment_with(const char* setting) {
 
 StdioFile adopt(int descriptor, const char* mode) {
     StdioFile file(descriptor < 0 ? nullptr : fdopen(descriptor, mode), std::fclose);
-    check(file != nullptr);
+    require_started(file != nullptr);
     return file;
 }
 
 StdioFile file_holding(std::string_view bytes) {
     StdioFile file = adopt(memfd_create("stdin", MFD_CLOEXEC), "w+");
-    check(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-          std::fseek(file.get(), 0, SEEK_SET) == 0);
+    require_started(std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
+                    std::fseek(file.get(), 0, SEEK_SET) == 0);
     return file;
 }
 
 Pipe::Pipe(Load load) {
     std::array ends{-1, -1};
     if (load == Load::light) {
-        check(pipe2(ends.data(), O_CLOEXEC) == 0);
+        require_started(pipe2(ends.data(), O_CLOEXEC) == 0);
     } else {
-        check(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
+        require_started(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0);
         constexpr int buffer_bytes = 1 << 20;  // only a wish: with less, there are more task switches
         setsockopt(ends[1], SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof(buffer_bytes));
     }
@@ -74,7 +74,8 @@ Pipe::Pipe(Load load) {
 Subprocess::Subprocess(std::vector<std::string> words, Wiring wiring)
     : complaints_(adopt(memfd_create("stderr", MFD_CLOEXEC | MFD_ALLOW_SEALING), "w+")) {
     const int complaints = fileno(complaints_.get());
-    check(ftruncate(complaints, max_complaint_bytes) == 0 && fcntl(complaints, F_ADD_SEALS, F_SEAL_GROW) == 0);
+    require_started(ftruncate(complaints, max_complaint_bytes) == 0 &&
+                    fcntl(complaints, F_ADD_SEALS, F_SEAL_GROW) == 0);
 
     std::vector<char*> pointers(words.size() + 1);
     for (size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
@@ -119,11 +120,9 @@ std::string Subprocess::complaint() const {
     return text.substr(0, text.find_first_of(std::string_view("\n\0", 2)));
 }
 
-ProgramResult run_program(std::vector<std::string> words, std::string_view input, size_t max_output) {
-    // With only one pipe between the two programs, neither can wait for the other for ever.
-    const StdioFile given = file_holding(input);
+ProgramResult run_program(std::vector<std::string> words, size_t max_output) {
     Pipe pipe;
-    Subprocess program(std::move(words), {.input = given.get(), .output = pipe.writer.get()});
+    Subprocess program(std::move(words), {.output = pipe.writer.get()});
     pipe.writer.reset();
 
     ProgramResult result{.output = std::string(max_output, '\0')};
@@ -134,4 +133,4 @@ ProgramResult run_program(std::vector<std::string> words, std::string_view input
     return result;
 }
 
-}  // namespace dusknet::video
+}  // namespace dusknet
