@@ -1,5 +1,5 @@
 # Links a system library. A program gets its archive, because a shared library would be loaded at every start, whatever
-# the command. Our shared libraries cannot: Debian's archives are not position-independent.
+# the command. Our shared libraries get the shared one, for an archive that is not position-independent.
 function(dusknet_link_system_library target name)
   find_library(${name}_ARCHIVE NAMES lib${name}.a ${name} REQUIRED)
   find_library(${name}_SHARED ${name} REQUIRED)
@@ -12,7 +12,7 @@ function(dusknet_add_shared_library target name)
   set(exports ${PROJECT_SOURCE_DIR}/cmake/package/${name}.map)
   add_library(${target} SHARED ${ARGN})
   dusknet_make_shareable(${target})
-  target_link_libraries(${target} PRIVATE yaml-cpp pugixml dusknet)  # ahead of their archives
+  target_link_libraries(${target} PRIVATE dusknet)
   target_link_options(${target} PRIVATE LINKER:--version-script=${exports},--no-undefined)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} EXPORT_NAME ${name} LINK_DEPENDS ${exports})
 endfunction()

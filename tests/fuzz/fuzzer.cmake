@@ -19,6 +19,6 @@ target_compile_definitions(fuzzer PRIVATE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}" _
 set(sanitizers -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
 target_compile_options(fuzzer PRIVATE -O1 -g1 -ffunction-sections ${sanitizers})
 target_link_options(fuzzer PRIVATE ${sanitizers})
-target_link_libraries(fuzzer PRIVATE fmt::fmt ZLIB::ZLIB JPEG::JPEG ${EXIF_LIBRARY} ${YAML_LIBRARY} ${PUGIXML_LIBRARY})
+target_link_libraries(fuzzer PRIVATE fmt::fmt ZLIB::ZLIB JPEG::JPEG ${EXIF_LIBRARY} ${yaml-cpp_ARCHIVE} ${PUGIXML_LIBRARY})
 # stb shifts negative numbers on purpose.
 set_source_files_properties(src/image/stb.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
