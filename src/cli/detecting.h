@@ -2,24 +2,30 @@
 
 #include <span>
 #include <string>
-#include <vector>
+#include <string_view>
 
-#include "api/dusknet.h"
-#include "cli/flags.h"
-#include "runtime/network.h"
+#include "cli/arguments.h"
+#include "results/objects.h"
 
-// From the command line to the public interface, through which `test` and `demo` detect.
+// What `test` and `demo` share.
 
 namespace dusknet::cli {
 
-// The flags that `test` and `demo` share.
 constexpr Flag thresh_flag{"thresh", "X", "The score that a box must exceed (default: 0.25)"};
 constexpr Flag ext_output_flag{"ext_output", "", "Print each box's place, in pixels"};
 
-/// Prints its note on fonts, if it has one.
-Detector load_detector(const Network& network, const Options& options, std::vector<std::string> names);
+/// `defaults`, changed as the flags ask.
+Request request_for(const Arguments& arguments, Request defaults);
 
-/// `defaults`, changed as the flags and the names ask.
-Request request_for(const Arguments& arguments, std::span<const std::string> names, Request defaults);
+// A result in Darknet's forms. Scripts match them exactly, down to the spaces.
+
+/// A line for each class of each box, or for each of a classifier's best classes.
+std::string object_lines(const api::Result& result, Names names, bool coordinates);
+
+/// The time, then the `object_lines`.
+std::string detector_lines(std::string_view image, const api::Result& result, Names names, bool coordinates);
+
+/// Those of `yolo test`.
+std::string yolo_lines(std::string_view image, const api::Result& result, Names names, bool coordinates);
 
 }  // namespace dusknet::cli

@@ -4,7 +4,6 @@
 
 #include "api/dusknet/pull.h"
 #include "cli/flags.h"
-#include "formats/image_list.h"
 #include "formats/text.h"
 #include "image/decode.h"
 
@@ -74,20 +73,6 @@ std::vector<std::string> with_models_spelled_out(std::span<const std::string> op
     return files;
 }
 
-void add_folder(const fs::path& folder, std::vector<std::string>& images) {
-    const size_t before = images.size();
-    std::error_code failure;
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
-        std::error_code broken_link;
-        const bool hidden = entry.path().filename().native().starts_with('.');
-        if (hidden || !has_image_extension(entry.path()) || entry.is_directory(broken_link)) continue;
-        images.push_back(entry.path());
-    }
-    if (failure) throw Error({folder}, "cannot list this folder: " + failure.message(), "check its permissions");
-    if (images.size() == before) throw Error({folder}, "has no images", "name the folders that hold them directly");
-    std::sort(images.begin() + before, images.end());
-}
-
 }  // namespace
 
 bool has_weights_extension(const fs::path& file) {
@@ -128,26 +113,6 @@ ModelFiles model_files_with_data(const Arguments& arguments) {
     if (!files.data) throw UsageError("DATA is missing");
     expect_operands(files.rest, {});
     return files;
-}
-
-fs::path find_image(const fs::path& given) {
-    std::error_code failure;
-    return !fs::exists(given, failure) && fs::exists("data" / given, failure) ? "data" / given : given;
-}
-
-std::vector<std::string> expand_images(const std::vector<std::string>& operands) {
-    std::vector<std::string> images;
-    for (const std::string& operand : operands) {
-        std::error_code failure;
-        if (fs::is_directory(operand, failure)) {
-            add_folder(operand, images);
-        } else if (has_extension(operand, ".txt") || has_extension(operand, ".list")) {
-            for (std::string& image : read_image_list(operand)) images.push_back(std::move(image));
-        } else {
-            images.push_back(operand);
-        }
-    }
-    return images;
 }
 
 }  // namespace dusknet::cli

@@ -40,10 +40,4 @@ ModelFiles model_files(const Arguments& arguments);
 /// The same for the operands `DATA CFG [WEIGHTS]`. Throws if DATA is missing, or if more follow.
 ModelFiles model_files_with_data(const Arguments& arguments);
 
-/// The file that an image operand stands for: itself, or else its namesake in data/.
-std::filesystem::path find_image(const std::filesystem::path& given);
-
-/// Each folder gives way to the images directly in it, sorted by name, and each .txt or .list to those that it names.
-std::vector<std::string> expand_images(const std::vector<std::string>& operands);
-
 }  // namespace dusknet::cli

@@ -100,13 +100,13 @@ constexpr AbsentCommand commands[] = {
 
 std::span<const Dialect> test_dialects() { return dialects; }
 
-std::string preamble(const Dialect& dialect, const Cfg& cfg, Size input) {
-    if (dialect.lines == Dialect::Lines::classifier) return fmt::format("{} {}\n", input.width, input.height);
+std::string preamble(const Dialect& dialect, const ModelSummary& model) {
+    if (dialect.lines == Dialect::Lines::classifier) return fmt::format("{} {}\n", model.width, model.height);
     if (dialect.lines != Dialect::Lines::detector) return "";
     std::string text;
-    for (size_t layer = 0; layer < cfg.layers.size(); ++layer) {
+    for (size_t layer = 0; layer < model.layers.size(); ++layer) {
         for (const auto& [name, type] : listed_heads) {
-            if (cfg.layers[layer].name == name) text += fmt::format(" Detection layer: {} - type = {} \n", layer, type);
+            if (model.layers[layer] == name) text += fmt::format(" Detection layer: {} - type = {} \n", layer, type);
         }
     }
     return text;

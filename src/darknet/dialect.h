@@ -4,8 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "core/shape.h"
-#include "formats/cfg.h"
+#include "api/dusknet/detect.h"
 
 // What Darknet's scripts say on a command line, and what they expect to read.
 
@@ -34,7 +33,7 @@ struct Dialect {
 std::span<const Dialect> test_dialects();
 
 /// What Darknet prints before the lines of each image. After a prompt, it leaves the path a line of its own.
-std::string preamble(const Dialect& dialect, const Cfg& cfg, Size input);
+std::string preamble(const Dialect& dialect, const ModelSummary& model);
 
 /// Darknet's scripts pass any of its flags to any command, so a command that does not take one of these ignores it.
 struct IgnoredFlag {

@@ -114,4 +114,9 @@ std::vector<std::string> read_image_list(const fs::path& file) {
     return images;
 }
 
+fs::path find_image(const fs::path& given) {
+    std::error_code failure;
+    return !fs::exists(given, failure) && fs::exists("data" / given, failure) ? "data" / given : given;
+}
+
 }  // namespace dusknet

@@ -39,4 +39,7 @@ std::filesystem::path locate(std::string_view written, const std::filesystem::pa
 /// They are strings because a path takes several times the memory.
 std::vector<std::string> read_image_list(const std::filesystem::path& file);
 
+/// The file that the path of an image stands for: itself, or else its namesake in data/, as in Darknet.
+std::filesystem::path find_image(const std::filesystem::path& given);
+
 }  // namespace dusknet

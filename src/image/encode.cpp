@@ -37,9 +37,10 @@ struct Destination : jpeg_destination_mgr {
     void trim() { bytes.resize(bytes.size() - free_in_buffer); }
 };
 
-/// What libjpeg puts out when `write` drives it.
-template <class Write>
-std::string compress(int channels, const Write& write) {
+}  // namespace
+
+std::string encode_jpeg(const Image& image) {
+    constexpr int quality = 85;
     jpeg_error_mgr errors{};
     jpeg_compress_struct state{.err = jpeg_std_error(&errors)};
     errors.error_exit = throw_jpeg_error;
@@ -47,32 +48,21 @@ std::string compress(int channels, const Write& write) {
     const std::unique_ptr<jpeg_compress_struct, decltype(&jpeg_destroy_compress)> owner(&state, &jpeg_destroy_compress);
     Destination destination;
     state.dest = &destination;
-    state.input_components = channels;
-    state.in_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    state.image_width = image.size().width;
+    state.image_height = image.size().height;
+    state.input_components = image.channels();
+    state.in_color_space = image.channels() == 1 ? JCS_GRAYSCALE : JCS_RGB;
     jpeg_set_defaults(&state);
-    write(&state);
+    jpeg_set_quality(&state, quality, TRUE);
+    // Colour at half resolution would smear thin lines and small text.
+    state.comp_info[0].h_samp_factor = state.comp_info[0].v_samp_factor = 1;
+    jpeg_start_compress(&state, TRUE);
+    for (int y = 0; y < image.size().height; ++y) {
+        auto* row = const_cast<JSAMPLE*>(image.pixel(y, 0));
+        jpeg_write_scanlines(&state, &row, 1);
+    }
+    jpeg_finish_compress(&state);
     return std::move(destination.bytes);
 }
-
-}  // namespace
-
-std::string encode_jpeg(const Image& image) {
-    return compress(image.channels(), [&](j_compress_ptr state) {
-        constexpr int quality = 85;
-        state->image_width = image.size().width;
-        state->image_height = image.size().height;
-        jpeg_set_quality(state, quality, TRUE);
-        // Colour at half resolution would smear thin lines and small text.
-        state->comp_info[0].h_samp_factor = state->comp_info[0].v_samp_factor = 1;
-        jpeg_start_compress(state, TRUE);
-        for (int y = 0; y < image.size().height; ++y) {
-            auto* row = const_cast<JSAMPLE*>(image.pixel(y, 0));
-            jpeg_write_scanlines(state, &row, 1);
-        }
-        jpeg_finish_compress(state);
-    });
-}
-
-std::string standard_jpeg_tables() { return compress(3, jpeg_write_tables); }
 
 }  // namespace dusknet

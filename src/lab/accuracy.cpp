@@ -31,10 +31,6 @@ double time_boxes(const MapEvaluator& evaluator, const Parameters& parameters, i
 
 }  // namespace
 
-ConfidenceInterval interval_of(const std::vector<double>& resampled) {
-    return {percentile_of(resampled, 2.5), percentile_of(resampled, 97.5)};
-}
-
 Accuracy measure_accuracy(const Model& model, const GroundTruth& truth, const PlanOptions& engine) {
     const MapEvaluator evaluator(model, truth, model.size(), PrecisionOptions().iou_threshold, engine);
     Metrics metrics = evaluator.measure_with_bootstrap(model.parameters());

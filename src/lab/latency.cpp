@@ -51,7 +51,8 @@ std::string processor_name() {
 
 }  // namespace
 
-bool TimingOptions::needs_closer_look(const Latency& latency) const {
+bool needs_closer_look(const Latency& latency, const TimingOptions& options) {
+    const auto [runs, max_ms] = options;
     if (runs || !max_ms || latency.runs >= runs_near_limit) return false;
     return latency.total_ms < 1.1 * *max_ms && std::max(latency.p95_ms, 1.5 * latency.total_ms) > *max_ms;
 }
@@ -86,7 +87,7 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
     };
     phase = {};
     const Latency first = run_until(options.runs.value_or(fewest_runs), options.runs.value_or(most_runs));
-    return !first.is_busy && options.needs_closer_look(first) ? run_until(runs_near_limit, runs_near_limit) : first;
+    return !first.is_busy && needs_closer_look(first, options) ? run_until(runs_near_limit, runs_near_limit) : first;
 }
 
 std::string describe_bench(const PlanOptions& engine) {

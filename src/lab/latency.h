@@ -1,30 +1,15 @@
 #pragma once
 
-#include <cstddef>
 #include <memory>
-#include <optional>
 #include <string>
 
+#include "api/dusknet/sweep.h"
 #include "runtime/plan.h"
 
 namespace dusknet {
 
-struct Latency {
-    int runs = 0;
-    double forward_ms = 0;  // the median pass, without resizing or NMS
-    double total_ms = 0;    // the median from pixels to boxes
-    double p95_ms = 0;      // from pixels to boxes
-    size_t memory_bytes = 0;
-    bool is_busy = false;  // other programs were in the way, so the true times may be far shorter
-};
-
-struct TimingOptions {
-    std::optional<int> runs;  // by default 200, or as few as 5 for a slow network
-    std::optional<float> max_ms;
-
-    /// Whether the verdict against `max_ms` would rest on too few runs.
-    bool needs_closer_look(const Latency& latency) const;
-};
+/// Whether the verdict against `options.max_ms` would rest on too few runs.
+bool needs_closer_look(const Latency& latency, const TimingOptions& options);
 
 /// Times a detector on a 640x480 frame, after up to 5 warm-ups.
 Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox, const TimingOptions& options);

@@ -9,7 +9,6 @@
 
 #include <functional>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -27,7 +26,7 @@ namespace dusknet::python {
 namespace nb = nanobind;
 
 void bind_detector(nb::module_& module);
-void bind_profile(nb::module_& module);
+void bind_lab(nb::module_& module);
 void bind_map(nb::module_& module);
 void bind_convert(nb::module_& module);
 void bind_project(nb::module_& module);
@@ -40,9 +39,6 @@ nb::str text_of(std::string_view bytes);
 using OptionalSize = std::optional<std::pair<int, int>>;
 
 std::optional<Size> size_of(const OptionalSize& size);
-
-/// Calls `warn` with the text of each. Throws if that raises, as it does when warnings are errors.
-void pass_on(std::span<const Diagnostic> warnings, const nb::callable& warn, ReleasedGil& gil);
 
 /// The options that every function of the package takes.
 Options options_of(const OptionalSize& size, bool letterbox, int threads, const std::string& backend);

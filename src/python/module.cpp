@@ -65,11 +65,6 @@ void raise_warning(const Diagnostic& warning) {
     nb::module_::import_("dusknet._arguments").attr("warn")(text_of(warning.text()));
 }
 
-void pass_on(std::span<const Diagnostic> warnings, const nb::callable& warn, ReleasedGil& gil) {
-    for (const Diagnostic& warning : warnings) gil.call([&] { warn(text_of(warning.text())); });
-    gil.obey_interruption();
-}
-
 }  // namespace dusknet::python
 
 NB_MODULE(_engine, module) {
@@ -84,7 +79,7 @@ NB_MODULE(_engine, module) {
     module.def("grey_to_8_bits", grey_to_8_bits);
     bind_error(module);
     bind_detector(module);
-    bind_profile(module);
+    bind_lab(module);
     bind_map(module);
     bind_convert(module);
     bind_project(module);

@@ -57,7 +57,7 @@ std::vector<int> numbers_in(const Manifest& list, Names model) {
         } else {
             throw Error({list.file},
                         fmt::format("has no class {}, so the model's labels would contradict it", in_quotes(model[id])),
-                        "add the class, or give the model the list's names with -names, and dont_show for any other");
+                        "add the class, or give the model the list's names, and dont_show for any other");
         }
     }
     return numbers;

@@ -1,12 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <map>
-#include <set>
 #include <string>
 #include <vector>
 
+#include "api/dusknet/detect.h"
 #include "formats/inputs.h"
 #include "results/class_list.h"
 
@@ -14,15 +13,6 @@ namespace dusknet {
 
 /// The label file that an image has, or else the one that it would get, beside it.
 std::filesystem::path label_file_for(const std::filesystem::path& image);
-
-struct LabelReport {
-    size_t written = 0;
-    size_t replaced = 0;  // of those written
-    size_t kept = 0;
-    std::vector<std::filesystem::path> new_class_lists;
-    std::set<std::filesystem::path> followed_lists;  // which number the classes otherwise than the model
-    bool assumed_numbering = false;                  // no list says that the kept files count as the model does
-};
 
 /// Writes the best class of each box as an image's labels, and a list of the classes beside them.
 class LabelFiles {

@@ -38,7 +38,7 @@ void PictureFolder::admit(size_t index, const fs::path& image, const Inputs& inp
     if (lies_in(image, folder_)) {
         throw Error({folder_},
                     fmt::format("holds the input {}, so pictures drawn there could replace photos", image.string()),
-                    "give -draw another folder");
+                    "draw into another folder");
     }
     const std::string stem = image.stem();
     std::string name = stem;

@@ -98,8 +98,8 @@ std::string json_line(const ResultRecord& record, Names names) {
 ResultWriter::ResultWriter(const std::filesystem::path& path, Names names, const Inputs& inputs)
     : names_(names), is_csv_(has_extension(path, ".csv")) {
     if (has_image_extension(path)) {
-        throw Error({path}, "is named as an image, but -out writes JSON or CSV",
-                    "for pictures, use -draw DIR in test, or -prefix NAME in demo");
+        throw Error({path}, "is named as an image, but results are JSON or CSV",
+                    "pictures go into a folder of their own or, for a video, take a prefix");
     }
     file_ = inputs.create(path, results_kind());
     if (is_csv_) {

@@ -1,25 +1,16 @@
 #pragma once
 
-#include <cstddef>
 #include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 
+#include "api/dusknet/detect.h"
 #include "formats/inputs.h"
 #include "formats/json_array.h"
 #include "results/objects.h"
 
 namespace dusknet {
-
-/// The result of one image or frame, and which that was.
-struct ResultRecord {
-    const api::Result& result;
-    size_t frame_id = 0;         // from 1
-    std::string_view file;       // of an image
-    std::optional<double> time;  // of a frame, in seconds from the first
-};
 
 /// One element of Darknet's result.json, down to the spaces. A result that knows its image's size adds that, and each
 /// box in pixels.

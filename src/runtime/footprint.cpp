@@ -32,7 +32,7 @@ int64_t weight_bytes_of(const Graph& graph, Node node, const Widths& widths) {
 
 Footprint footprint_of(const Graph& fused, std::string_view precision, const Widths& widths) {
     const auto bytes_of = [&](ValueId value) { return fused.shape(value).count() * widths.of_value(value); };
-    Footprint footprint{precision};
+    Footprint footprint{std::string(precision)};
     std::vector<int> readers_left = fused.count_readers();
     int64_t alive = bytes_of(Graph::input);
     for (const Node& node : fused.nodes) {
@@ -59,13 +59,25 @@ Widths int8_widths(const Graph& graph, const Int8Network* int8) {
     return widths;
 }
 
+std::vector<int> layers_over(const Footprint& footprint, int64_t budget) {
+    std::vector<int> layers;
+    for (const WorkingSet& step : footprint.steps) {
+        if (step.bytes() > budget) layers.insert(layers.end(), step.layers.begin(), step.layers.end());
+    }
+    std::ranges::sort(layers);
+    layers.erase(std::unique(layers.begin(), layers.end()), layers.end());
+    return layers;
+}
+
 }  // namespace
 
-std::vector<Footprint> footprints(const Model& model, Size size) {
+std::vector<Footprint> footprints(const Model& model, Size size, std::optional<int64_t> budget) {
     const Graph graph = with_folded_norms(model.lower_in_floats(size));
     const Graph fused = fuse(graph);
-    return {footprint_of(fused, "fp32", {}), footprint_of(fused, "fp16", {.real = 2}),
-            footprint_of(fused, "int8", int8_widths(graph, model.int8()))};
+    std::vector<Footprint> all{footprint_of(fused, "fp32", {}), footprint_of(fused, "fp16", {.real = 2}),
+                               footprint_of(fused, "int8", int8_widths(graph, model.int8()))};
+    for (Footprint& footprint : all) footprint.over_budget = layers_over(footprint, budget.value_or(INT64_MAX));
+    return all;
 }
 
 }  // namespace dusknet

@@ -118,11 +118,8 @@ struct Stages {
             read_outputs(session, slot, *slots[slot]);
         }
         if (!request.layer_times) return;
-        for (const LayerRow& row : layer_rows(session)) {
-            const LayerTime time{row.layers,        row.kind,         row.output.channels,
-                                 row.output.height, row.output.width, row.ms};
-            for (Job* job : slots) job->result.timings.layers.push_back(time);
-        }
+        const std::vector<LayerProfile> rows = layer_rows(session);
+        for (Job* job : slots) job->result.timings.layers.assign(rows.begin(), rows.end());
     }
 
     void finish(Job& job) const {

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <thread>
 
+#include "backends/cpu/limits.h"
 #include "core/percentile.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
@@ -29,6 +30,16 @@ std::vector<int> row_leaders(const Graph& graph, std::span<const Step> steps) {
 
 void append(std::string& joined, const std::string& word) { joined += (joined.empty() ? "" : "+") + word; }
 
+/// `part` is a step, or a row.
+template <class Part>
+void add_work(LayerProfile& sum, const Part& part, double ms) {
+    sum.ms += ms;
+    sum.flops += part.flops;
+    sum.executed_flops += part.executed_flops;
+    sum.bytes += part.bytes;
+    sum.weight_bytes += part.weight_bytes;
+}
+
 /// How many passes to run: `exactly`, or else as many as fit in the budget, within the bounds.
 struct Quota {
     std::optional<int> exactly;
@@ -41,12 +52,11 @@ struct Quota {
     }
 };
 
-std::vector<TimedPass> run_passes(Session& session, const Quota& quota, std::optional<double> fps,
-                                  const std::function<void()>& before_pass) {
+std::vector<TimedPass> run_passes(Session& session, const Quota& quota, std::optional<double> fps, Listener& listener) {
     std::vector<TimedPass> passes;
     const Stopwatch stopwatch;
     for (int done = 0; quota.wants_more(done, stopwatch.elapsed_ms()); ++done) {
-        before_pass();
+        if (listener.should_stop()) throw Error("the profile was stopped");
         if (fps) {
             std::this_thread::sleep_for(
                 std::chrono::duration<double, std::milli>(done * 1000 / *fps - stopwatch.elapsed_ms()));
@@ -74,31 +84,30 @@ std::vector<int> all_layers(const Graph& graph) {
     return layers;
 }
 
-std::vector<LayerRow> layer_rows(const Graph& graph, std::span<const Step> steps, std::span<const double> step_ms) {
+std::vector<LayerProfile> layer_rows(const Graph& graph, std::span<const Step> steps, std::span<const double> step_ms) {
     const std::vector<int> leaders = row_leaders(graph, steps);
-    std::vector<LayerRow> rows(graph.layers.size());
+    std::vector<LayerProfile> rows(graph.layers.size());
     for (const int layer : all_layers(graph)) {
-        LayerRow& row = rows[leaders[layer]];
+        LayerProfile& row = rows[leaders[layer]];
         row.layers.push_back(layer);
         append(row.kind, graph.layers[layer].kind);
-        row.output = graph.shape(graph.layers[layer].output);
+        const Shape output = graph.shape(graph.layers[layer].output);
+        row.channels = output.channels;
+        row.height = output.height;
+        row.width = output.width;
     }
     for (size_t index = 0; index < steps.size(); ++index) {
         const Step& step = steps[index];
-        LayerRow& row = rows.at(step.layers.empty() ? 0 : leaders[step.layers.front()]);
+        LayerProfile& row = rows.at(step.layers.empty() ? 0 : leaders[step.layers.front()]);
         if (('+' + row.kernel + '+').find('+' + step.kernel + '+') == std::string::npos)
             append(row.kernel, step.kernel);
-        row.ms += step_ms[index];
-        row.flops += step.flops;
-        row.bytes += step.bytes;
-        row.executed_flops += step.executed_flops;
-        row.weight_bytes += step.weight_bytes;
+        add_work(row, step, step_ms[index]);
     }
-    std::erase_if(rows, [](const LayerRow& row) { return row.layers.empty(); });
+    std::erase_if(rows, [](const LayerProfile& row) { return row.layers.empty(); });
     return rows;
 }
 
-std::vector<LayerRow> layer_rows(const Session& session) {
+std::vector<LayerProfile> layer_rows(const Session& session) {
     return layer_rows(session.plan().graph(), session.plan().summary().steps, session.step_ms());
 }
 
@@ -111,11 +120,12 @@ MachineLimits measure_limits(Session& session) {
                                summary.weight_bytes + summary.activation_bytes);
 }
 
-Bound bound_of(const LayerRow& row, const MachineLimits& limits) {
+void place_on_roofline(LayerProfile& row, const MachineLimits& limits) {
     const double compute_ms = row.executed_flops / limits.flops;
     const double memory_ms = static_cast<double>(row.bytes - row.weight_bytes) / limits.activation_bytes +
                              static_cast<double>(row.weight_bytes) / limits.weight_bytes;
-    return {compute_ms >= memory_ms ? "compute" : "memory", row.ms > 0 ? std::max(compute_ms, memory_ms) / row.ms : 0};
+    row.limit = compute_ms >= memory_ms ? "compute" : "memory";
+    row.share_of_limit = row.ms > 0 ? std::max(compute_ms, memory_ms) / row.ms : 0;
 }
 
 // Each step's own median would leave out every stall, and the sum would fall short of the median pass.
@@ -140,23 +150,13 @@ std::vector<double> shortest_step_ms(std::span<const TimedPass> passes) {
     return shortest;
 }
 
-Diagnostic Profile::busy_warning() {
-    return {
-        Location(),
-        "the machine was busy, also when timed again, so each layer has its shortest time and the total is an estimate",
-        "for true times, stop the other programs or use fewer threads"};
-}
-
-Profile profile(Session& session, const ProfileOptions& options) {
-    if (options.runs.value_or(1) < 1 || !(options.fps.value_or(1) > 0)) {
-        throw Error("cannot profile without runs or at no frames a second", "give a positive number");
-    }
+NetworkProfile time_passes(Session& session, const ProfileOptions& options, Listener& listener) {
     constexpr double energy_ms = 2000;  // a GPU updates its count only some ten times a second
     Random random(0);
     const View input = session.input();
     std::generate_n(input.data, input.shape.count(), [&] { return random.uniform(0, 1); });
 
-    run_passes(session, {options.warmup, 200, 1, 500}, std::nullopt, options.before_pass);
+    run_passes(session, {options.warmup, 200, 1, 500}, std::nullopt, listener);
     const Quota quota{options.runs, 1000, options.fps ? 60 : 5, 2000};  // a 95th percentile needs some passes above it
     const Plan& plan = session.plan();
     std::vector<TimedPass> passes;
@@ -164,17 +164,28 @@ Profile profile(Session& session, const ProfileOptions& options) {
     bool is_busy = true;
     for (int attempt = 0; is_busy && attempt < timing_attempts; ++attempt) {
         const ContentionWatch watch(plan.options().threads);
-        passes = run_passes(session, quota, options.fps, options.before_pass);
+        passes = run_passes(session, quota, options.fps, listener);
         is_busy = watch.was_busy(total_ms(times_of(passes)));
         if (is_busy) all_passes.insert(all_passes.end(), passes.begin(), passes.end());
     }
     const std::vector<double> step_ms = is_busy ? shortest_step_ms(all_passes) : typical_step_ms(passes);
-    return {.runs = static_cast<int>(passes.size()),
-            .forward_ms = is_busy ? total_ms(step_ms) : percentile_of(times_of(passes), 50),
-            .p95_ms = percentile_of(times_of(passes), 95),
-            .joules = session.runner().measure_joules(energy_ms),
-            .rows = layer_rows(plan.graph(), plan.summary().steps, step_ms),
-            .is_busy = is_busy};
+    const ProgramSummary& summary = plan.summary();
+    NetworkProfile network{.size = {plan.input().width, plan.input().height},
+                           .isa = summary.isa,
+                           .threads = plan.options().threads,
+                           .runs = static_cast<int>(passes.size()),
+                           .forward_ms = is_busy ? total_ms(step_ms) : percentile_of(times_of(passes), 50),
+                           .p95_ms = percentile_of(times_of(passes), 95),
+                           .joules = session.runner().measure_joules(energy_ms),
+                           .is_busy = is_busy,
+                           .layers = layer_rows(plan.graph(), summary.steps, step_ms),
+                           .flops = plan.graph().flops(),
+                           .weight_bytes = summary.weight_bytes,
+                           .activation_bytes = summary.activation_bytes,
+                           .scratch_bytes = summary.scratch_bytes};
+    network.total.kind = "total";
+    for (const LayerProfile& row : network.layers) add_work(network.total, row, row.ms);
+    return network;
 }
 
 }  // namespace dusknet

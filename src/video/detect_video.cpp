@@ -1,12 +1,17 @@
-#include "video/detect_video.h"
+#include <fmt/core.h>
 
 #include <exception>
 #include <utility>
 
+#include "api/dusknet/detect.h"
 #include "core/arithmetic.h"
+#include "core/bounds.h"
 #include "core/stopwatch.h"
 #include "image/encode.h"
 #include "results/pictures.h"
+#include "results/result_writer.h"
+#include "runtime/detector.h"
+#include "runtime/network.h"
 #include "runtime/picture.h"
 #include "video/playback.h"
 #include "video/sinks.h"
@@ -14,20 +19,25 @@
 namespace dusknet::video {
 namespace {
 
+bool has_drawings(const VideoOptions& options) {
+    return options.draws && (options.video || options.picture_prefix || options.window);
+}
+
 /// The files and the window.
 class FrameOutputs {
 public:
-    FrameOutputs(const VideoOptions& options, Names names, const Ffmpeg& ffmpeg) : options_(options), names_(names) {
+    FrameOutputs(const VideoOptions& options, Names names, const Inputs& inputs, const Ffmpeg& ffmpeg)
+        : options_(options), names_(names) {
         if (options.results && options.video && real_path(*options.results) == real_path(*options.video)) {
             throw Error({*options.video}, "is named for both the video and the results", "choose another name");
         }
-        if (options.results) results_.emplace(*options.results, names, options.inputs);
-        if (options.picture_prefix) pictures_.emplace(*options.picture_prefix, options.inputs);
-        if (options.video) video_.emplace(*options.video, options.inputs, ffmpeg);
+        if (options.results) results_.emplace(*options.results, names, inputs);
+        if (options.picture_prefix) pictures_.emplace(*options.picture_prefix, inputs);
+        if (options.video) video_.emplace(*options.video, inputs, ffmpeg);
     }
 
     void write(VideoFrame& frame, const ResultRecord& record) {
-        if (options_.draws && (video_ || pictures_ || options_.window)) {
+        if (has_drawings(options_)) {
             frame.image = draw_objects(std::move(frame.image), detections_of(record.result), names_);
         }
         if (video_) video_->add(frame);
@@ -59,18 +69,26 @@ private:
     std::optional<FrameSink> window_;
 };
 
-}  // namespace
-
+/// A frame on each core is fastest, but a live frame should be done as soon as it can be.
 int best_frames_at_once(const VideoSource& source, int threads, bool on_gpu) {
     constexpr int most = 8;  // each needs memory, and a decoder feeds no more
     return source.seems_live() || on_gpu ? 1 : threads / divide_up(threads, most);
 }
 
-VideoResult detect_video(const api::Detector& detector, VideoOptions options, VideoListener& listener) {
-    const VideoSource& source = options.source;
-    options.inputs.add(source.file());
+VideoResult detect_frames(const VideoOptions& options, DetectionListener& listener) {
+    require_within("the time limit", options.time_limit_seconds, 0, 1e15);
+    Network network(options.model, options.data, options.options, listener);
+    const VideoSource source(options);
+    if (options.live == true && !source.seems_live())
+        listener.note(fmt::format("{} is a file, and so is not read as a live source", source.name()));
+    const std::vector<std::string> names = network.class_names();
+    const Request request = with_hidden_classes(options.request, names);
+    const PlanOptions engine = plan_options(options.options);
+    const int frames_at_once = best_frames_at_once(source, engine.threads, engine.on_gpu());
+    const Detector detector = start_detection(network, frames_at_once, names, has_drawings(options), listener);
+    network.inputs().add(source.file());
     const Ffmpeg ffmpeg;
-    FrameOutputs outputs(options, detector.class_names(), ffmpeg);
+    FrameOutputs outputs(options, names, network.inputs(), ffmpeg);
 
     VideoResult result;
     std::exception_ptr thrown;
@@ -80,21 +98,21 @@ VideoResult detect_video(const api::Detector& detector, VideoOptions options, Vi
         return listener.should_stop() || (limit_ms > 0 && running.elapsed_ms() > limit_ms);
     };
     const auto detect = [&](const Image& frame) {
-        return detector.detect({frame.pixel(0, 0), frame.size().width, frame.size().height}, options.request);
+        return detector.detect({frame.pixel(0, 0), frame.size().width, frame.size().height}, request);
     };
     const auto deliver = [&](VideoFrame& frame, const api::Result& found) {
         const ResultRecord record{found, frame.number, {}, seconds_of(frame.time)};
         outputs.write(frame, record);
         ++result.frames;
         try {
-            listener.on_frame(record);
+            listener.found(record);
         } catch (...) {
             thrown = std::current_exception();
         }
         return !thrown && outputs.show(frame);
     };
     const PlaybackReport played = play(
-        source, ffmpeg, {should_stop, [&] { listener.on_reconnecting(); }, detect, deliver}, options.frames_at_once);
+        source, ffmpeg, {should_stop, [&] { listener.reconnecting(source.name()); }, detect, deliver}, frames_at_once);
 
     // A signal may have ended the reader of a listener's lines too, and the files must then be finished. Only this
     // thread can tell: it runs the handler, perhaps after another thread has found the pipe closed.
@@ -103,9 +121,9 @@ VideoResult detect_video(const api::Detector& detector, VideoOptions options, Vi
     if (result.frames == 0 && was_stopped) return result;
     if (result.frames == 0) throw Error({source.name()}, "gave no frame within the time limit", "allow it longer");
 
-    result.warnings = outputs.commit(soundtrack_of(source, played.first_time));
+    for (const Diagnostic& warning : outputs.commit(soundtrack_of(source, played.first_time))) listener.warn(warning);
     if (const std::optional<std::string> trouble = listener.should_stop() ? std::nullopt : outputs.finish_showing()) {
-        result.warnings.push_back({{"ffplay"}, *trouble});
+        listener.warn({{"ffplay"}, *trouble});
     }
     result.dropped = played.dropped;
     result.seconds = running.elapsed_ms() / 1000;
@@ -116,4 +134,20 @@ VideoResult detect_video(const api::Detector& detector, VideoOptions options, Vi
     return result;
 }
 
+}  // namespace
 }  // namespace dusknet::video
+
+namespace dusknet {
+
+VideoResult api::detect_video(const VideoOptions& options, DetectionListener& listener) try {
+    return video::detect_frames(options, listener);
+} catch (...) {
+    rethrow_as_error();
+}
+
+VideoResult api::detect_video(const VideoOptions& options) {
+    DetectionListener deaf;
+    return detect_video(options, deaf);
+}
+
+}  // namespace dusknet

@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "api/dusknet.h"
+#include "api/dusknet/detector.h"
 #include "video/frame.h"
 #include "video/source.h"
 

@@ -78,7 +78,8 @@ std::string with_password_slot(std::string url) {
 
 }  // namespace
 
-VideoSource::VideoSource(const std::string& place, const SourceOptions& options) : name_(place) {
+VideoSource::VideoSource(const VideoOptions& options) : name_(options.source) {
+    const std::string& place = options.source;
     constexpr std::string_view file_scheme = "file://";
     file_ = place.substr(place.starts_with(file_scheme) ? file_scheme.size() : 0);
     if (place == "-") {
@@ -98,7 +99,7 @@ VideoSource::VideoSource(const std::string& place, const SourceOptions& options)
     seems_live_ = !fs::is_regular_file(status) && options.live.value_or(is_camera_);
 }
 
-void VideoSource::open_url(const std::string& url, const SourceOptions& options) {
+void VideoSource::open_url(const std::string& url, const VideoOptions& options) {
     file_.clear();
     url_ = options.password.empty() ? url : with_password_slot(url);
     name_ = without_url_password(with_each(url_, password_slot, "***"));

@@ -6,21 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "api/dusknet/detect.h"
 #include "video/ffmpeg.h"
 
 namespace dusknet::video {
 
 /// How much of a live source ffmpeg studies before it gives the first frame.
 constexpr int live_analysis_microseconds = 1'000'000;
-
-struct SourceOptions {
-    /// Whether a pipe or a URL is live. By default a pipe is not, and a URL is judged by what it serves.
-    std::optional<bool> live;
-
-    /// For a URL: it takes the place of "{password}", or else follows the user's name in "rtsp://user@host". It is in
-    /// no program's arguments, and in no message.
-    std::string password;
-};
 
 /// What ffmpeg is given to read a source.
 struct InputCommand {
@@ -31,8 +23,8 @@ struct InputCommand {
 /// Where frames come from.
 class VideoSource {
 public:
-    /// `place` is a file, a named pipe, a camera's device, a URL, or "-" for stdin. Throws if it is none of them.
-    explicit VideoSource(const std::string& place, const SourceOptions& options = {});
+    /// Throws if `options.source` is none of the things that it may be.
+    explicit VideoSource(const VideoOptions& options);
 
     /// For messages.
     const std::string& name() const { return name_; }
@@ -53,7 +45,7 @@ public:
     std::string without_password(std::string text) const;
 
 private:
-    void open_url(const std::string& url, const SourceOptions& options);
+    void open_url(const std::string& url, const VideoOptions& options);
 
     std::string name_;
     std::filesystem::path file_;

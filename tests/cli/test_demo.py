@@ -278,7 +278,7 @@ def test_a_named_pipe_keeps_every_frame(start, work, recording):
 
 
 def test_a_file_is_never_live(run, work, recording):
-    assert "-live is ignored" in run(DEMO, "long.ts -live -out r.json").stderr
+    assert "is not read as a live source" in run(DEMO, "long.ts -live -out r.json").stderr
     assert seen(work) == CELLS * 10
 
 

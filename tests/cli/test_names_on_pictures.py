@@ -13,6 +13,11 @@ def picture(run, work, names):
     ]
 
 
+def hide_fonts(work, monkeypatch):
+    (work / "fonts.conf").write_text(f"<fontconfig><cachedir>{work}/cache</cachedir></fontconfig>")
+    monkeypatch.setenv("FONTCONFIG_FILE", str(work / "fonts.conf"))
+
+
 def test_names_are_drawn_where_there_are_fonts(run, work):
     drawn, notes = picture(run, work, NAMES)
     assert drawn != picture(run, work, "0\n1\n")[0]
@@ -22,8 +27,7 @@ def test_names_are_drawn_where_there_are_fonts(run, work):
 @pytest.mark.parametrize("lacking", ["font", "Pango"])
 def test_numbers_are_drawn_otherwise(run, work, monkeypatch, lacking):
     if lacking == "font":
-        (work / "fonts.conf").write_text(f"<fontconfig><cachedir>{work}/cache</cachedir></fontconfig>")
-        monkeypatch.setenv("FONTCONFIG_FILE", str(work / "fonts.conf"))
+        hide_fonts(work, monkeypatch)
     else:
         (work / "libpangocairo-1.0.so.0").touch()
         monkeypatch.setenv("LD_LIBRARY_PATH", str(work))
@@ -31,3 +35,15 @@ def test_numbers_are_drawn_otherwise(run, work, monkeypatch, lacking):
     assert drawn == picture(run, work, "0\n1\n")[0]
     assert "停车标志" in note
     assert lacking in note
+
+
+def test_fonts_are_mentioned_only_if_something_is_drawn(run, work, monkeypatch):
+    hide_fonts(work, monkeypatch)
+    (work / "net.names").write_text(NAMES, encoding="utf-8")
+
+    def notes(command, rest):
+        return run(command, "net.cfg net.weights two.png", rest).stderr.count("class number")
+
+    assert (notes("test", "two.png"), notes("test", "two.png -draw drawn")) == (0, 1)
+    assert (notes("demo", "-out r.json"), notes("demo", "-prefix a -dontdraw_bbox")) == (0, 0)
+    assert notes("demo", "-prefix b") == 1

@@ -272,7 +272,7 @@ def test_trained_results_are_never_mixed_or_lost(run, refused, work, paint):
     message = "as trained with another cfg, other data"
     assert message in refused("sweep", TRAIN.replace("30", "31"))
     assert message in refused("sweep -seed 1", TRAIN)
-    assert "give -data again" in refused("sweep", GRID.replace("64", "96"))
+    assert "give the data again" in refused("sweep", GRID.replace("64", "96"))
     for file, old, new in [
         ("thin.cfg", "leaky", "relu"),
         ("set/1.txt", "0 .25", "0 .26"),

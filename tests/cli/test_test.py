@@ -335,8 +335,8 @@ def test_an_input_named_predictions_jpg_is_kept(run, work, paint, how):
     ("rest", "message"),
     [
         *[(f"two.png -out {name}", "is also an input") for name in ["net.cfg", "net.weights", "net.names"]],
-        ("in -out in/../link", "is not a file of results"),
-        ("in -out two.png", "-out writes JSON"),
+        ("in -out in/../link", "is also an input"),
+        ("in -out two.png", "results are JSON"),
         ("list.txt -out list.txt", "is also an input"),
         ("in -draw in", "holds the input in/a.png"),
         ("two.png -draw .", "holds the input two.png"),

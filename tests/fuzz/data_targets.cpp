@@ -1,5 +1,6 @@
 #include <fstream>
 
+#include "api/dusknet/pareto.h"
 #include "dataset/import/importers.h"
 #include "dataset/import/subsets.h"
 #include "formats/csv_numbers.h"
@@ -10,9 +11,7 @@
 #include "fuzz/targets.h"
 #include "image/decode.h"
 #include "image/survey.h"
-#include "lab/pareto.h"
 #include "lab/sweep/files.h"
-#include "lab/sweep/json_files.h"
 
 namespace dusknet::testing {
 namespace {

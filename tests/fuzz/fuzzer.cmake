@@ -6,7 +6,7 @@ set(parsers
   "dataset/(label_sources|remarks)"
   "dataset/import/(coco|collection|encoding|folder|importers|labelme|manifest|subsets|voc|yolo)"
   "int8/(file|network|rounding)" "runtime/(model|stored_parameters|weights_fit)"
-  "train/(chart|history|multi_scale|schedule|settings|state_file|unused_keys)" "lab/(pareto|sweep/files|sweep/json_files)")
+  "train/(chart|history|multi_scale|schedule|settings|state_file|unused_keys)" "lab/(pareto|sweep/files)")
 list(JOIN parsers "|" parsers)
 set(fuzzed_sources ${library_sources})
 list(FILTER fuzzed_sources INCLUDE REGEX "/src/(${parsers})\\.cpp$")

@@ -176,10 +176,14 @@ TEST(LayerRows, MergeStepsAndLayersAndListFreeLayers) {
     graph.layers = {{"convolutional"}, {"maxpool"}, {"route"}, {"convolutional"}, {"dropout"}, {"shortcut"}};
     const std::vector<Step> steps{
         {{}, "pack", 0, 1}, {{0, 1}, "winograd", 10, 2}, {{3}, "gemm", 20, 4}, {{3, 5}, "gemm", 40, 8}};
-    const std::vector<LayerRow> rows = layer_rows(graph, steps, std::array{1.0, 2.0, 4.0, 8.0});
+    const std::vector<LayerProfile> rows = layer_rows(graph, steps, std::array{1.0, 2.0, 4.0, 8.0});
     const auto is_row = [](const std::vector<int>& layers, const char* kind, const char* kernel, double ms,
                            double flops) {
-        return ::testing::FieldsAre(layers, kind, kernel, Shape{3, 8, 8}, ms, flops, static_cast<size_t>(ms), 0, 0);
+        using ::testing::Field;
+        return AllOf(Field(&LayerProfile::layers, layers), Field(&LayerProfile::kind, kind),
+                     Field(&LayerProfile::kernel, kernel), Field(&LayerProfile::channels, 3),
+                     Field(&LayerProfile::height, 8), Field(&LayerProfile::width, 8), Field(&LayerProfile::ms, ms),
+                     Field(&LayerProfile::flops, flops), Field(&LayerProfile::bytes, ms));
     };
     EXPECT_THAT(
         rows,
@@ -189,22 +193,30 @@ TEST(LayerRows, MergeStepsAndLayersAndListFreeLayers) {
 
 TEST(LayerRows, AreBoundByTheTighterLimit) {
     const MachineLimits limits{.flops = 100, .activation_bytes = 50, .weight_bytes = 10};
-    LayerRow row{.ms = 8, .flops = 2400, .bytes = 120, .executed_flops = 600, .weight_bytes = 20};
-    EXPECT_THAT(bound_of(row, limits), ::testing::FieldsAre("compute", 0.75));
+    LayerProfile row;
+    row.ms = 8;
+    row.flops = 2400;
+    row.executed_flops = 600;
+    row.bytes = 120;
+    row.weight_bytes = 20;
+    place_on_roofline(row, limits);
+    EXPECT_EQ(row.limit, "compute");
+    EXPECT_EQ(row.share_of_limit, 0.75);
     row.executed_flops = 300;
-    EXPECT_THAT(bound_of(row, limits), ::testing::FieldsAre("memory", 0.5));
+    place_on_roofline(row, limits);
+    EXPECT_EQ(row.limit, "memory");
+    EXPECT_EQ(row.share_of_limit, 0.5);
 }
 
 TEST(Profile, RunsAsOftenAsAskedAndCoversEveryLayer) {
     Session session(plan_of(colour_detector()));
-    const Profile result = profile(session, {.runs = 7, .warmup = 0, .fps = 1000});
+    const NetworkProfile result = time_passes(session, {.runs = 7, .warmup = 0, .fps = 1000}, no_listener());
     EXPECT_EQ(result.runs, 7);
     EXPECT_GE(result.p95_ms, result.forward_ms);
     std::vector<int> layers;
-    for (const LayerRow& row : result.rows) layers.insert(layers.end(), row.layers.begin(), row.layers.end());
+    for (const LayerProfile& row : result.layers) layers.insert(layers.end(), row.layers.begin(), row.layers.end());
     EXPECT_EQ(layers, all_layers(session.plan().graph()));
-    EXPECT_GE(profile(session, {}).runs, 5);
-    EXPECT_THAT(error_from([&] { profile(session, {.runs = 0}); }), HasSubstr("positive"));
+    EXPECT_GE(time_passes(session, {}, no_listener()).runs, 5);
 }
 
 }  // namespace

@@ -2,17 +2,18 @@
 
 #include <climits>
 #include <cstdlib>
-#include <utility>
 
+#include "api/dusknet/detect.h"
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/detecting.h"
 #include "cli/flags.h"
 #include "cli/interruption.h"
-#include "cli/prediction_text.h"
+#include "cli/operands.h"
 #include "core/stopwatch.h"
+#include "formats/image_list.h"
 #include "formats/text.h"
-#include "video/detect_video.h"
+#include "results/result_writer.h"
 
 namespace dusknet::cli {
 namespace {
@@ -40,18 +41,18 @@ std::string take_password() {
     return password;
 }
 
-video::VideoSource source_for(const ModelFiles& files, const Arguments& arguments) {
+std::string video_source(const ModelFiles& files, const Arguments& arguments) {
     if (!files.rest.empty()) expect_operands(files.rest, {"VIDEO"});
     const std::string camera = fmt::format("/dev/video{}", arguments.integer(camera_flag, {0, INT_MAX}).value_or(0));
     if (files.rest.empty() && !fs::exists(camera)) throw UsageError("VIDEO is missing, and there is no " + camera);
+    return files.rest.empty() ? camera : find_image(files.rest.front()).string();
+}
+
+std::optional<bool> liveness(const Arguments& arguments) {
     const bool live = arguments.has(live_flag);
     if (live && arguments.has(every_frame_flag))
         throw Error("-live and -every_frame are opposites", "give one of them");
-    video::SourceOptions options{.password = take_password()};
-    if (live || arguments.has(every_frame_flag)) options.live = live;
-    video::VideoSource source(files.rest.empty() ? camera : find_image(files.rest.front()).string(), options);
-    if (live && !source.seems_live()) note(fmt::format("-live is ignored: {} is a file", source.name()));
-    return source;
+    return live || arguments.has(every_frame_flag) ? std::optional(live) : std::nullopt;
 }
 
 std::optional<std::string> results_name(const Arguments& arguments) {
@@ -61,25 +62,31 @@ std::optional<std::string> results_name(const Arguments& arguments) {
     return arguments.text(arguments.has(out_flag) ? out_flag : json_flag);
 }
 
-class FramePrinter : public video::VideoListener {
+class FramePrinter : public ConsoleListener<DetectionListener> {
 public:
-    FramePrinter(std::string source, Names names, bool as_json, bool coordinates)
-        : source_(std::move(source)), names_(names), as_json_(as_json), coordinates_(coordinates) {}
+    FramePrinter(bool as_json, bool coordinates) : as_json_(as_json), coordinates_(coordinates) {}
 
-    void on_frame(const ResultRecord& record) override {
+    void start(const ModelSummary& model) override {
+        defer_interruptions();
+        names_ = model.class_names;
+        since_start_ = since_last_ = {};
+    }
+
+    void found(const ResultRecord& record) override {
         if (as_json_) return print(json_line(record, names_));
         print(fmt::format("Objects:\n\n{}\nFPS:{:.1f} \t AVG_FPS:{:.1f}\n",
                           object_lines(record.result, names_, coordinates_), 1000 / since_last_.lap_ms(),
                           1000.0 * ++count_ / since_start_.elapsed_ms()));
     }
 
-    void on_reconnecting() override { note(fmt::format("{} has stopped; reconnecting until Ctrl-C", source_)); }
+    void reconnecting(const std::string& source) override {
+        note(fmt::format("{} has stopped; reconnecting until Ctrl-C", source));
+    }
 
     bool should_stop() override { return is_interrupted(); }
 
 private:
-    std::string source_;
-    Names names_;
+    std::vector<std::string> names_;
     bool as_json_;
     bool coordinates_;
     size_t count_ = 0;
@@ -87,9 +94,8 @@ private:
     Stopwatch since_last_;
 };
 
-bool print_summary(const video::VideoResult& result) {
+bool print_summary(const VideoResult& result) {
     if (result.frames == 0) return false;
-    warn(result.warnings);
     print_aside(fmt::format("{} in {:.2f} s, {:.1f} a second\n", counted(result.frames, "frame"), result.seconds,
                             result.frames / result.seconds));
     if (result.dropped > 0) {
@@ -101,31 +107,23 @@ bool print_summary(const video::VideoResult& result) {
 
 bool detect_in_video(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
-    ConsoleListener listener;
-    Network network(files.source(), files.data_or_none(), model_options(files, arguments), listener);
-    const video::VideoSource source = source_for(files, arguments);
-    const std::vector<std::string> names = network.class_names();
-    Options loading = network.options();
-    const PlanOptions engine = dusknet::plan_options(loading);
     const std::optional<std::string> results = results_name(arguments);
     const bool prints_json = results == "-";
-    const video::VideoOptions options{
-        .source = source,
-        .request = request_for(arguments, names, {}),
-        .frames_at_once = video::best_frames_at_once(source, engine.threads, engine.on_gpu()),
-        .time_limit_seconds = 1.0 * arguments.integer(time_limit_flag, {0, INT_MAX}).value_or(0),
-        .results = prints_json ? std::nullopt : results,
-        .video = arguments.text(video_flag),
-        .picture_prefix = arguments.text(prefix_flag),
-        .window = arguments.has(show_flag),
-        .draws = !arguments.has(no_boxes_flag),
-        .inputs = network.inputs()};
-    loading.batch = options.frames_at_once;
-    const Detector detector = load_detector(network, loading, names);
-
-    defer_interruptions();
-    FramePrinter printer(source.name(), names, prints_json, arguments.has(ext_output_flag));
-    return print_summary(video::detect_video(detector, options, printer));
+    const VideoOptions options{.model = files.source(),
+                               .source = video_source(files, arguments),
+                               .data = files.data_or_none(),
+                               .options = model_options(files, arguments),
+                               .request = request_for(arguments, {}),
+                               .live = liveness(arguments),
+                               .password = take_password(),
+                               .time_limit_seconds = 1.0 * arguments.integer(time_limit_flag, {0, INT_MAX}).value_or(0),
+                               .results = prints_json ? std::nullopt : results,
+                               .video = arguments.text(video_flag),
+                               .picture_prefix = arguments.text(prefix_flag),
+                               .window = arguments.has(show_flag),
+                               .draws = !arguments.has(no_boxes_flag)};
+    FramePrinter printer(prints_json, arguments.has(ext_output_flag));
+    return print_summary(detect_video(options, printer));
 }
 
 }  // namespace

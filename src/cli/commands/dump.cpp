@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
+#include "formats/image_list.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {

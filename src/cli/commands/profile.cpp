@@ -1,23 +1,15 @@
-#include "runtime/profile.h"
+#include "api/dusknet/profile.h"
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <utility>
+#include <cmath>
 
 #include "cli/command.h"
 #include "cli/console.h"
 #include "cli/flags.h"
-#include "cli/footprint_text.h"
 #include "cli/operands.h"
 #include "cli/reports/profile_report.h"
-#include "cli/wording.h"
-#include "formats/inputs.h"
 #include "formats/text.h"
-#include "lab/latency.h"
-#include "lab/profile_page.h"
-#include "runtime/model.h"
-#include "runtime/network.h"
 
 namespace dusknet::cli {
 namespace {
@@ -34,92 +26,58 @@ constexpr Flag html_flag{"html", "FILE", "Also write a report: the networks side
 
 constexpr int max_runs = 100'000;
 
-std::shared_ptr<const Model> load(std::string cfg, std::optional<std::string> weights) {
-    if (const auto pulled = named_model(cfg)) cfg = pulled->cfg;
-    if (const auto pulled = weights ? named_model(*weights) : std::nullopt) weights = pulled->weights;
-    if (has_weights_extension(cfg)) throw Error({cfg}, "is not a cfg", "put -weights before it, or leave it out");
-    auto model = weights ? std::make_shared<const Model>(cfg, *weights) : std::make_shared<const Model>(cfg);
-    warn(model->warnings());
-    return model;
+/// "512KB", "1.5 MiB" or "65536". As is usual for memory, a K is 1,024.
+int64_t to_bytes(std::string_view name, std::string_view text) {
+    constexpr double most = 1e15;
+    const std::string lower = lower_case(text);
+    std::string_view rest = lower;
+    const auto drop = [&](std::string_view ending) {
+        const bool is_there = rest.ends_with(ending);
+        if (is_there) rest.remove_suffix(ending.size());
+        return is_there;
+    };
+    drop("b");
+    const double unit = drop("k") || drop("ki")   ? 0x1p10
+                        : drop("m") || drop("mi") ? 0x1p20
+                        : drop("g") || drop("gi") ? 0x1p30
+                                                  : 1;
+    const double bytes = parse_real(trim(rest)).value_or(0) * unit;
+    if (bytes >= 1 && bytes <= most) return std::llround(bytes);
+    throw Error(fmt::format("{} {} is not an amount of memory", name, in_quotes(text)), "write it as 512KB or 2MB");
 }
 
-/// Lowers every network first, so that a bad cfg or size is found before any is timed.
-std::vector<ProfileSubject> subjects_of(const Arguments& arguments) {
-    if (arguments.operands.empty()) throw UsageError("CFG is missing");
-    const std::vector<Size> asked = arguments.sizes(sizes_flag);
-    std::vector<ProfileSubject> subjects;
-    ConsoleListener listener;
-    for (const std::string& cfg : arguments.operands) {
-        const std::shared_ptr<const Model> model = load(cfg, arguments.text(weights_flag));
-        check_precision(arguments, model->weights_path());
-        const std::vector<Size> sizes = asked.empty() || model->has_fixed_size() ? std::vector{model->size()} : asked;
-        for (const Size size : sizes)
-            subjects.push_back(
-                {model, model->lower(noted(model->input_size(size), listener)), !asked.empty() && sizes != asked});
-    }
-    return subjects;
-}
-
-void measure(ProfileSubject& subject, PlanOptions engine, const ProfileOptions& options, bool unfused,
-             bool with_limits) {
-    show_status(fmt::format("Timing {} at {}", subject.model->cfg_path().stem().string(), to_string(subject.size())));
-    if (unfused) engine.kept_layers = all_layers(subject.graph);
-    Session session(std::make_shared<const Plan>(subject.graph, subject.model->parameters(), std::move(engine)));
-    subject.summary = session.plan().summary();
-    subject.profile = profile(session, options);
-    if (with_limits) subject.limits = measure_limits(session);
-}
-
-/// Null unless a report is wanted.
-std::unique_ptr<OutputFile> open_page(const Arguments& arguments, const std::vector<ProfileSubject>& subjects) {
-    Inputs inputs;
-    for (const ProfileSubject& subject : subjects) {
-        inputs.add(subject.model->cfg_path());
-        inputs.add(subject.model->weights_path());
-    }
-    return arguments.has(html_flag) ? inputs.create(arguments.required(html_flag), output_kinds::report()) : nullptr;
-}
-
-void write_page(OutputFile& page, const std::vector<ProfileSubject>& subjects, const PlanOptions& engine) {
-    std::vector<ProfiledNetwork> networks;
-    networks.reserve(subjects.size());
-    for (const ProfileSubject& subject : subjects) {
-        networks.push_back({subject.cfg(), subject.size(), subject.graph.flops(), subject.parameters(),
-                            subject.peak_bytes(), subject.profile, subject.limits});
-    }
-    page.write(profile_page(networks, describe_bench(engine)));
-    page.commit();
-    announce("the report", page.path());
+/// A model's name stands for its cfg alone, or after -weights for its weights.
+ModelSource source_to_time(const std::string& operand, const Arguments& arguments) {
+    ModelSource source{operand, arguments.text(weights_flag).value_or("")};
+    if (const auto named = named_model(operand)) source.model = named->cfg;
+    if (const auto named = source.weights.empty() ? std::nullopt : named_model(source.weights))
+        source.weights = named->weights;
+    if (has_weights_extension(source.model))
+        throw Error({operand}, "is not a cfg", "put -weights before it, or leave it out");
+    if (!source.weights.empty()) check_precision(arguments, find_weights(source.model, source.weights));
+    return source;
 }
 
 bool run(const Arguments& arguments) {
-    const PlanOptions engine = plan_options(arguments);
-    const ProfileOptions options{.runs = arguments.integer(runs_flag, {1, max_runs}),
-                                 .warmup = arguments.integer(warmup_flag, {0, max_runs}),
-                                 .fps = arguments.real(fps_flag, {0.1, 10'000})};
-    std::optional<int64_t> budget;
-    if (arguments.has(budget_flag)) budget = to_bytes(budget_flag.spelled(), arguments.required(budget_flag));
-    std::vector<ProfileSubject> subjects = subjects_of(arguments);
+    if (arguments.operands.empty()) throw UsageError("CFG is missing");
+    ProfileOptions options{.options = engine_options(arguments),
+                           .runs = arguments.integer(runs_flag, {1, max_runs}),
+                           .warmup = arguments.integer(warmup_flag, {0, max_runs}),
+                           .fps = arguments.real(fps_flag, {0.1, 10'000}),
+                           .unfused = arguments.has(unfused_flag),
+                           .report = arguments.text(html_flag)};
+    if (arguments.has(budget_flag)) options.budget = to_bytes(budget_flag.spelled(), arguments.required(budget_flag));
+    for (const auto [width, height] : arguments.sizes(sizes_flag)) options.sizes.push_back({width, height});
+    for (const std::string& operand : arguments.operands) options.models.push_back(source_to_time(operand, arguments));
     const bool json = arguments.has(json_flag);
-    const std::unique_ptr<OutputFile> page = open_page(arguments, subjects);
-    const bool shows_layers = json || page || subjects.size() == 1;
-    for (ProfileSubject& subject : subjects)
-        measure(subject, engine, options, arguments.has(unfused_flag), shows_layers);
-    if (std::ranges::any_of(subjects, [](const ProfileSubject& subject) { return subject.profile.is_busy; }))
-        warn(Profile::busy_warning());
-    if (page) write_page(*page, subjects, engine);
+    options.measures_limits = json || options.models.size() == 1;
 
-    print(json ? profile_json(subjects, engine, budget) : profile_text(subjects, engine, options.fps.has_value()));
-    for (const ProfileSubject& subject : subjects) {
-        if (budget && !json) {
-            const std::string which = fmt::format("{} at {}\n", subject.cfg(), to_string(subject.size()));
-            print("\n" + (subjects.size() > 1 ? which : "") +
-                  budget_text(footprints(*subject.model, subject.size()), *budget));
-        }
-        if (!subject.kept_own_size) continue;
-        const std::string remark = fmt::format("{} has one size, {}: its connected or local layers fit no other",
-                                               subject.cfg(), to_string(subject.size()));
-        json ? note(remark) : print(fmt::format("\n  * {}.\n", remark));
+    ConsoleListener console;
+    const ProfileResult result = profile(options, console);
+    if (options.report) announce("the report", *options.report);
+    print(json ? profile_json(result, options) : profile_text(result, options));
+    for (const NetworkProfile& network : result.networks) {
+        if (json && network.kept_own_size) note(remark_on_size(network));
     }
     return true;
 }

@@ -1,3 +1,5 @@
+#include "api/dusknet/sweep.h"
+
 #include <climits>
 
 #include "cli/command.h"
@@ -5,9 +7,7 @@
 #include "cli/interruption.h"
 #include "cli/operands.h"
 #include "cli/reports/sweep_report.h"
-#include "formats/inputs.h"
 #include "formats/text.h"
-#include "lab/sweep/folder.h"
 
 namespace dusknet::cli {
 namespace {
@@ -34,24 +34,24 @@ bool is_named_as_weights(const std::filesystem::path& file) {
     return has_weights_extension(file) || (has_extension(file.stem(), ".conv") && !has_extension(file, ".cfg"));
 }
 
-std::vector<Entrant> entrants_of(const std::vector<std::string>& operands) {
-    std::vector<Entrant> entrants;
+std::vector<ModelSource> models_of(const std::vector<std::string>& operands) {
+    std::vector<ModelSource> models;
     for (const std::string& operand : operands) {
-        const bool follows_cfg = !entrants.empty() && !entrants.back().weights;
+        const bool follows_cfg = !models.empty() && models.back().weights.empty();
         std::error_code ignored;
         if (const auto pulled = named_model(operand)) {
-            entrants.push_back({pulled->cfg, pulled->weights});
+            models.push_back({pulled->cfg, pulled->weights});
         } else if (has_extension(operand, ".data")) {
             throw Error({operand}, "is not a cfg", "put -data before it");
         } else if (follows_cfg && (is_named_as_weights(operand) || std::filesystem::is_directory(operand, ignored))) {
-            entrants.back().weights = find_weights(entrants.back().cfg, operand);
+            models.back().weights = operand;
         } else if (is_named_as_weights(operand)) {
             throw Error({operand}, "follows no cfg", "give each weights file right after its cfg");
         } else {
-            entrants.push_back({operand});
+            models.push_back({operand});
         }
     }
-    return entrants;
+    return models;
 }
 
 Shard shard_of(const Arguments& arguments) {
@@ -72,41 +72,30 @@ SweepOptions sweep_options(const Arguments& arguments) {
     refuse_flags_that_need_a_cfg(arguments);
     const TrainingLength length = training_length(arguments, steps_flag, minutes_flag);
     const TrainingBudget usual;
+    std::vector<Resolution> sizes;
+    for (const auto [width, height] : arguments.sizes(sizes_flag)) sizes.push_back({width, height});
     return {.folder = arguments.required(out_flag),
-            .entrants = entrants_of(arguments.operands),
+            .models = models_of(arguments.operands),
             .grid = {.depths = arguments.reals(depths_flag, multiples),
                      .widths = arguments.reals(widths_flag, multiples),
-                     .sizes = arguments.sizes(sizes_flag)},
-            .engine = plan_options(arguments),
+                     .sizes = sizes},
+            .options = engine_options(arguments),
             .timing = {.runs = arguments.integer(runs_flag, {1, 100'000}),
                        .max_ms = arguments.real(max_ms_flag, {1e-6, 1e9})},
             .nwot_images = arguments.integer(batch_flag, {2, 256}),
             .times_again = arguments.has(retime_flag),
             .shard = shard_of(arguments),
-            .data = arguments.text(data_flag),
+            .data = arguments.text(data_flag).value_or(""),
             .budget = {.minutes = length.minutes.value_or(usual.minutes),
                        .steps = length.steps,
                        .seed = arguments.integer(seed_flag, seeds).value_or(usual.seed)},
             .fronts = arguments.integer(fronts_flag, {1, INT_MAX})};
 }
 
-void protect_inputs(const SweepOptions& options) {
-    Inputs inputs;
-    for (const auto& [cfg, weights] : options.entrants) {
-        inputs.add(cfg);
-        if (weights) inputs.add(*weights);
-    }
-    if (options.data) inputs.add_data(DataFile(*options.data));
-    for (const std::filesystem::path& output : SweepFolder(options.folder).files()) {
-        if (inputs.contains(output)) throw Error({output}, "is an input, and would be replaced", "choose another -out");
-    }
-}
-
 bool run(const Arguments& arguments) {
     const SweepOptions options = sweep_options(arguments);
-    protect_inputs(options);
     SweepReport report(options);
-    if (!options.data && (arguments.has(minutes_flag) || arguments.has(steps_flag))) {
+    if (options.data.empty() && (arguments.has(minutes_flag) || arguments.has(steps_flag))) {
         report.note("nothing is trained without -data");
     }
     const bool went_well = report.conclude(sweep(options, report));

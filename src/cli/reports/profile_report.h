@@ -1,37 +1,21 @@
 #pragma once
 
-#include <memory>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "runtime/model.h"
-#include "runtime/profile.h"
+#include "api/dusknet/profile.h"
 
 namespace dusknet::cli {
 
-/// One network at one size.
-struct ProfileSubject {
-    std::shared_ptr<const Model> model;
-    Graph graph;
-    bool kept_own_size = false;  // although other sizes were asked for
-    ProgramSummary summary;
-    Profile profile;
-    MachineLimits limits;
+/// A line for each layer, and their total: index, kind, output shape, ms and share.
+std::string layer_table(const std::vector<LayerTime>& layers);
 
-    std::string cfg() const { return model->cfg_path(); }
-    Size size() const { return graph.shape(Graph::input).size(); }
-    int64_t parameters() const { return model->parameter_count(); }
-    std::string marked_size() const { return to_string(size()) + (kept_own_size ? "*" : ""); }
-    double fps() const { return 1000 / profile.forward_ms; }
-    size_t peak_bytes() const { return summary.weight_bytes + summary.activation_bytes + summary.scratch_bytes; }
-};
+/// Why a network has kept its own size.
+std::string remark_on_size(const NetworkProfile& network);
 
-/// A table of layers for one subject, and a line each for several. If `paced`, it adds the 95th percentile.
-std::string profile_text(const std::vector<ProfileSubject>& subjects, const PlanOptions& engine, bool paced);
+/// A table of layers for one network, and a line each for several.
+std::string profile_text(const ProfileResult& result, const ProfileOptions& options);
 
-/// With a `budget`, it names the layers that exceed it.
-std::string profile_json(const std::vector<ProfileSubject>& subjects, const PlanOptions& engine,
-                         std::optional<int64_t> budget);
+std::string profile_json(const ProfileResult& result, const ProfileOptions& options);
 
 }  // namespace dusknet::cli

@@ -10,7 +10,6 @@
 #include "cli/table.h"
 #include "cli/wording.h"
 #include "formats/text.h"
-#include "lab/sweep/folder.h"
 
 namespace dusknet::cli {
 namespace {
@@ -21,7 +20,7 @@ std::string map_text(const Accuracy& accuracy) {
 }
 
 /// The trained candidates if there are any, and otherwise the first front.
-std::string leaders_table(const Standings& standings) {
+std::string leaders_table(const SweepResult& standings) {
     const bool is_trained = std::ranges::any_of(standings.rows, [](const Standing& row) { return row.map_front > 0; });
     std::vector<const Standing*> leaders;
     for (const Standing& row : standings.rows) {
@@ -49,8 +48,8 @@ std::string leaders_table(const Standings& standings) {
            (has_tie ? "\n  * Ties with the best: the validation images cannot tell them apart.\n\n" : "\n");
 }
 
-std::string winner_text(const Standing& winner, const SweepFolder& folder, const SweepOptions& options) {
-    const std::string cfg = shell_word(folder.winner(".cfg"));
+std::string winner_text(const Standing& winner, const ModelSource& files, const SweepOptions& options) {
+    const std::string cfg = shell_word(files.model);
     const std::string heading =
         fmt::format("Winner: {}, at {:.2f} ms", winner.candidate.name, winner.latency->forward_ms);
     if (!winner.accuracy) {
@@ -59,12 +58,12 @@ std::string winner_text(const Standing& winner, const SweepFolder& folder, const
             "  {} new PHOTOS -from {} -out DIR\n",
             heading, program_word(), cfg);
     }
-    const std::string model = cfg + " " + shell_word(folder.winner(".weights"));
+    const std::string model = cfg + " " + shell_word(files.weights);
     return fmt::format("{} and mAP {}\n\nNext:\n  {} train {} {} -map\n", heading, map_text(*winner.accuracy),
-                       program_word(), options.data ? shell_word(*options.data) : "DATA", model);
+                       program_word(), options.data.empty() ? "DATA" : shell_word(options.data), model);
 }
 
-void warn_of_disturbed_timings(const Standings& standings) {
+void warn_of_disturbed_timings(const SweepResult& standings) {
     const int64_t disturbed = std::ranges::count_if(standings.rows, [&](const Standing& row) {
         return row.is_too_slow && row.latency->total_ms <= *standings.max_ms &&
                row.latency->p95_ms > 2 * row.latency->total_ms;
@@ -76,14 +75,7 @@ void warn_of_disturbed_timings(const Standings& standings) {
           "if the machine was busy, run this again with -retime"});
 }
 
-void warn_of_idle_winner(const Standing& winner) {
-    constexpr double least_useful_map = 0.05;
-    if (!winner.accuracy || winner.accuracy->map >= least_useful_map) return;
-    warn({Location(), "even the winner has learnt almost nothing, so the ranking means little",
-          "sweep again in another folder, with more -minutes or -steps"});
-}
-
-Diagnostic why_no_winner(const Standings& standings) {
+Diagnostic why_no_winner(const SweepResult& standings) {
     if (const int64_t doubts = std::ranges::count_if(standings.rows, &Standing::is_in_doubt); doubts > 0) {
         return {
             {},
@@ -109,34 +101,22 @@ Diagnostic why_no_winner(const Standings& standings) {
 
 }  // namespace
 
-void SweepReport::note(const std::string& text) { cli::note(text); }
-
-void SweepReport::warn(const Diagnostic& warning) {
-    if (warnings_.insert(warning.problem).second) cli::warn(warning);
-}
-
-void SweepReport::fault(const Diagnostic& error) {
-    had_fault_ = true;
-    report(error);
-}
-
-void SweepReport::start(const TrainingOutlook& outlook) { steps_ = outlook.steps; }
-
-void SweepReport::step(const TrainingProgress& progress) {
-    show_status(fmt::format("{}: step {}/{}, loss {:.4g}, {} left", in_training_, progress.record.step, steps_,
-                            progress.record.average_loss, duration(progress.seconds_left)));
-}
-
 bool SweepReport::should_stop() { return is_interrupted(); }
 
-void SweepReport::may_train(const SweepSettings& settings, size_t count) {
-    const TrainingBudget& budget = settings.task->budget;
+void SweepReport::failed(const Candidate& candidate, const std::string& reason) { fault({{candidate.name}, reason}); }
+
+void SweepReport::training_step(int step, int steps, double average_loss, double seconds_left) {
+    show_status(fmt::format("{}: step {}/{}, loss {:.4g}, {} left", in_training_, step, steps, average_loss,
+                            duration(seconds_left)));
+}
+
+void SweepReport::may_train(const TaskSummary& task, int fronts, size_t count) {
+    const TrainingBudget& budget = task.budget;
     const std::string total = budget.steps
                                   ? "the total is known once all are timed"
                                   : fmt::format("that is {} at the most, for {}",
                                                 duration(60.0 * budget.minutes * count), counted(count, "candidate"));
-    note(fmt::format("{} of NWOT will be trained on {}; {}", counted(settings.fronts, "front"), settings.task->text(),
-                     total));
+    note(fmt::format("{} of NWOT will be trained on {}; {}", counted(fronts, "front"), task.text(), total));
 }
 
 void SweepReport::measuring(const Candidate& candidate, size_t place, size_t count, double share) {
@@ -167,17 +147,16 @@ void SweepReport::trained(const Candidate& /*candidate*/, const Accuracy& accura
                             counted(accuracy.steps, "step")));
 }
 
-bool SweepReport::conclude(const Standings& standings) const {
-    const SweepFolder folder(options_.folder);
-    announce("the results", folder.results());
-    announce("the report", folder.report());
+bool SweepReport::conclude(const SweepResult& standings) const {
+    announce("the results", standings.table);
+    announce("the report", standings.report);
     const int64_t untimed = std::ranges::count_if(standings.rows, &Standing::awaits_measuring);
     const int64_t untrained = std::ranges::count_if(standings.rows, &Standing::awaits_training);
     if (untimed + untrained > 0) {
         cli::note(fmt::format("{} yet to be {}; other shards, or the whole command without -shard, finish the sweep",
                               counted(untimed > 0 ? untimed : untrained, "candidate is", "candidates are"),
                               untimed > 0 ? "timed on this kind of machine" : "trained"));
-        return !had_fault_;
+        return faults() == 0;
     }
     warn_of_disturbed_timings(standings);
     const Standing* winner = standings.winner();
@@ -185,9 +164,8 @@ bool SweepReport::conclude(const Standings& standings) const {
         report(why_no_winner(standings));
         return false;
     }
-    warn_of_idle_winner(*winner);
-    print(leaders_table(standings) + winner_text(*winner, folder, options_));
-    return !had_fault_;
+    print(leaders_table(standings) + winner_text(*winner, standings.winner_files, options_));
+    return faults() == 0;
 }
 
 }  // namespace dusknet::cli

@@ -9,7 +9,6 @@
 #include "formats/text.h"
 #include "lab/fingerprint.h"
 #include "lab/sweep/files.h"
-#include "lab/sweep/json_files.h"
 #include "layers/lowering.h"
 #include "runtime/model.h"
 #include "train/project/adapt_cfg.h"
@@ -32,7 +31,7 @@ std::vector<std::optional<Value>> choices_of(const std::vector<Value>& values) {
     return choices;
 }
 
-/// The file's name, with a number if another entrant has taken it, even where case does not count.
+/// The file's name, with a number if another model has taken it, even where case does not count.
 std::string family_name(const std::filesystem::path& cfg, std::set<std::string>& taken) {
     const std::string stem = storable(cfg.stem().string());
     std::string name = stem;
@@ -44,40 +43,40 @@ std::string name_of(const Candidate& candidate) {
     std::string name = candidate.family;
     if (candidate.depth) name += fmt::format("-d{}", *candidate.depth);
     if (candidate.width) name += fmt::format("-w{}", *candidate.width);
-    const Size size = candidate.size;
+    const Size size{candidate.size.width, candidate.size.height};
     return name + "-" + (size.width == size.height ? std::to_string(size.width) : to_string(size));
 }
 
-std::optional<std::filesystem::path> names_file_of(const Entrant& entrant) {
-    if (!entrant.weights) return {};
-    const std::filesystem::path name = entrant.cfg.filename().replace_extension(".names");
-    for (const std::filesystem::path& neighbour : {entrant.cfg, *entrant.weights}) {
+std::optional<std::filesystem::path> names_file_of(const ModelSource& source) {
+    if (source.weights.empty()) return {};
+    const std::filesystem::path name = source.model.filename().replace_extension(".names");
+    for (const std::filesystem::path& neighbour : {source.model, source.weights}) {
         if (is_there(neighbour.parent_path() / name)) return neighbour.parent_path() / name;
     }
     return {};
 }
 
-/// Makes the candidates of one entrant.
+/// Makes the candidates of one model.
 class Family {
 public:
-    Family(const Entrant& entrant, const TrainingTask* task)
-        : model_(entrant.cfg), lines_(read_lines(entrant.cfg, "a cfg file")), task_(task) {
+    Family(const ModelSource& source, const TrainingTask* task)
+        : model_(source.model), lines_(read_lines(source.model, "a cfg file")), task_(task) {
         if (!model_.is_detector()) {
-            throw Error({entrant.cfg.string()}, "has no head that gives boxes", "only detectors can be compared");
+            throw Error({source.model.string()}, "has no head that gives boxes", "only detectors can be compared");
         }
-        if (!entrant.weights) return;
+        if (source.weights.empty()) return;
         const Graph graph = model_.lower(model_.size());
         ParameterStore store(graph.parameters);
-        load_pretrained(*entrant.weights, graph, entrant.cfg, store);  // to refuse now what training would refuse
-        weights_fingerprint_.add_file(*entrant.weights, "a weights file");
+        load_pretrained(source.weights, graph, source.model, store);  // to refuse now what training would refuse
+        weights_fingerprint_.add_file(source.weights, "a weights file");
     }
 
     /// `candidate` has what they all share.
     void add_candidates(Candidate candidate, const CandidateGrid& grid, std::vector<Candidate>& candidates) const {
         candidate.warnings = model_.warnings();
         std::vector<Size> sizes;
-        for (const Size wanted : model_.has_fixed_size() ? std::vector<Size>() : grid.sizes) {
-            const InputSize input = model_.input_size(wanted);
+        for (const auto [width, height] : model_.has_fixed_size() ? std::vector<Resolution>() : grid.sizes) {
+            const InputSize input = model_.input_size(Size{width, height});
             sizes.push_back(input.size);
             if (input.note) candidate.warnings.push_back(*input.note);
         }
@@ -88,7 +87,7 @@ public:
                 for (const std::optional<Size> size : choices_of(sizes)) {
                     candidate.depth = depth;
                     candidate.width = width;
-                    candidate.size = size.value_or(model_.size());
+                    candidate.size = {size.value_or(model_.size()).width, size.value_or(model_.size()).height};
                     candidates.push_back(completed(candidate));
                 }
             }
@@ -131,9 +130,9 @@ private:
 
 }  // namespace
 
-std::vector<Candidate> make_candidates(std::span<const Entrant> entrants, const CandidateGrid& grid,
+std::vector<Candidate> make_candidates(std::span<const ModelSource> models, const CandidateGrid& grid,
                                        const TrainingTask* task) {
-    double count = static_cast<double>(entrants.size());
+    double count = static_cast<double>(models.size());
     for (const size_t values : {grid.depths.size(), grid.widths.size(), grid.sizes.size()}) {
         count *= static_cast<double>(std::max<size_t>(values, 1));
     }
@@ -143,15 +142,15 @@ std::vector<Candidate> make_candidates(std::span<const Entrant> entrants, const 
     }
     std::vector<Candidate> candidates;
     std::set<std::string> taken;
-    for (const Entrant& entrant : entrants) {
-        const std::string family = family_name(entrant.cfg, taken);
+    for (const ModelSource& source : models) {
+        const std::string family = family_name(source.model, taken);
         Candidate candidate{.name = family,
                             .family = family,
-                            .is_pretrained = entrant.weights.has_value(),
-                            .weights = entrant.weights,
-                            .names = names_file_of(entrant)};
+                            .is_pretrained = !source.weights.empty(),
+                            .weights = source.weights.empty() ? std::nullopt : std::optional(source.weights),
+                            .names = names_file_of(source)};
         try {
-            Family(entrant, task).add_candidates(candidate, grid, candidates);
+            Family(source, task).add_candidates(candidate, grid, candidates);
         } catch (const Error& error) {
             candidate.failure = error.what();
             candidates.push_back(std::move(candidate));

@@ -4,7 +4,8 @@
 #include <set>
 #include <tuple>
 
-#include "lab/pareto.h"
+#include "api/dusknet/pareto.h"
+#include "core/percentile.h"
 #include "train/model_selection.h"
 
 namespace dusknet {
@@ -50,6 +51,10 @@ Standing* fastest_tied_with_best(std::vector<Standing>& rows) {
 
 }  // namespace
 
+ConfidenceInterval api::interval_of(const std::vector<double>& resampled) {
+    return {percentile_of(resampled, 2.5), percentile_of(resampled, 97.5)};
+}
+
 std::string Standing::status() const {
     if (!failure.empty()) return "failed";
     if (is_too_slow) return "too slow";
@@ -59,12 +64,12 @@ std::string Standing::status() const {
     return is_shortlisted ? "shortlisted" : "scored";
 }
 
-const Standing* Standings::winner() const {
+const Standing* SweepResult::winner() const {
     const auto found = std::ranges::find_if(rows, &Standing::is_winner);
     return found == rows.end() ? nullptr : &*found;
 }
 
-void rank(Standings& standings) {
+void rank(SweepResult& standings) {
     std::vector<Standing>& rows = standings.rows;
     for (Standing& row : rows) {
         const bool is_over = row.latency && standings.max_ms && row.latency->p95_ms > *standings.max_ms;
@@ -78,7 +83,7 @@ void rank(Standings& standings) {
     if (leader != nullptr && std::ranges::none_of(rows, is_open)) leader->is_winner = true;
 }
 
-Shortlist shortlist_of(const Standings& standings, int fronts) {
+Shortlist shortlist_of(const SweepResult& standings, int fronts) {
     std::vector<const Standing*> picked;
     std::set<std::tuple<double, double, int64_t>> networks;  // two depths may round to the same one
     for (const Standing& row : standings.rows) {

@@ -5,6 +5,8 @@
 #include <new>
 
 #include "api/dusknet/train.h"
+#include "lab/accuracy.h"
+#include "lab/latency.h"
 #include "lab/nwot.h"
 #include "lab/sweep/files.h"
 #include "train/checkpoints.h"
@@ -44,7 +46,7 @@ void refuse_if_too_large(const Graph& graph) {
 
 bool needs_timing(const ResultStore& store, const Candidate& candidate) {
     const std::optional<Latency> latency = store.latency(candidate).read().value;
-    return !latency || latency->is_busy || store.settings.timing.needs_closer_look(*latency);
+    return !latency || latency->is_busy || needs_closer_look(*latency, store.settings.timing);
 }
 
 UntrainedScore score_of(const Graph& graph, const Parameters& parameters, int images, int threads) {

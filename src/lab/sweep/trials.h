@@ -2,7 +2,8 @@
 
 #include "api/dusknet/train.h"
 #include "graph/parameter_store.h"
-#include "lab/sweep/result_store.h"
+#include "lab/sweep/folder.h"
+#include "lab/sweep/training_task.h"
 
 // The work that a sweep does on one candidate.
 

@@ -12,7 +12,7 @@ from ._detector import Detections, Detector, LayerTime, Timings
 from ._engine import Error
 from ._map import ClassPrecision, MapReport, Tally
 from ._map import map as map
-from ._profile import LayerProfile, Profile, profile
+from ._profile import Footprint, LayerProfile, Profile, profile
 from ._project import (
     CheckedList,
     CheckReport,
@@ -25,6 +25,7 @@ from ._project import (
     published_models,
     pull,
 )
+from ._sweep import SweepCandidate, SweepResult, sweep
 from ._train import TrainingResult, TrainingStep, train
 
 __version__: str = _engine.version
@@ -39,6 +40,7 @@ __all__ = [
     "Detector",
     "Error",
     "ExportResult",
+    "Footprint",
     "InputWarning",
     "LayerProfile",
     "LayerTime",
@@ -48,6 +50,8 @@ __all__ = [
     "PublishedModel",
     "PulledModel",
     "QuantizeResult",
+    "SweepCandidate",
+    "SweepResult",
     "Tally",
     "Timings",
     "TrainingResult",
@@ -59,5 +63,6 @@ __all__ = [
     "published_models",
     "pull",
     "quantize",
+    "sweep",
     "train",
 ]

@@ -1,9 +1,19 @@
 """Times a network and each of its layers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from . import _engine
-from ._arguments import Size, StrPath, model_files, raise_plainly, real, thread_count, warn, whole, width_and_height
+from ._arguments import (
+    Size,
+    StrPath,
+    model_files,
+    optional_path,
+    raise_plainly,
+    real,
+    thread_count,
+    whole,
+    width_and_height,
+)
 
 
 @dataclass(frozen=True)
@@ -17,6 +27,15 @@ class LayerProfile:
     ms: float
     flops: float
     bytes: int  # read and written
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """The memory that a network needs at one precision on any device, without padding, packing or scratch."""
+
+    weight_bytes: int
+    peak_activation_bytes: int
+    over_budget: list[int]  # the layers whose working set exceeds the budget, if one was given
 
 
 @dataclass(frozen=True)
@@ -35,6 +54,7 @@ class Profile:
     scratch_bytes: int
     layers: list[LayerProfile]
     busy: bool = False  # other programs were in the way: each layer has its shortest time, and forward_ms is their sum
+    footprints: dict[str, Footprint] = field(default_factory=dict)  # for "fp32", "fp16" and "int8"
 
 
 def profile(
@@ -46,6 +66,8 @@ def profile(
     warmup: int | None = None,
     fps: float | None = None,
     unfused: bool = False,
+    budget: int | None = None,
+    html: StrPath | None = None,
     threads: int | None = None,
     backend: str = "cpu",
 ) -> Profile:
@@ -58,6 +80,8 @@ def profile(
         warmup: Passes before those. By default about a fifth of a second's worth.
         fps: Paces the passes as a camera would.
         unfused: Gives each layer its own kernel and row.
+        budget: In bytes. Each footprint then names the layers that exceed it.
+        html: Where to write a report, with the layers and a roofline.
 
     The other arguments are those of `Detector`.
     """
@@ -71,11 +95,13 @@ def profile(
             warmup=None if warmup is None else whole("warmup", warmup, 0, 100_000),
             fps=None if fps is None else real("fps", fps, 0.1, 10_000),
             unfused=bool(unfused),
+            budget=None if budget is None else whole("budget", budget, 1, 10**15),
+            html=optional_path(html),
             threads=thread_count(threads),
             backend=str(backend),
-            warn=warn,
         )
     except _engine.Error as error:
         raise_plainly(error, [cfg], weights)
     layers = [LayerProfile(**row) for row in fields.pop("layers")]
-    return Profile(layers=layers, **fields)
+    footprints = {precision: Footprint(*values) for precision, values in fields.pop("footprints").items()}
+    return Profile(layers=layers, footprints=footprints, **fields)

@@ -1,0 +1,149 @@
+#include "runtime/profile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "core/bounds.h"
+#include "formats/inputs.h"
+#include "formats/model_cache.h"
+#include "lab/json.h"
+#include "lab/latency.h"
+#include "lab/page.h"
+#include "runtime/detector.h"
+#include "runtime/footprint.h"
+#include "runtime/network.h"
+
+namespace dusknet {
+namespace {
+
+using nlohmann::json;
+
+/// One network at one size.
+struct LoweredModel {
+    std::shared_ptr<const Model> model;
+    Graph graph;
+    bool kept_own_size = false;
+};
+
+void check_profile_options(const ProfileOptions& options) {
+    if (options.models.empty()) throw Error("there is no model to profile", "name at least one");
+    require_within("runs", options.runs.value_or(1), 1, 100'000);
+    require_within("warmup", options.warmup.value_or(0), 0, 100'000);
+    require_within("fps", options.fps.value_or(1), 0.1, 10'000);
+    require_within("the budget", static_cast<double>(options.budget.value_or(1)), 1, 1e15);
+}
+
+std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& listener) {
+    std::vector<Size> asked;
+    for (const auto [width, height] : options.sizes) asked.push_back({width, height});
+    std::vector<LoweredModel> networks;
+    for (const ModelSource& source : options.models) {
+        const auto [cfg, weights] = resolve_model_names(source);
+        const auto model =
+            weights.empty() ? std::make_shared<const Model>(cfg) : std::make_shared<const Model>(cfg, weights);
+        warn_of(model->warnings(), listener);
+        const auto add = [&](const InputSize& input, bool kept_own_size) {
+            networks.push_back({model, model->lower(noted(input, listener)), kept_own_size});
+        };
+        if (asked.empty()) {
+            add(input_size(*model, options.options), false);
+        } else if (model->has_fixed_size()) {
+            add({model->size()}, asked != std::vector{model->size()});
+        } else {
+            for (const Size size : asked) add(model->input_size(size), false);
+        }
+    }
+    return networks;
+}
+
+NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions& options, PlanOptions engine,
+                               Listener& listener) {
+    const Model& model = *lowered.model;
+    const Size size = lowered.graph.shape(Graph::input).size();
+    listener.stage(fmt::format("Timing {} at {}", model.cfg_path().stem().string(), to_string(size)));
+    if (options.unfused) engine.kept_layers = all_layers(lowered.graph);
+    Session session(std::make_shared<const Plan>(lowered.graph, model.parameters(), std::move(engine)));
+    NetworkProfile network = time_passes(session, options, listener);
+    network.cfg = model.cfg_path();
+    network.has_fixed_size = model.has_fixed_size();
+    network.kept_own_size = lowered.kept_own_size;
+    network.precision = options.options.fp16 ? "fp16" : model.precision();
+    network.parameters = model.parameter_count();
+    network.footprints = footprints(model, size, options.budget);
+    if (options.measures_limits || options.report) {
+        network.limits = measure_limits(session);
+        for (LayerProfile& row : network.layers) place_on_roofline(row, network.limits);
+        place_on_roofline(network.total, network.limits);
+    }
+    return network;
+}
+
+json layer_json(const LayerProfile& row) {
+    return {{"indices", row.layers}, {"kind", row.kind},
+            {"kernel", row.kernel},  {"output", to_string(Shape{row.channels, row.height, row.width})},
+            {"ms", row.ms},          {"flops", row.flops},
+            {"bytes", row.bytes},    {"executed_flops", row.executed_flops},
+            {"limit", row.limit},    {"share_of_limit", row.share_of_limit}};
+}
+
+json network_json(const NetworkProfile& network) {
+    json layers = json::array();
+    for (const LayerProfile& row : network.layers) layers.push_back(layer_json(row));
+    return {{"cfg", network.cfg.string()},
+            {"size", to_string(Size{network.size.width, network.size.height})},
+            {"ms", network.forward_ms},
+            {"p95_ms", network.p95_ms},
+            {"runs", network.runs},
+            {"busy", network.is_busy},
+            {"flops", network.flops},
+            {"parameters", network.parameters},
+            {"peak_bytes", network.peak_bytes()},
+            {"flops_per_ms", network.limits.flops},
+            {"activation_bytes_per_ms", network.limits.activation_bytes},
+            {"weight_bytes_per_ms", network.limits.weight_bytes},
+            {"layers", layers}};
+}
+
+std::string profile_page(const ProfileResult& result, const PlanOptions& engine) {
+    json content{{"bench", describe_bench(engine)}, {"networks", json::array()}};
+    for (const NetworkProfile& network : result.networks) content["networks"].push_back(network_json(network));
+    return html_page(PageKind::profile, json_text(content));
+}
+
+}  // namespace
+
+ProfileResult api::profile(const ProfileOptions& options, Listener& listener) try {
+    check_profile_options(options);
+    PlanOptions engine = plan_options(options.options);
+    engine.batch = 1;
+    const std::vector<LoweredModel> networks = lower_models(options, listener);
+    Inputs inputs;
+    for (const LoweredModel& network : networks) {
+        inputs.add(network.model->cfg_path());
+        inputs.add(network.model->weights_path());
+    }
+    const std::unique_ptr<OutputFile> page =
+        options.report ? inputs.create(*options.report, output_kinds::report()) : nullptr;
+
+    ProfileResult result;
+    for (const LoweredModel& network : networks)
+        result.networks.push_back(profile_network(network, options, engine, listener));
+    if (std::ranges::any_of(result.networks, &NetworkProfile::is_busy)) {
+        listener.warn({Location(),
+                       "the machine was busy, also when timed again, so each layer has its shortest time and the total "
+                       "is an estimate",
+                       "for true times, stop the other programs or use fewer threads"});
+    }
+    if (page) {
+        page->write(profile_page(result, engine));
+        page->commit();
+    }
+    return result;
+} catch (...) {
+    rethrow_as_error();
+}
+
+}  // namespace dusknet
