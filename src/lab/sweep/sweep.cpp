@@ -143,12 +143,8 @@ class Sweep {
 public:
     enum class Share { own, others };
 
-    Sweep(const SweepOptions& options, ResultStore store, SweepListener& listener, TrainingRelay& relay)
-        : shard_(options.shard),
-          engine_(plan_options(options.options)),
-          store_(std::move(store)),
-          listener_(listener),
-          relay_(relay) {}
+    Sweep(Shard shard, PlanOptions engine, ResultStore store, SweepListener& listener, TrainingRelay& relay)
+        : shard_(shard), engine_(std::move(engine)), store_(std::move(store)), listener_(listener), relay_(relay) {}
 
     /// The shortlist is forgotten too if these timings have kept a candidate off it.
     void forget_timings() const {
@@ -301,7 +297,8 @@ private:
 
 SweepResult api::sweep(const SweepOptions& options, SweepListener& listener) try {
     check_sweep_options(options);
-    const PlanOptions engine = plan_options(options.options);
+    PlanOptions engine = plan_options(options.options);
+    engine.batch = 1;  // a latency is that of one image
     const SweepFolder folder(options.folder);
     const std::vector<ModelSource> models = protected_models(options, folder);
     TrainingRelay relay(listener);
@@ -318,7 +315,7 @@ SweepResult api::sweep(const SweepOptions& options, SweepListener& listener) try
         if (!candidate.failure.empty()) listener.failed(candidate, candidate.failure);
     }
 
-    Sweep run(options, std::move(store), listener, relay);
+    Sweep run(options.shard, engine, std::move(store), listener, relay);
     if (options.times_again) run.forget_timings();
     if (task) run.announce_training();
     run.measure(Sweep::Share::own);
