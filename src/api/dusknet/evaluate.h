@@ -85,10 +85,10 @@ struct [[gnu::visibility("default")]] RecallReport {
     double recall() const;
 };
 
-class [[gnu::visibility("default")]] RecallListener : public Listener{
-    public :
-        /// The totals so far, after the image that has this place in the list.
-        virtual void totals(std::size_t /*image*/, const RecallReport& /*report*/){}
+class RecallListener : public Listener {
+public:
+    /// The totals so far, after the image that has this place in the list.
+    virtual void totals(std::size_t /*image*/, const RecallReport& /*report*/) {}
 };
 
 /// Measures how many labelled objects get a box, whatever its class.

@@ -72,13 +72,14 @@ struct TrainingProgress {
 
 /// `should_stop` is asked after each step, and makes the run save and return. If the data set has several faults, each
 /// goes to `fault`, and an Error follows the last.
-class [[gnu::visibility("default")]] TrainingListener : public Listener{
-    public :
-        /// Called often while the images are checked and steps are timed, on any of the run's threads. Nothing has been
-        /// learned yet, so it may throw to abandon the run.
-        virtual void prepare(){}
+class TrainingListener : public Listener {
+public:
+    /// Called often while the images are checked and steps are timed, on any of the run's threads. Nothing has been
+    /// learned yet, so it may throw to abandon the run.
+    virtual void prepare() {}
 
-    virtual void start(const TrainingOutlook& /*outlook*/){} virtual void step(const TrainingProgress& /*progress*/){}
+    virtual void start(const TrainingOutlook& /*outlook*/) {}
+    virtual void step(const TrainingProgress& /*progress*/) {}
 };
 
 struct TrainingResult {
