@@ -219,26 +219,9 @@ fs::path find_weights(const fs::path& cfg, const fs::path& weights) {
                 "name the .weights or .int8 file itself");
 }
 
-Findings check_model(const fs::path& cfg, const std::optional<fs::path>& weights, std::optional<Size> size) {
-    Findings findings;
-    try {
-        Lowering lowering = lower_with_advice(read_cfg(weights ? unless_swapped(cfg, *weights) : cfg), size);
-        findings = {std::move(lowering.errors), std::move(lowering.warnings)};
-        if (findings.errors.empty()) {
-            const Model model(cfg);
-            const Graph graph = model.lower(size.value_or(model.size()));
-            if (!weights) return findings;
-            const fs::path file = find_weights(cfg, *weights);
-            if (is_int8_file(file)) {
-                Model(cfg, file).lower(graph.shape(Graph::input).size());
-            } else {
-                findings.errors = StoredParameters(file, graph, cfg).verify();
-            }
-        }
-    } catch (const Error& error) {
-        findings.errors.push_back(error.diagnostic());
-    }
-    return findings;
+Findings check_cfg(const Cfg& cfg, std::optional<Size> size) {
+    Lowering lowering = lower_with_advice(cfg, size);
+    return {std::move(lowering.errors), std::move(lowering.warnings)};
 }
 
 }  // namespace dusknet

@@ -130,9 +130,7 @@ struct Findings {
     std::vector<Diagnostic> warnings;
 };
 
-/// Every problem of a model at once, and never an exception: each bad key and layer, else the length of the weights,
-/// else each layer with values that are not finite. `size` is the cfg's unless given.
-Findings check_model(const std::filesystem::path& cfg, const std::optional<std::filesystem::path>& weights,
-                     std::optional<Size> size = {});
+/// Each bad key and layer at once, where a Model stops at the first. `size` is the cfg's unless given.
+Findings check_cfg(const Cfg& cfg, std::optional<Size> size = {});
 
 }  // namespace dusknet

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <fstream>
 
+#include "api/dusknet/project.h"
 #include "core/random.h"
 #include "runtime/weights_fit.h"
 #include "support/network.h"
@@ -147,7 +148,7 @@ TEST_F(ModelTest, ExtremeValuesGiveAnErrorOrSoundShapes) {
             layers += "=" + pick(values);
         }
         const fs::path file = cfg(layers, {16, 4096, 4096});
-        if (!check_model(file, {}).errors.empty()) continue;
+        if (!check_cfg(read_cfg(file)).errors.empty()) continue;
         for (const TensorType& value : Model(file).lower({4096, 4096}).values) {
             EXPECT_GT(std::min({value.shape.channels, value.shape.height, value.shape.width}), 0) << layers;
             EXPECT_LT(value.shape.count(), int64_t{1} << 31) << layers;
@@ -187,9 +188,8 @@ TEST_F(ModelTest, WarnsOfMisspeltAndRepeatedKeys) {
 
 TEST_F(ModelTest, CheckFindsEveryErrorButNotTheirConsequences) {
     const Findings findings =
-        check_model(cfg("[conv] size=x activation=y [bogus] [conv] groups=4 [conv] filters=8 [yolo] "
-                        "classes=1 anchors=1,1 [route] layers=-9"),
-                    {});
+        check_cfg(read_cfg(cfg("[conv] size=x activation=y [bogus] [conv] groups=4 [conv] filters=8 [yolo] "
+                               "classes=1 anchors=1,1 [route] layers=-9")));
     EXPECT_THAT(texts(findings.errors), ElementsAre(HasSubstr("'y'"), HasSubstr("'size=x'"), HasSubstr("[bogus]"),
                                                     HasSubstr("needs filters=6"), HasSubstr("out of range")));
 }
@@ -234,7 +234,7 @@ TEST_F(ModelTest, NeverDeliversUnusableValues) {
     const fs::path file = cfg("[conv] [conv] [conv] batch_normalize=1", {1, 1, 1});
     const fs::path bad = weights(weights_bytes({NAN, NAN, 0, -INFINITY, 0, 1, 0, -1, 1}));
     EXPECT_THAT(error_from([&] { run_model(Model(file, bad), {1}); }), HasSubstr("net.weights: layer "));
-    EXPECT_THAT(texts(check_model(file, bad).errors),
+    EXPECT_THAT(texts(check({.model = {file, bad}}).errors),
                 ElementsAre(HasSubstr("layer 0 [convolutional] has values that are not finite"), HasSubstr("layer 1"),
                             HasSubstr("layer 2 [convolutional] has a negative variance")));
 }

@@ -102,7 +102,8 @@ private:
         if (refusals.empty()) return add_warnings(model_->warnings());
 
         // Loading stops at the first error of a cfg, which may have more.
-        const Findings findings = check_model(files_.model, {}, size_);
+        Findings findings;
+        collect_error(refusals, [&] { findings = check_cfg(model_ ? model_->cfg() : read_cfg(files_.model), size_); });
         result_.errors = findings.errors.empty() ? refusals : findings.errors;
         add_warnings(findings.warnings);
     }
