@@ -34,7 +34,7 @@ struct Attribute {
 /// Collects the nodes and arrays of an ONNX file. This class alone knows protobuf.
 class OnnxBuilder {
 public:
-    explicit OnnxBuilder(bool unsigned_activations, bool signed_weights = false);
+    OnnxBuilder(bool unsigned_activations, bool signed_weights);
     ~OnnxBuilder();
     OnnxBuilder(const OnnxBuilder&) = delete;
     OnnxBuilder& operator=(const OnnxBuilder&) = delete;

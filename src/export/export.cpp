@@ -62,6 +62,7 @@ ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) 
                     options.raw ? Network::Sizing::exact : Network::Sizing::rounded);
     const OnnxOptions onnx{.raw = options.raw,
                            .unsigned_activations = options.unsigned_activations,
+                           .signed_weights = options.signed_weights,
                            .class_names = network.class_names(),
                            .letter_box = network.letterbox()};
     const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::onnx_export());

@@ -55,7 +55,7 @@ void write_metadata(OnnxBuilder& builder, const Graph& graph, const OnnxOptions&
 
 std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
     OnnxBuilder::check_size(graph.parameter_count() * sizeof(float));
-    OnnxBuilder builder(options.unsigned_activations);
+    OnnxBuilder builder(options.unsigned_activations, options.signed_weights);
     const Symbol input = builder.input("image", dimensions_of(graph.shape(Graph::input)));
     const std::vector<Symbol> symbols = write_nodes(fuse_batch_norms(prune(graph)), parameters, input);
     if (options.raw) {

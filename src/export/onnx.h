@@ -11,6 +11,10 @@ struct OnnxOptions {
     bool raw = false;                   // stop at the tensors that feed the heads, instead of decoding them
     bool unsigned_activations = false;  // of an int8 network
 
+    /// As integer-only devices want them. On x86 without VNNI, runtimes then add pairs of products in 16 bits, which
+    /// saturates; with unsigned weights they cannot use that instruction.
+    bool signed_weights = false;
+
     // For the file's metadata: what its user needs to prepare an image and to name the results.
     std::vector<std::string> class_names;
     bool letter_box = false;

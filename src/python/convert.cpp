@@ -42,14 +42,15 @@ nb::dict run_quantize(const fs::path& data, const fs::path& cfg, const fs::path&
 
 nb::dict run_export(const fs::path& cfg, const fs::path& weights, const fs::path& out,
                     const std::optional<fs::path>& data, const std::optional<fs::path>& names, bool raw, bool every_op,
-                    bool unsigned_activations, bool letterbox, const OptionalSize& size) {
+                    bool unsigned_activations, bool signed_weights, bool letterbox, const OptionalSize& size) {
     ExportOptions options{.model = {cfg, weights},
                           .out = out,
                           .data = data.value_or(""),
                           .options = options_of(size, letterbox, 0, "cpu"),
                           .raw = raw,
                           .round_every_op = every_op,
-                          .unsigned_activations = unsigned_activations};
+                          .unsigned_activations = unsigned_activations,
+                          .signed_weights = signed_weights};
     options.options.names = names.value_or("");
     PythonListener listener;
     const ExportResult result = listener.run([&] { return export_onnx(options, listener); });
@@ -65,7 +66,7 @@ void bind_convert(nb::module_& module) {
     module.def("quantize", run_quantize, "data"_a, "cfg"_a, "weights"_a, "out"_a, "images"_a.none(),
                "tolerance"_a.none(), "float_layers"_a.none(), "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a);
     module.def("export", run_export, "cfg"_a, "weights"_a, "out"_a, "data"_a.none(), "names"_a.none(), "raw"_a,
-               "every_op"_a, "unsigned"_a, "letterbox"_a, "size"_a.none());
+               "every_op"_a, "unsigned"_a, "signed_weights"_a, "letterbox"_a, "size"_a.none());
 }
 
 }  // namespace dusknet::python

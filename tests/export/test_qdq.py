@@ -90,7 +90,7 @@ MANY_OPS = "".join(
 def test_no_form_saturates_without_vnni(quantized, flags):
     """With a session's default options, as a user has them. A processor with VNNI shows only the weights' type."""
     _, int8 = quantized(conv(filters=32, activation="relu") + conv(activation="linear") * 2)
-    int8.export("-raw", *flags)
+    int8.export("-raw", "-signed_weights", *flags)
     as_written = onnxruntime.SessionOptions()
     as_written.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # so it runs in floats
     image = np.load(int8.folder / "input.npy")[None]
@@ -102,7 +102,7 @@ def test_no_form_saturates_without_vnni(quantized, flags):
 
 @pytest.mark.parametrize(
     ("flags", "byte", "weight_byte"),
-    [([], np.int8, np.uint8), (["-unsigned"], np.uint8, np.uint8)],
+    [([], np.int8, np.uint8), (["-unsigned"], np.uint8, np.uint8), (["-signed_weights"], np.int8, np.int8)],
 )
 def test_every_operator_lies_between_q_and_dq(quantized, flags, byte, weight_byte):
     exact, int8 = quantized(MANY_OPS)

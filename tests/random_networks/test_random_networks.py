@@ -21,7 +21,6 @@ def run_export(stem, tolerances):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
-    options.add_session_config_entry("session.x64quantprecision", "1")
     session = onnxruntime.InferenceSession(stem + ".onnx", options)
     shape = session.get_inputs()[0].shape
     image, expected = np.split(np.fromfile(stem + ".floats", np.float32), [np.prod(shape)])

@@ -58,7 +58,7 @@ class Workspace:
             return self.converted(form, "pnnx", self.convert_to_ncnn) / "net.ncnn.bin"
         if form in ("unsigned", "fused"):
             flags = ["-unsigned", "-every_op"] if form == "unsigned" else []
-            return self.export(self.int8_weights, f"{form}.onnx", *flags)
+            return self.export(self.int8_weights, f"{form}.onnx", "-signed_weights", *flags)  # the peers' fastest form
         return self.onnx
 
     def export(self, weights: Path, name: str, *options: str) -> Path:

@@ -25,6 +25,7 @@ struct ExportOptions {
     bool raw = false;                   // stops at the tensors that feed the heads, and takes the size as it is
     bool round_every_op = false;        // for an int8 model on a device that has only integers
     bool unsigned_activations = false;  // for an int8 model, which ONNX Runtime on x86 then runs faster
+    bool signed_weights = false;        // as integer-only devices want them; they saturate on x86 without VNNI
 };
 
 /// Writes an ONNX file. An int8 model gives the QDQ form.

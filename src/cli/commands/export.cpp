@@ -13,6 +13,8 @@ constexpr Flag raw_flag{"raw", "", "Stop at the tensors that feed the heads"};
 constexpr Flag every_op_flag{"every_op", "", "For an int8 file: round after every operator, for integer-only devices"};
 constexpr Flag unsigned_flag{"unsigned", "",
                              "For an int8 file: unsigned activations, which ONNX Runtime on x86 runs faster"};
+constexpr Flag signed_weights_flag{"signed_weights", "",
+                                   "For an int8 file: as integer-only devices want; saturates on x86 without VNNI"};
 
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
@@ -22,6 +24,7 @@ bool run(const Arguments& arguments) {
     options.raw = arguments.has(raw_flag);
     options.round_every_op = arguments.has(every_op_flag);
     options.unsigned_activations = arguments.has(unsigned_flag);
+    options.signed_weights = arguments.has(signed_weights_flag);
 
     ConsoleListener listener;
     const ExportResult result = export_onnx(options, listener);
@@ -40,7 +43,8 @@ Command export_command() {
                 "before NMS. The class names and the preprocessing are in the file's metadata. An int8 file gives\n"
                 "the QDQ form.",
             .example = "yolov4-tiny.cfg yolov4-tiny.weights -out yolov4-tiny.onnx -size 640x384",
-            .flags = {out_flag, raw_flag, every_op_flag, unsigned_flag, size_flag, names_flag, letter_box_flag},
+            .flags = {out_flag, raw_flag, every_op_flag, unsigned_flag, signed_weights_flag, size_flag, names_flag,
+                      letter_box_flag},
             .run = run};
 }
 

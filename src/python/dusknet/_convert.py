@@ -96,6 +96,7 @@ def export(
     raw: bool = False,
     every_op: bool = False,
     unsigned: bool = False,
+    signed_weights: bool = False,
     letterbox: bool = False,
     size: Size | None = None,
 ) -> ExportResult:
@@ -106,6 +107,7 @@ def export(
         raw: Stops at the tensors that feed the heads.
         every_op: For an int8 model: rounds after every operator, for devices that have only integers.
         unsigned: For an int8 model: unsigned activations, which ONNX Runtime on x86 runs faster.
+        signed_weights: For an int8 model: as integer-only devices want them. They saturate on x86 without VNNI.
 
     The other arguments are those of `Detector`.
     """
@@ -121,6 +123,7 @@ def export(
             raw=bool(raw),
             every_op=bool(every_op),
             unsigned=bool(unsigned),
+            signed_weights=bool(signed_weights),
             letterbox=bool(letterbox),
             size=width_and_height(size),
         )

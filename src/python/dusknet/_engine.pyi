@@ -112,6 +112,7 @@ def export(
     raw: bool,
     every_op: bool,
     unsigned: bool,
+    signed_weights: bool,
     letterbox: bool,
     size: tuple[int, int] | None,
 ) -> dict[str, Any]: ...
