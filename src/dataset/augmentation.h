@@ -15,7 +15,6 @@ struct Augmentation {
     bool mixup = false;
     int blur = 0;
     int gaussian_noise = 0;
-    int max_labels = 200;
 };
 
 }  // namespace dusknet

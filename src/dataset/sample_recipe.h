@@ -40,7 +40,7 @@ struct SampleRecipe {
     float cut_y = 0;
     Blur blur = Blur::none;
     bool noisy = false;
-    uint64_t seed = 0;  // for the noise, and for choosing among too many labels
+    uint64_t seed = 0;  // for the noise
 };
 
 /// Samples 0 to `images` - 1 are the first epoch, and so on. In each epoch, every image is the first ingredient once.

@@ -26,14 +26,6 @@ void blur_sample(SampleRecipe::Blur kind, int strength, std::span<const Label> l
     blur(input, std::min(strength, shortest / 8) / 2);
 }
 
-/// Keeps a random choice of them.
-void keep_at_most(int count, std::vector<Label>& labels, Random& random) {
-    const int total = static_cast<int>(labels.size());
-    if (total <= count) return;
-    for (int i = 0; i < count; ++i) std::swap(labels[i], labels[random.between(i, total - 1)]);
-    labels.resize(count);
-}
-
 }  // namespace
 
 Sampler::Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes)
@@ -47,7 +39,6 @@ std::vector<Label> Sampler::draw(int64_t number, View input) const {
     std::vector<Label> labels = compose(recipe, input);
     blur_sample(recipe.blur, augmentation_.blur, labels, input);
     Random random(recipe.seed);
-    keep_at_most(augmentation_.max_labels, labels, random);
     if (recipe.noisy) add_noise(input, static_cast<float>(std::min(augmentation_.gaussian_noise, 127)) / 255, random);
     return labels;
 }

@@ -80,7 +80,6 @@ TrainingSettings checked_settings(const Model& model, TrainingListener& listener
     for (const Diagnostic& warning : model.warnings()) listener.warn(warning);
     for (const Diagnostic& warning : repeated_training_keys(model)) listener.warn(warning);
     for (const Diagnostic& warning : settings.warnings) listener.warn(warning);
-    settings.augmentation.max_labels = INT_MAX;  // `max` is only the size of a buffer in Darknet
     return settings;
 }
 

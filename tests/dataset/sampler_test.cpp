@@ -185,18 +185,6 @@ TEST_F(Samples, EachEpochShowsEveryImageOnceInANewOrder) {
     EXPECT_EQ(orders.size(), 4);
 }
 
-TEST_F(Samples, TooManyLabelsAreThinnedAtRandom) {
-    add(noise_image({8, 8}, 3), "0 .5 .5 .5 .5\n1 .5 .5 .5 .5\n2 .5 .5 .5 .5\n3 .5 .5 .01 .5\n");
-    const Sampler sampler(dataset, {.max_labels = 2}, 3, 0, ample);
-    std::set<int> seen;
-    for (int number = 0; number < 10; ++number) {
-        const Sample sample(sampler, number, {3, 8, 8});
-        EXPECT_EQ(sample.labels.size(), 2);
-        for (const Label& label : sample.labels) seen.insert(label.class_id);
-    }
-    EXPECT_THAT(seen, ::testing::ElementsAre(0, 1, 2));
-}
-
 TEST(Recipes, HaveDarknetsOdds) {
     constexpr int count = 4000;
     double mosaics = 0;

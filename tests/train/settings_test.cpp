@@ -35,7 +35,6 @@ TEST(TrainingSettings, ComeFromTheNetAndTheLastHead) {
     EXPECT_EQ(settings.multi_scale.spread, 1.4F);
     EXPECT_EQ(settings.augmentation.jitter, 0.3F);
     EXPECT_EQ(settings.augmentation.exposure, 2);
-    EXPECT_EQ(settings.augmentation.max_labels, 7);
     EXPECT_TRUE(settings.augmentation.flip && settings.augmentation.mosaic);
     EXPECT_THAT(texts_of(settings.warnings), IsEmpty());
 }
