@@ -149,9 +149,11 @@ std::vector<Diagnostic> Keys::warnings() const {
         }
         if (known.empty()) known = known_keys();
         if (std::ranges::find(known, setting.key) != known.end()) continue;
+        const bool is_misspelling = nearest_word(setting.key, known).has_value();
         warnings.push_back(about(setting,
                                  fmt::format("has an unknown key, {}, which is ignored", in_quotes(setting.key)),
-                                 nearest_word(setting.key, known) ? suggest(setting.key, known) : ""));
+                                 is_misspelling ? suggest(setting.key, known) : ""));
+        warnings.back().is_misspelling = is_misspelling;
     }
     return warnings;
 }

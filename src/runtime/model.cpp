@@ -55,8 +55,7 @@ Lowering lower_at_any_size(const Cfg& cfg, Lowering at_own_size) {
 
 /// A misspelt key is the likeliest cause of many errors, and whoever gets an error gets no warnings.
 Error with_hint(Diagnostic error, const std::vector<Diagnostic>& warnings) {
-    const auto hint =
-        std::ranges::find_if(warnings, [](const Diagnostic& warning) { return warning.remedy.ends_with('?'); });
+    const auto hint = std::ranges::find_if(warnings, &Diagnostic::is_misspelling);
     if (hint != warnings.end()) error.remedy += (error.remedy.empty() ? "note " : "; note ") + hint->text();
     return Error(std::move(error));
 }

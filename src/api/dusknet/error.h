@@ -17,6 +17,7 @@ struct Diagnostic {
     Location where;
     std::string problem;
     std::string remedy;
+    bool is_misspelling = false;  // the remedy names the word that was probably meant
 
     /// "file:line: problem; remedy", without the parts that are empty.
     [[gnu::visibility("default")]] std::string text() const;
