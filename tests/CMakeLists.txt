@@ -51,7 +51,7 @@ add_test(NAME sanitized_tests COMMAND sanitized_tests)
 
 # The kernels' tests alone, which is all that `make test-arm` has the time to compile and emulate.
 file(GLOB op_sources CONFIGURE_DEPENDS backends/*.cpp)
-add_executable(op_tests EXCLUDE_FROM_ALL ${op_sources} core/team_test.cpp support/files.cpp)
+add_executable(op_tests EXCLUDE_FROM_ALL ${op_sources} core/thread_pool_test.cpp support/files.cpp)
 target_link_libraries(op_tests PRIVATE dusknet test_settings)
 target_compile_options(op_tests PRIVATE -O1)
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "backends/mini_batch.h"
-#include "core/team.h"
 #include "core/tensor.h"
+#include "core/thread_pool.h"
 #include "graph/graph.h"
 #include "graph/parameter_store.h"
 
@@ -62,13 +62,13 @@ public:
     virtual View input(int slot) = 0;
 
     /// Runs a pass without allocating, and writes the time of each step to `step_ms`.
-    virtual void run(Team& team, std::span<double> step_ms) = 0;
+    virtual void run(ThreadPool& thread_pool, std::span<double> step_ms) = 0;
 
     /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
     virtual ConstView output(ValueId value, int slot) const = 0;
 
     /// Scales an image into the input. A pass takes all its slots from here, or all from `input`.
-    virtual void set_image(int slot, const ImageView& image, Fit fit, Team& team);
+    virtual void set_image(int slot, const ImageView& image, Fit fit, ThreadPool& thread_pool);
 
     /// As those of detect/boxes.h, for the heads of `graph`, which is the one that was compiled.
     virtual std::vector<Detection> find_boxes(const Graph& graph, int slot, float threshold, Scoring scoring);
@@ -119,15 +119,15 @@ struct GpuOptions {
 };
 
 struct CompileOptions {
-    int threads = 1;      // of the teams that will run the program
+    int threads = 1;      // of the thread pools that will run the program
     std::string max_isa;  // caps the instruction set; empty for the best that the machine has
     GpuOptions gpu;
     size_t batch = 1;  // the images that are at hand at once; the backend chooses how many of them a pass takes
 };
 
-/// What each backend provides. `team` does the packing, and need not be the one that runs the program.
+/// What each backend provides. `thread_pool` does the packing, and need not be the one that runs the program.
 using Compiler = std::unique_ptr<Program> (*)(const Graph& graph, const Parameters& parameters,
-                                              const CompileOptions& options, Team& team);
+                                              const CompileOptions& options, ThreadPool& thread_pool);
 
 struct TrainingOptions {
     int images = 1;         // of a mini-batch
@@ -135,8 +135,8 @@ struct TrainingOptions {
     std::string max_isa;
 };
 
-/// The same for training. `store` and `team` must outlive the program, which touches no memory until it is used.
+/// The same for training. `store` and `thread_pool` must outlive the program, which touches no memory until it is used.
 using TrainingCompiler = std::unique_ptr<TrainingProgram> (*)(const Graph& graph, ParameterStore& store,
-                                                              const TrainingOptions& options, Team& team);
+                                                              const TrainingOptions& options, ThreadPool& thread_pool);
 
 }  // namespace dusknet

@@ -25,14 +25,14 @@ public:
         return schedule_.view(value, arena_.data()).floats();
     }
 
-    void run(Team& team, std::span<double> step_ms) override {
+    void run(ThreadPool& thread_pool, std::span<double> step_ms) override {
         Stopwatch stopwatch;
         for (size_t step = 0; step < operands_.size(); ++step) {
             const KernelSchedule::Entry& entry = schedule_.entries[step];
             entry.kernel.run({.inputs = operands_[step].inputs,
                               .output = operands_[step].output,
                               .weights = schedule_.weights.data() + entry.weights_offset,
-                              .team = team,
+                              .thread_pool = thread_pool,
                               .shared_scratch = shared_scratch_.data(),
                               .workers = workers_,
                               .serial = ++calls_});
@@ -65,9 +65,9 @@ private:
 }  // namespace
 
 std::unique_ptr<Program> make_host_program(const Graph& graph, const KernelChooser& choose, std::string isa,
-                                           const Parameters& parameters, int threads, Team& team) {
+                                           const Parameters& parameters, int threads, ThreadPool& thread_pool) {
     KernelSchedule schedule(graph, choose, threads);
-    schedule.pack(parameters, team);
+    schedule.pack(parameters, thread_pool);
     ProgramSummary summary = schedule.summarise(graph, std::move(isa));
     return std::make_unique<HostProgram>(std::move(schedule), std::move(summary));
 }

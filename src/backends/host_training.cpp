@@ -8,9 +8,9 @@
 namespace dusknet {
 namespace {
 
-/// What a thread needs to run kernels, whether alone or at the head of the whole team.
+/// What a thread needs to run kernels, whether alone or at the head of the whole thread pool.
 struct alignas(64) Driver {
-    Team alone{1};
+    ThreadPool alone{1};
     Buffer shared_scratch;
     std::vector<TensorView> inputs;
     std::vector<double> step_ms;
@@ -20,32 +20,32 @@ struct alignas(64) Driver {
 class HostTraining : public TrainingProgram {
 public:
     HostTraining(const TrainingGraph& training, const KernelChooser& choose, std::string isa, ParameterStore& store,
-                 int images, Team& team)
-        : schedule_(training.graph, choose, team.size(), images),
+                 int images, ThreadPool& thread_pool)
+        : schedule_(training.graph, choose, thread_pool.size(), images),
           summary_(schedule_.summarise(training.graph, std::move(isa))),
           store_(store),
           parameters_(store, training.transpositions),
-          team_(team),
-          drivers_(team.size()) {}
+          thread_pool_(thread_pool),
+          drivers_(thread_pool.size()) {}
 
     const ProgramSummary& summary() const override { return summary_; }
 
     // Most kernels are too small to share out, so each thread packs whole ones.
     void reload() override {
-        const auto pack = [&](const KernelSchedule::Entry& entry, Team& team) {
+        const auto pack = [&](const KernelSchedule::Entry& entry, ThreadPool& thread_pool) {
             if (entry.kernel.pack)
-                entry.kernel.pack(parameters_, schedule_.weights.data() + entry.weights_offset, team);
+                entry.kernel.pack(parameters_, schedule_.weights.data() + entry.weights_offset, thread_pool);
         };
         std::vector<const KernelSchedule::Entry*> small;
         for (const KernelSchedule::Entry& entry : schedule_.entries) {
-            if (4 * entry.kernel.weights_size * team_.size() > schedule_.weights.size()) {
-                pack(entry, team_);
+            if (4 * entry.kernel.weights_size * thread_pool_.size() > schedule_.weights.size()) {
+                pack(entry, thread_pool_);
             } else {
                 small.push_back(&entry);
             }
         }
-        team_.for_each(static_cast<int>(small.size()),
-                       [&](int task, int worker) { pack(*small[task], drivers_[worker].alone); });
+        thread_pool_.for_each(static_cast<int>(small.size()),
+                              [&](int task, int worker) { pack(*small[task], drivers_[worker].alone); });
     }
 
     void run(const MiniBatch& ends, float rolling_share, std::span<double> step_ms) override {
@@ -72,18 +72,19 @@ private:
     }
 
     void run_stage(Range steps, bool spans_batch, const Batch& batch) {
-        if (spans_batch || threads_per_image(batch.images, team_) > 1) {
+        if (spans_batch || threads_per_image(batch.images, thread_pool_) > 1) {
             for (int image = 0; image < (spans_batch ? 1 : batch.images); ++image) {
-                run_steps(steps, batch, image, drivers_[0], team_, workers_);
+                run_steps(steps, batch, image, drivers_[0], thread_pool_, workers_);
             }
             return;
         }
-        team_.for_each(batch.images, [&](int image, int worker) {
+        thread_pool_.for_each(batch.images, [&](int image, int worker) {
             run_steps(steps, batch, image, drivers_[worker], drivers_[worker].alone, {&workers_[worker], 1});
         });
     }
 
-    void run_steps(Range steps, Batch batch, int image, Driver& driver, Team& team, std::span<WorkerMemory> workers) {
+    void run_steps(Range steps, Batch batch, int image, Driver& driver, ThreadPool& thread_pool,
+                   std::span<WorkerMemory> workers) {
         batch.image = image;
         float* const arena = arenas_.data() + image * schedule_.image_stride();
         const uint64_t index = &driver - drivers_.data();
@@ -95,12 +96,12 @@ private:
             kernel.run({.inputs = driver.inputs,
                         .output = schedule_.view(node.output, arena),
                         .weights = schedule_.weights.data() + weights_offset,
-                        .team = team,
+                        .thread_pool = thread_pool,
                         .shared_scratch = driver.shared_scratch.data(),
                         .workers = workers,
                         .serial = ++driver.calls * drivers_.size() + index,
                         .batch = &batch});
-            driver.step_ms[step] += stopwatch.lap_ms() * team.size() / team_.size();
+            driver.step_ms[step] += stopwatch.lap_ms() * thread_pool.size() / thread_pool_.size();
         }
     }
 
@@ -108,7 +109,7 @@ private:
     ProgramSummary summary_;
     ParameterStore& store_;
     TrainingParameters parameters_;
-    Team& team_;
+    ThreadPool& thread_pool_;
     std::vector<Driver> drivers_;
     std::vector<WorkerMemory> workers_;
     Buffer arenas_;
@@ -116,14 +117,15 @@ private:
 
 }  // namespace
 
-int threads_per_image(int images, const Team& team) {
+int threads_per_image(int images, const ThreadPool& thread_pool) {
     // Sharing an image among threads costs about a third more than it would alone.
-    return 4 * images >= 3 * round_up(images, team.size()) ? 1 : team.size();
+    return 4 * images >= 3 * round_up(images, thread_pool.size()) ? 1 : thread_pool.size();
 }
 
 std::unique_ptr<TrainingProgram> make_host_training(const TrainingGraph& training, const KernelChooser& choose,
-                                                    std::string isa, ParameterStore& store, int images, Team& team) {
-    return std::make_unique<HostTraining>(training, choose, std::move(isa), store, images, team);
+                                                    std::string isa, ParameterStore& store, int images,
+                                                    ThreadPool& thread_pool) {
+    return std::make_unique<HostTraining>(training, choose, std::move(isa), store, images, thread_pool);
 }
 
 }  // namespace dusknet

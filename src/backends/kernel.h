@@ -11,8 +11,8 @@
 #include "backends/mini_batch.h"
 #include "core/arithmetic.h"
 #include "core/buffer.h"
-#include "core/team.h"
 #include "core/tensor.h"
+#include "core/thread_pool.h"
 #include "graph/parameter_store.h"
 
 namespace dusknet {
@@ -54,7 +54,7 @@ struct Call {
     std::span<const TensorView> inputs;
     TensorView output;
     const void* weights;
-    Team& team;
+    ThreadPool& thread_pool;
     float* shared_scratch;
     std::span<WorkerMemory> workers;
     uint64_t serial;  // differs from that of every earlier call
@@ -88,7 +88,7 @@ struct Kernel {
 
     size_t weights_size = 0;
     /// Fills the weights area, which starts as zeros. Training calls it again after each update.
-    std::function<void(const Parameters&, void* weights, Team&)> pack;
+    std::function<void(const Parameters&, void* weights, ThreadPool&)> pack;
 
     size_t worker_scratch_size = 0;
     size_t shared_scratch_size = 0;

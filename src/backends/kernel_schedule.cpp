@@ -31,9 +31,9 @@ Operands KernelSchedule::operands(const Node& node, float* arena) const {
     return result;
 }
 
-void KernelSchedule::pack(const Parameters& parameters, Team& team) const {
+void KernelSchedule::pack(const Parameters& parameters, ThreadPool& thread_pool) const {
     for (const auto& [node, kernel, weights_offset] : entries) {
-        if (kernel.pack) kernel.pack(parameters, weights.data() + weights_offset, team);
+        if (kernel.pack) kernel.pack(parameters, weights.data() + weights_offset, thread_pool);
     }
 }
 

@@ -37,7 +37,7 @@ struct KernelSchedule {
     TensorView view(ValueId value, float* arena) const;
     Operands operands(const Node& node, float* arena) const;
 
-    void pack(const Parameters& parameters, Team& team) const;
+    void pack(const Parameters& parameters, ThreadPool& thread_pool) const;
     std::vector<WorkerMemory> make_workers() const;
     ProgramSummary summarise(const Graph& graph, std::string isa) const;
 };

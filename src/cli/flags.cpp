@@ -31,7 +31,7 @@ Options engine_options(const Arguments& arguments) {
     Options options;
     options.backend = arguments.text(backend_flag).value_or(options.backend);
     const bool on_gpu = options.backend == "cuda";
-    options.threads = arguments.integer(threads_flag, {1, Team::max_threads}).value_or(options.threads);
+    options.threads = arguments.integer(threads_flag, {1, ThreadPool::max_threads}).value_or(options.threads);
     const std::string precision = arguments.text(precision_flag).value_or("fp32");
     if (precision == "int8") {
         throw Error("-precision cannot choose int8: the weights do",

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/arithmetic.h"
-#include "core/grid.h"
+#include "core/quant_params.h"
 #include "core/shape.h"
 
 namespace dusknet {
@@ -25,11 +25,11 @@ enum class Layout {
 struct TensorType {
     Shape shape;
     Element element = Element::float32;
-    Layout layout = Layout::nchw;  // only floats may be NCHW
-    std::optional<Grid> grid;      // that its values are known to lie on; bytes always have one
+    Layout layout = Layout::nchw;        // only floats may be NCHW
+    std::optional<QuantParams> qparams;  // that its values are known to lie on; bytes always have one
 
     /// The grid if the elements are bytes.
-    std::optional<Grid> byte_grid() const { return element == Element::uint8 ? grid : std::nullopt; }
+    std::optional<QuantParams> byte_qparams() const { return element == Element::uint8 ? qparams : std::nullopt; }
 
     ptrdiff_t pixel_bytes() const {
         return round_up<ptrdiff_t>(ptrdiff_t{shape.channels} * size_of(element), word_bytes);

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "core/collect_error.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "dataset/label_sources.h"
 #include "formats/image_list.h"
 #include "image/decode.h"
@@ -91,7 +91,7 @@ DatasetCheck check_dataset(const fs::path& list, int classes, int threads, const
     });
     std::vector<std::vector<Diagnostic>> faults(check.dataset.images.size());
     check.facts.resize(faults.size());
-    Team(threads).for_each(static_cast<int>(faults.size()), [&](int index, int /*worker*/) {
+    ThreadPool(threads).for_each(static_cast<int>(faults.size()), [&](int index, int /*worker*/) {
         before_file();
         collect_error(faults[index], [&] {
             // A grey thumbnail finds the same faults as the whole picture, sooner.

@@ -17,7 +17,7 @@ public:
     /// `dataset` must outlive the sampler. At most `cache_bytes` of decoded images are kept.
     Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes);
 
-    /// Fills `input`, which is interleaved and dense, with sample `number`, and returns its labels. Safe from several
+    /// Fills `input`, which is NHWC and dense, with sample `number`, and returns its labels. Safe from several
     /// threads at once.
     std::vector<Label> draw(int64_t number, View input) const;
 

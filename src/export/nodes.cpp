@@ -80,7 +80,7 @@ Integers window_pixels(const Window& window, Shape output, int width) {
 
 /// Moves one axis at a time, because some runtimes know no more than four axes after the batch.
 Symbol transposed(Symbol x, const std::vector<int>& dimensions, const std::vector<int>& order,
-                  std::optional<Grid> grid) {
+                  std::optional<QuantParams> qparams) {
     std::vector<int> axes(order.size());
     std::iota(axes.begin(), axes.end(), 0);
     Integers extents(dimensions.begin(), dimensions.end());
@@ -90,7 +90,7 @@ Symbol transposed(Symbol x, const std::vector<int>& dimensions, const std::vecto
         const std::span<const int64_t> all(extents);
         const Integers view{1, product(all.first(to)), product(all.subspan(to, from - to)), all[from],
                             product(all.subspan(from + 1))};
-        x = rounded(transpose(rounded(reshape(x, view), grid), {0, 1, 3, 2, 4}), grid);
+        x = rounded(transpose(rounded(reshape(x, view), qparams), {0, 1, 3, 2, 4}), qparams);
         std::rotate(axes.begin() + to, axes.begin() + from, axes.begin() + from + 1);
         std::rotate(extents.begin() + to, extents.begin() + from, extents.begin() + from + 1);
     }
@@ -105,8 +105,8 @@ struct NodeWriter {
     std::vector<Shape> in_shapes;
     Shape out;
     bool is_connected = false;
-    std::optional<Grid> in_grid;   // of the first input
-    std::optional<Grid> out_grid;  // if the next node rounds the output, which nothing else reads
+    std::optional<QuantParams> in_qparams;   // of the first input
+    std::optional<QuantParams> out_qparams;  // if the next node rounds the output, which nothing else reads
 
     Symbol parameter(ParameterId id, const Integers& dimensions) const {
         return builder.floats(parameters.values(id, product(dimensions)), dimensions);
@@ -120,13 +120,13 @@ struct NodeWriter {
         const Integers dimensions = is_connected
                                         ? Integers{op.filters, folded.filter_size()}
                                         : Integers{op.filters, in_shapes[0].channels / op.groups, y.taps, x.taps};
-        const Symbol bias = op.weight_scales && in_grid ? integer_bias(builder, folded, *in_grid)
-                                                        : builder.floats(folded.bias(), {op.filters});
+        const Symbol bias = op.weight_scales && in_qparams ? integer_bias(builder, folded, *in_qparams)
+                                                           : builder.floats(folded.bias(), {op.filters});
         const Symbol weights = op.weight_scales ? byte_weights(builder, folded, dimensions)
                                                 : builder.floats(folded.read_all(), dimensions);
         if (is_connected) {
-            const Symbol row = rounded(call("Flatten", {in[0]}), in_grid);
-            return as_output(rounded(call("Gemm", {row, weights, bias}, {{"transB", 1}}), out_grid));
+            const Symbol row = rounded(call("Flatten", {in[0]}), in_qparams);
+            return as_output(rounded(call("Gemm", {row, weights, bias}, {{"transB", 1}}), out_qparams));
         }
         std::vector<Attribute> attributes = geometry(op.window);
         attributes.push_back({"dilations", Integers{y.dilation, x.dilation}});
@@ -204,7 +204,7 @@ struct NodeWriter {
     Symbol operator()(const Multiply& /*op*/) const { return in[0] * in[1]; }
     Symbol operator()(const Concat& /*op*/) const { return concat(in, channel_axis); }
     Symbol operator()(const Permute& op) const {
-        return as_output(transposed(in[0], op.dimensions, op.order, in_grid));
+        return as_output(transposed(in[0], op.dimensions, op.order, in_qparams));
     }
     Symbol operator()(const Quantize& /*op*/) const { return in[0]; }  // as any value that lies on a grid
     Symbol operator()(const Lowered auto& /*op*/) const { throw Error("only a backend's passes make lowered ops"); }
@@ -219,10 +219,10 @@ std::vector<Symbol> write_nodes(const Graph& graph, const Parameters& parameters
     std::vector<Symbol> symbols(graph.values.size());
     symbols[Graph::input] = input;
     const std::vector<int> readers = graph.count_readers();
-    std::vector<std::optional<Grid>> next_grids(graph.values.size());
+    std::vector<std::optional<QuantParams>> next_qparams(graph.values.size());
     for (const Node& node : graph.nodes) {
         const auto* quantize = std::get_if<Quantize>(&node.op);
-        if (quantize != nullptr && readers[node.inputs[0]] == 1) next_grids[node.inputs[0]] = quantize->grid;
+        if (quantize != nullptr && readers[node.inputs[0]] == 1) next_qparams[node.inputs[0]] = quantize->qparams;
     }
     for (const Node& node : graph.nodes) {
         NodeWriter writer{.builder = *input.builder,
@@ -230,10 +230,10 @@ std::vector<Symbol> write_nodes(const Graph& graph, const Parameters& parameters
                           .in_shapes = graph.input_shapes(node),
                           .out = graph.shape(node.output),
                           .is_connected = graph.layers[node.layers.front()].kind == "connected",
-                          .in_grid = node.inputs.empty() ? std::nullopt : graph.values[node.inputs[0]].grid,
-                          .out_grid = next_grids[node.output]};
+                          .in_qparams = node.inputs.empty() ? std::nullopt : graph.values[node.inputs[0]].qparams,
+                          .out_qparams = next_qparams[node.output]};
         for (const ValueId value : node.inputs) writer.in.push_back(symbols[value]);
-        symbols[node.output] = rounded(std::visit(writer, node.op), graph.values[node.output].grid);
+        symbols[node.output] = rounded(std::visit(writer, node.op), graph.values[node.output].qparams);
     }
     return symbols;
 }

@@ -19,10 +19,10 @@ Symbol scaled_by_filter(OnnxBuilder& builder, const std::vector<Whole>& values, 
 
 }  // namespace
 
-Symbol rounded(const Symbol& x, std::optional<Grid> grid) {
-    if (!grid) return x;
-    const Symbol scale = x.builder->floats({&grid->scale, 1}, {});
-    const Symbol zero_point = x.builder->zero_point(grid->zero_point);
+Symbol rounded(const Symbol& x, std::optional<QuantParams> qparams) {
+    if (!qparams) return x;
+    const Symbol scale = x.builder->floats({&qparams->scale, 1}, {});
+    const Symbol zero_point = x.builder->zero_point(qparams->zero_point);
     return call("DequantizeLinear", {call("QuantizeLinear", {x, scale, zero_point}), scale, zero_point});
 }
 
@@ -33,11 +33,11 @@ Symbol byte_weights(OnnxBuilder& builder, const FoldedWeights& weights, const In
     return scaled_by_filter(builder, std::vector<int8_t>(values.begin(), values.end()), dimensions, weights.factors());
 }
 
-Symbol integer_bias(OnnxBuilder& builder, const FoldedWeights& weights, Grid grid) {
+Symbol integer_bias(OnnxBuilder& builder, const FoldedWeights& weights, QuantParams qparams) {
     std::vector<float> steps = weights.factors();
     std::vector<int32_t> bias(steps.size());
     for (size_t filter = 0; filter < bias.size(); ++filter) {
-        steps[filter] *= grid.scale;
+        steps[filter] *= qparams.scale;
         bias[filter] = static_cast<int32_t>(std::lrint(weights.bias()[filter] / steps[filter]));
     }
     return scaled_by_filter(builder, bias, {std::ssize(bias)}, steps);

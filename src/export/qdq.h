@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/grid.h"
+#include "core/quant_params.h"
 #include "export/builder.h"
 #include "graph/fold.h"
 
@@ -10,13 +10,13 @@ namespace dusknet {
 
 // ONNX's QDQ form: ordinary operators, between which QuantizeLinear and DequantizeLinear say what is held in integers.
 
-/// `x` through bytes on `grid` and back, or `x` itself if there is none.
-Symbol rounded(const Symbol& x, std::optional<Grid> grid);
+/// `x` through bytes on `qparams` and back, or `x` itself if there is none.
+Symbol rounded(const Symbol& x, std::optional<QuantParams> qparams);
 
 /// Whole weights as bytes, with a scale for each filter.
 Symbol byte_weights(OnnxBuilder& builder, const FoldedWeights& weights, const Integers& dimensions);
 
-/// Their bias in 32 bits, in the steps of the sums that they make of an input on `grid`.
-Symbol integer_bias(OnnxBuilder& builder, const FoldedWeights& weights, Grid grid);
+/// Their bias in 32 bits, in the steps of the sums that they make of an input on `qparams`.
+Symbol integer_bias(OnnxBuilder& builder, const FoldedWeights& weights, QuantParams qparams);
 
 }  // namespace dusknet

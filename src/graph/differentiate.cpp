@@ -43,7 +43,7 @@ Graph fuse_first_pools(Graph graph, int frozen_layers) {
     const std::vector<bool> trained = find_trained_values(graph, frozen_layers);
     for (const Node& fused : fuse(graph).nodes) {
         const auto* op = std::get_if<FusedConvolution>(&fused.op);
-        if (op == nullptr || !op->post_ops.max_pool || op->fused.norm || op->window.x.dilation > 1) continue;
+        if (op == nullptr || !op->post_ops.max_pool || op->folded_norm || op->window.x.dilation > 1) continue;
         if (fused.layers.front() < frozen_layers || trained[fused.inputs[0]]) continue;
         *std::ranges::find(graph.nodes, fused.output, &Node::output) = fused;
     }

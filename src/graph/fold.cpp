@@ -20,8 +20,8 @@ FoldedWeights::FoldedWeights(const Convolution& op, int input_channels, const Pa
     : parameters_(parameters),
       weights_(op.weights),
       filter_size_(int64_t{input_channels / op.groups} * op.window.taps()),
-      affine_(op.fused.norm ? fold(*op.fused.norm, op.filters, parameters)
-                            : ChannelAffine{std::vector<float>(op.filters, 1), std::vector<float>(op.filters)}) {
+      affine_(op.folded_norm ? fold(*op.folded_norm, op.filters, parameters)
+                             : ChannelAffine{std::vector<float>(op.filters, 1), std::vector<float>(op.filters)}) {
     if (op.bias) {
         const std::vector<float> bias = parameters.values(*op.bias, op.filters);
         for (int filter = 0; filter < op.filters; ++filter)

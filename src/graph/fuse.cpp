@@ -18,8 +18,8 @@ bool absorb_batch_norm(Node& producer, const Node& consumer) {
         const PostOps& post = fused->post_ops;
         if (post.activation == Activation::linear && !post.adds_residual && !post.max_pool) convolution = fused;
     }
-    if (convolution == nullptr || norm == nullptr || convolution->fused.norm) return false;
-    convolution->fused.norm = *norm;
+    if (convolution == nullptr || norm == nullptr || convolution->folded_norm) return false;
+    convolution->folded_norm = *norm;
     return true;
 }
 
@@ -67,7 +67,7 @@ bool absorb_rounding(Node& producer, const Node& consumer) {
     auto* convolution = std::get_if<FusedConvolution>(&producer.op);
     const auto* quantize = std::get_if<Quantize>(&consumer.op);
     if (convolution == nullptr || quantize == nullptr) return false;
-    convolution->int8.output = quantize->grid;
+    convolution->int8.output = quantize->qparams;
     return true;
 }
 

@@ -6,11 +6,11 @@
 namespace dusknet {
 namespace {
 
-std::optional<Grid> output_grid(const Graph& graph, const Node& node) {
-    if (const auto* quantize = std::get_if<Quantize>(&node.op)) return quantize->grid;
+std::optional<QuantParams> output_qparams(const Graph& graph, const Node& node) {
+    if (const auto* quantize = std::get_if<Quantize>(&node.op)) return quantize->qparams;
     if (!only_moves_values(node.op)) return std::nullopt;
-    const std::optional<Grid> first = graph.values[node.inputs[0]].grid;
-    const auto shares_it = [&](ValueId input) { return graph.values[input].grid == first; };
+    const std::optional<QuantParams> first = graph.values[node.inputs[0]].qparams;
+    const auto shares_it = [&](ValueId input) { return graph.values[input].qparams == first; };
     return std::ranges::all_of(node.inputs, shares_it) ? first : std::nullopt;
 }
 
@@ -18,7 +18,7 @@ std::optional<Grid> output_grid(const Graph& graph, const Node& node) {
 
 ValueId Graph::add(Op op, std::vector<ValueId> inputs, int layer) {
     Node node{std::move(op), std::move(inputs), static_cast<ValueId>(values.size()), {layer}};
-    values.push_back({.shape = output_shape(node.op, input_shapes(node)), .grid = output_grid(*this, node)});
+    values.push_back({.shape = output_shape(node.op, input_shapes(node)), .qparams = output_qparams(*this, node)});
     nodes.push_back(std::move(node));
     return nodes.back().output;
 }

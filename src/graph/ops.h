@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "core/grid.h"
+#include "core/quant_params.h"
 #include "core/shape.h"
 #include "graph/activation.h"
 #include "graph/batch_norm.h"
@@ -17,11 +17,6 @@ namespace dusknet {
 
 // The ops that layers emit.
 
-/// What is folded into a convolution's weights and bias as they are read.
-struct Folded {
-    std::optional<BatchNorm> norm;
-};
-
 /// Cross-correlation with zeros outside the image. Weights are [filters][channels / groups][taps y][taps x].
 struct Convolution {
     int filters = 1;
@@ -29,7 +24,7 @@ struct Convolution {
     int groups = 1;
     ParameterId weights = 0;
     std::optional<ParameterId> bias;
-    Folded fused;
+    std::optional<BatchNorm> folded_norm;  // goes into the weights and the bias as they are read
     /// If set, the weights are whole numbers from -127 to 127, and each filter's are multiplied by its scale, which is
     /// positive. With an input that lies on a grid, the sums are then integers.
     std::optional<ParameterId> weight_scales;
@@ -56,7 +51,7 @@ struct Affine {
 
 /// Rounds each value to the nearest one of a grid, so that a backend may store it as a byte.
 struct Quantize {
-    Grid grid;
+    QuantParams qparams;
 };
 
 /// Divides each pixel's channels by `epsilon` plus their sum, after `numerator` has made them positive.
@@ -146,15 +141,15 @@ struct PostOps {
 };
 
 /// For each tensor of an op, the grid on which it is stored as bytes, or nothing if it is stored as floats.
-struct ByteGrids {
-    std::optional<Grid> input;
-    std::optional<Grid> residual;
-    std::optional<Grid> output;  // which is rounded before the pool
+struct OpQuantParams {
+    std::optional<QuantParams> input;
+    std::optional<QuantParams> residual;
+    std::optional<QuantParams> output;  // which is rounded before the pool
 };
 
 struct FusedConvolution : Convolution {
     PostOps post_ops;
-    ByteGrids int8;
+    OpQuantParams int8;
     /// For training: the lowest bits of each maximum say which tap of the pool it came from. They are far below the
     /// rounding error of the sum, and they pass through a maximum for free. The pool is then the only post-op.
     bool marks_winners = false;

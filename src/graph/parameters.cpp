@@ -8,12 +8,12 @@
 namespace dusknet {
 namespace {
 
-struct Spread {
+struct Uniform {
     float centre;
     float radius;
 };
 
-Spread spread_of(const ParameterSpec& spec) {
+Uniform distribution_of(const ParameterSpec& spec) {
     switch (spec.role) {
         case ParameterRole::weights: return {0, std::sqrt(3.0F / static_cast<float>(spec.columns))};
         case ParameterRole::scale:
@@ -28,7 +28,7 @@ RandomParameters::RandomParameters(std::vector<ParameterSpec> specs, uint64_t se
     : specs_(std::move(specs)), seed_(seed) {}
 
 void RandomParameters::read(ParameterId id, int64_t first, std::span<float> values) const {
-    const auto [centre, radius] = spread_of(specs_.at(id));
+    const auto [centre, radius] = distribution_of(specs_.at(id));
     Random random((seed_ << 32) + id);
     random.skip(first);
     for (float& value : values) value = random.uniform(centre - radius, centre + radius);

@@ -52,7 +52,7 @@ public:
     JpegErrors() : jpeg_error_mgr{} {
         jpeg_std_error(this);
         error_exit = fail;
-        emit_message = judge;
+        emit_message = on_message;
     }
 
 private:
@@ -63,7 +63,7 @@ private:
         throw damaged_image(ImageFormat::jpeg, message.data());
     }
 
-    static void judge(j_common_ptr state, int /*level*/) {
+    static void on_message(j_common_ptr state, int /*level*/) {
         const int code = state->err->msg_code;
         static_cast<JpegErrors*>(state->err)->ran_dry_ |= code == JWRN_JPEG_EOF;
         // Only the Huffman decoder can tell whether it needed the bytes that are not there.

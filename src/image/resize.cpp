@@ -32,15 +32,15 @@ Size fitted_size(Size image, Size network, Fit fit) {
 
 class Resizer::Workspace {
 public:
-    void resize(const ImageView& image, Fit fit, View target, Team& team) {
+    void resize(const ImageView& image, Fit fit, View target, ThreadPool& thread_pool) {
         const Size fitted = fitted_size(image.size(), target.shape.size(), fit);
         centre(columns_, image.size().width, fitted.width, target.shape.width, fit, image.pixel_bytes());
         centre(rows_, image.size().height, fitted.height, target.shape.height, fit, 1);
-        resamplers_.resize(team.size());
+        resamplers_.resize(thread_pool.size());
         for (RowResampler& resampler : resamplers_) resampler.reset(target.shape);
 
         constexpr int band = 16;
-        team.for_each(divide_up(target.shape.height, band), [&](int task, int worker) {
+        thread_pool.for_each(divide_up(target.shape.height, band), [&](int task, int worker) {
             const int end = std::min((task + 1) * band, target.shape.height);
             for (int y = task * band; y < end; ++y) fill_row(image, y, target, resamplers_[worker]);
         });
@@ -67,8 +67,8 @@ Resizer::Resizer() : workspace_(std::make_unique<Workspace>()) {}
 
 Resizer::~Resizer() = default;
 
-void Resizer::resize(const ImageView& image, Fit fit, View target, Team& team) {
-    workspace_->resize(image, fit, target, team);
+void Resizer::resize(const ImageView& image, Fit fit, View target, ThreadPool& thread_pool) {
+    workspace_->resize(image, fit, target, thread_pool);
 }
 
 }  // namespace dusknet

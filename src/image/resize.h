@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "core/arithmetic.h"
-#include "core/team.h"
 #include "core/tensor.h"
+#include "core/thread_pool.h"
 #include "image/image_view.h"
 
 namespace dusknet {
@@ -37,7 +37,7 @@ public:
     ~Resizer();
 
     /// Fills `target`, which is planar, with values from 0 to 1. Only a grey image fits a grey target.
-    void resize(const ImageView& image, Fit fit, View target, Team& team);
+    void resize(const ImageView& image, Fit fit, View target, ThreadPool& thread_pool);
 
 private:
     class Workspace;

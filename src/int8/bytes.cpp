@@ -34,7 +34,9 @@ public:
 
 private:
     ValueId as_written(ValueId value) const { return bytes_[value].value_or(value); }
-    std::optional<Grid> byte_grid(ValueId value) const { return graph_.values[as_written(value)].byte_grid(); }
+    std::optional<QuantParams> byte_qparams(ValueId value) const {
+        return graph_.values[as_written(value)].byte_qparams();
+    }
 
     ValueId copy_of(ValueId value, Element element) {
         TensorType type = graph_.values[value];
@@ -53,36 +55,36 @@ private:
     void add_convolution(Node node) {
         FusedConvolution op = std::get<FusedConvolution>(node.op);
         const ValueId input = node.inputs[0];
-        const std::optional<Grid> output_grid = op.int8.output;
+        const std::optional<QuantParams> output_qparams = op.int8.output;
         TensorType input_type = graph_.values[input];
         input_type.element = Element::uint8;
-        op.int8.input = input_type.grid;
+        op.int8.input = input_type.qparams;
 
-        if (input_type.grid && op.weight_scales && !op.fused.norm && runs_in_integers_(op, input_type)) {
+        if (input_type.qparams && op.weight_scales && !op.folded_norm && runs_in_integers_(op, input_type)) {
             if (!bytes_[input]) {
                 const ValueId rounded = bytes_[input].emplace(copy_of(input, Element::uint8));
-                graph_.nodes.push_back({Quantize{*input_type.grid}, {input}, rounded, node.layers});
+                graph_.nodes.push_back({Quantize{*input_type.qparams}, {input}, rounded, node.layers});
             }
             // Only now, since the residual may be that very input.
-            if (op.post_ops.adds_residual) op.int8.residual = byte_grid(node.inputs[1]);
+            if (op.post_ops.adds_residual) op.int8.residual = byte_qparams(node.inputs[1]);
             for (ValueId& each : node.inputs) each = as_written(each);
             node.op = op;
         } else {
             op.int8 = {};
             node.op = op;
-            if (output_grid) {
+            if (output_qparams) {
                 const ValueId unrounded = copy_of(node.output, Element::float32);
-                graph_.values[unrounded].grid.reset();
+                graph_.values[unrounded].qparams.reset();
                 graph_.nodes.push_back({op, node.inputs, unrounded, node.layers});
-                node = {Quantize{*output_grid}, {unrounded}, node.output, node.layers};
+                node = {Quantize{*output_qparams}, {unrounded}, node.output, node.layers};
             }
         }
-        output_grid ? add_writing_bytes(node) : graph_.nodes.push_back(node);
+        output_qparams ? add_writing_bytes(node) : graph_.nodes.push_back(node);
     }
 
     bool moves_whole_words(const Node& node) const {
         const auto is_bytes = [&](ValueId input) { return bytes_[input].has_value(); };
-        if (!only_moves_values(node.op) || !graph_.values[node.output].grid) return false;
+        if (!only_moves_values(node.op) || !graph_.values[node.output].qparams) return false;
         if (!std::ranges::all_of(node.inputs, is_bytes)) return false;
         if (const auto* slice = std::get_if<Slice>(&node.op)) {
             return slice->channel.step == 1 && slice->channel.first % word_bytes == 0;
@@ -108,7 +110,8 @@ private:
 }  // namespace
 
 Graph store_as_bytes(Graph graph, const RunsInIntegers& runs_in_integers) {
-    if (std::ranges::none_of(graph.values, [](const TensorType& type) { return type.grid.has_value(); })) return graph;
+    if (std::ranges::none_of(graph.values, [](const TensorType& type) { return type.qparams.has_value(); }))
+        return graph;
     return fuse_rounding(ByteStorer(std::move(graph), runs_in_integers).run());
 }
 

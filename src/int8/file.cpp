@@ -36,8 +36,8 @@ json describe(const Int8Layer& layer) {
     json entry{{"kind", layer.kind}, {"fingerprint", layer.fingerprint}};
     if (layer.in_floats) entry["in_floats"] = true;
     if (!layer.exponents.empty()) entry["gains"] = layer.exponents.size();
-    for (const auto& [op, grids] : layer.grids) {
-        for (const Grid grid : grids) entry["grids"][op].push_back({grid.scale, grid.zero_point});
+    for (const auto& [op, all_qparams] : layer.all_qparams) {
+        for (const QuantParams qparams : all_qparams) entry["grids"][op].push_back({qparams.scale, qparams.zero_point});
     }
     for (const auto& array : layer.arrays) {
         entry["arrays"].push_back({array->has_bytes() ? "int8" : "float32", array->rows, array->columns});
@@ -100,10 +100,11 @@ private:
                                   preamble.file_bytes));
     }
 
-    Grid read_grid(const json& entry) const {
-        const Grid grid{entry.at(0).get<float>(), entry.at(1).get<int>()};
-        if (std::isnormal(grid.scale) && grid.scale > 0 && grid.zero_point >= 0 && grid.zero_point <= UINT8_MAX) {
-            return grid;
+    QuantParams read_qparams(const json& entry) const {
+        const QuantParams qparams{entry.at(0).get<float>(), entry.at(1).get<int>()};
+        if (std::isnormal(qparams.scale) && qparams.scale > 0 && qparams.zero_point >= 0 &&
+            qparams.zero_point <= UINT8_MAX) {
+            return qparams;
         }
         throw damaged("a scale or a zero point is out of range");
     }
@@ -128,8 +129,8 @@ private:
                         .in_floats = entry.value("in_floats", false),
                         .exponents = take<int8_t>(entry.value("gains", int64_t{0}))};
         if (entry.contains("grids")) {
-            for (const auto& [op, grids] : entry["grids"].items()) {
-                for (const json& grid : grids) layer.grids[op].push_back(read_grid(grid));
+            for (const auto& [op, all_qparams] : entry["grids"].items()) {
+                for (const json& qparams : all_qparams) layer.all_qparams[op].push_back(read_qparams(qparams));
             }
         }
         if (!entry.contains("arrays")) return layer;

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/grid.h"
+#include "core/quant_params.h"
 #include "core/shape.h"
 #include "formats/output_file.h"
 
@@ -26,9 +26,10 @@ struct Int8Array {
 /// What an int8 file holds for one cfg layer.
 struct Int8Layer {
     std::string kind;
-    uint32_t fingerprint = 0;                        // of what the cfg made of it at the file's size
-    bool in_floats = false;                          // its convolutions take inputs that are not rounded
-    std::map<std::string, std::vector<Grid>> grids;  // of its ops' results: by the kind of op, then in their order
+    uint32_t fingerprint = 0;  // of what the cfg made of it at the file's size
+    bool in_floats = false;    // its convolutions take inputs that are not rounded
+    std::map<std::string, std::vector<QuantParams>>
+        all_qparams;                // of its ops' results: by the kind of op, then in their order
     std::vector<int8_t> exponents;  // each channel of its output is 2^(exponent / 8) times too large; empty if none is
     std::vector<std::shared_ptr<const Int8Array>> arrays;
 };

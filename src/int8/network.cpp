@@ -63,21 +63,21 @@ std::vector<uint32_t> fingerprints_of(const Graph& graph) {
 constexpr const char* input_name = "input";  // its grid is kept with the first layer
 
 /// Grids go by layer, kind of op and order, because a layer may leave out at one size an op that it needs at another.
-std::vector<std::optional<Grid>> grids_by_value(const Graph& graph, const Int8File& file) {
+std::vector<std::optional<QuantParams>> qparams_by_value(const Graph& graph, const Int8File& file) {
     std::map<std::pair<int, std::string>, size_t> taken;
-    const auto next = [&](int layer, const std::string& op) -> std::optional<Grid> {
-        const auto found = file.layers[layer].grids.find(op);
+    const auto next = [&](int layer, const std::string& op) -> std::optional<QuantParams> {
+        const auto found = file.layers[layer].all_qparams.find(op);
         const size_t index = taken[{layer, op}]++;
-        if (found == file.layers[layer].grids.end() || index >= found->second.size()) return std::nullopt;
+        if (found == file.layers[layer].all_qparams.end() || index >= found->second.size()) return std::nullopt;
         return found->second[index];
     };
-    std::vector<std::optional<Grid>> grids(graph.values.size());
-    grids[Graph::input] = next(0, input_name);
+    std::vector<std::optional<QuantParams>> all_qparams(graph.values.size());
+    all_qparams[Graph::input] = next(0, input_name);
     for (const Node& node : graph.nodes) {
-        grids[node.output] =
-            only_moves_values(node.op) ? grids[node.inputs[0]] : next(node.layers.front(), name_of(node.op));
+        all_qparams[node.output] =
+            only_moves_values(node.op) ? all_qparams[node.inputs[0]] : next(node.layers.front(), name_of(node.op));
     }
-    return grids;
+    return all_qparams;
 }
 
 }  // namespace
@@ -100,16 +100,16 @@ std::vector<ParameterId*> float_arrays_of(Op& op) {
                       op);
 }
 
-Int8File outline_int8_file(const Graph& graph, const std::vector<Grid>& grids) {
+Int8File outline_int8_file(const Graph& graph, const std::vector<QuantParams>& all_qparams) {
     const std::vector<uint32_t> fingerprints = fingerprints_of(graph);
     Int8File file{.size = graph.shape(Graph::input).size()};
     for (size_t layer = 0; layer < fingerprints.size(); ++layer) {
         file.layers.push_back({.kind = graph.layers[layer].kind, .fingerprint = fingerprints[layer]});
     }
-    file.layers.front().grids[input_name] = {grids[Graph::input]};
+    file.layers.front().all_qparams[input_name] = {all_qparams[Graph::input]};
     for (const Node& node : with_folded_norms(graph).nodes) {
         if (only_moves_values(node.op)) continue;
-        file.layers[node.layers.front()].grids[name_of(node.op)].push_back(grids[node.output]);
+        file.layers[node.layers.front()].all_qparams[name_of(node.op)].push_back(all_qparams[node.output]);
     }
     return file;
 }
@@ -144,7 +144,7 @@ Graph Int8Network::quantized(Graph graph, Rounding rounding) const {
     std::vector<bool> in_floats;
     in_floats.reserve(file_.layers.size());
     for (const Int8Layer& layer : file_.layers) in_floats.push_back(layer.in_floats);
-    return with_rounding(graph, grids_by_value(graph, file_), in_floats, rounding);
+    return with_rounding(graph, qparams_by_value(graph, file_), in_floats, rounding);
 }
 
 /// Points the ops at the file's arrays, which lie in the order of the nodes.
@@ -162,7 +162,7 @@ void Int8Network::claim_arrays(Graph& graph) const {
         };
         for (ParameterId* id : float_arrays_of(node.op)) *id = claim_like(*id);
         if (auto* convolution = std::get_if<Convolution>(&node.op)) {
-            convolution->fused.norm.reset();
+            convolution->folded_norm.reset();
             convolution->weights = claim_like(convolution->weights);
             if (arrays_[convolution->weights]->has_bytes()) {
                 convolution->weight_scales = claim(ParameterRole::scale, convolution->filters);

@@ -20,9 +20,9 @@ std::vector<float> channel_scales(const std::vector<int8_t>& exponents);
 /// The arrays of an op other than a convolution, in the order in which an int8 file has them.
 std::vector<ParameterId*> float_arrays_of(Op& op);
 
-/// A file for `graph`, which is as the layers emitted it, with all but the exponents and the arrays. `grids` is by
-/// value.
-Int8File outline_int8_file(const Graph& graph, const std::vector<Grid>& grids);
+/// A file for `graph`, which is as the layers emitted it, with all but the exponents and the arrays. `all_qparams` is
+/// by value.
+Int8File outline_int8_file(const Graph& graph, const std::vector<QuantParams>& all_qparams);
 
 /// An int8 file's values, and the way to the graph that uses them.
 class Int8Network : public Parameters {

@@ -116,7 +116,7 @@ std::vector<bool> rounded_values(const Graph& graph, const std::vector<bool>& in
     return rounded;
 }
 
-Graph with_rounding(const Graph& graph, const std::vector<std::optional<Grid>>& grids,
+Graph with_rounding(const Graph& graph, const std::vector<std::optional<QuantParams>>& all_qparams,
                     const std::vector<bool>& in_floats, Rounding rounding) {
     const std::vector<bool> rounded = rounded_values(graph, in_floats, rounding);
     const std::vector<bool> varies = varying_values(graph);
@@ -129,10 +129,10 @@ Graph with_rounding(const Graph& graph, const std::vector<std::optional<Grid>>& 
     std::vector<std::optional<ValueId>> as_bytes(graph.values.size());
     const auto in_bytes = [&](ValueId value, int layer) {
         const ValueId written = as_written[value];
-        const std::optional<Grid>& grid = grids[value];
-        if (!grid || !varies[value] || result.values[written].grid) return written;
+        const std::optional<QuantParams>& qparams = all_qparams[value];
+        if (!qparams || !varies[value] || result.values[written].qparams) return written;
         std::optional<ValueId>& bytes = as_bytes[value];
-        if (!bytes) bytes = result.add(Quantize{*grid}, {written}, layer);
+        if (!bytes) bytes = result.add(Quantize{*qparams}, {written}, layer);
         return *bytes;
     };
 

@@ -20,8 +20,8 @@ Graph with_folded_norms(Graph graph);
 /// For each value, whether it is held in bytes if the convolutions of all layers but those `in_floats` take bytes.
 std::vector<bool> rounded_values(const Graph& graph, const std::vector<bool>& in_floats, Rounding rounding);
 
-/// The graph with a `Quantize` for each of those values that has one of `grids`. Values get new ids.
-Graph with_rounding(const Graph& graph, const std::vector<std::optional<Grid>>& grids,
+/// The graph with a `Quantize` for each of those values that has one of `all_qparams`. Values get new ids.
+Graph with_rounding(const Graph& graph, const std::vector<std::optional<QuantParams>>& all_qparams,
                     const std::vector<bool>& in_floats, Rounding rounding);
 
 }  // namespace dusknet

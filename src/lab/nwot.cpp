@@ -102,10 +102,10 @@ std::optional<double> nwot_score(Graph graph, const Parameters& parameters, int 
     for (int image = 0; image < images; ++image) {
         draw_nwot_image(image, session.input());
         session.forward();
-        session.team().for_each(static_cast<int>(watched.size()), [&](int layer, int /*worker*/) {
+        session.thread_pool().for_each(static_cast<int>(watched.size()), [&](int layer, int /*worker*/) {
             signs[layer].push_back(signs_of(session.output(watched[layer])));
         });
-        session.team().for_each(image, [&](int other, int /*worker*/) {
+        session.thread_pool().for_each(image, [&](int other, int /*worker*/) {
             for (const auto& layer : signs) {
                 agreements[image][other] -= differing_bits(layer[image].data(), layer[other].data(), layer[0].size());
             }

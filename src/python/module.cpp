@@ -4,7 +4,7 @@
 #include <span>
 
 #include "core/cores.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "formats/model_cache.h"
 #include "image/decode.h"
 #include "image/depth.h"
@@ -71,7 +71,7 @@ NB_MODULE(_engine, module) {
     using namespace dusknet::python;
     nb::set_leak_warnings(false);  // a daemon thread rightly holds its detector to the end
     module.attr("version") = DUSKNET_VERSION;
-    module.attr("max_threads") = dusknet::Team::max_threads;
+    module.attr("max_threads") = dusknet::ThreadPool::max_threads;
     module.attr("max_image_pixels") = dusknet::max_image_pixels;
     module.def("usable_cores", dusknet::usable_cores);
     module.def("files_of_model", files_of_model);

@@ -12,9 +12,9 @@
 namespace dusknet {
 
 PlanOptions plan_options(const Options& options) {
-    if (options.threads < 0 || options.threads > Team::max_threads) {
+    if (options.threads < 0 || options.threads > ThreadPool::max_threads) {
         throw Error(fmt::format("threads cannot be {}", options.threads),
-                    fmt::format("give from 1 to {}, or 0 for every core", Team::max_threads));
+                    fmt::format("give from 1 to {}, or 0 for every core", ThreadPool::max_threads));
     }
     PlanOptions plan{.backend = options.backend, .gpu = {options.gpu, options.fp16}, .batch = options.batch};
     if (options.threads > 0) plan.threads = options.threads;

@@ -170,7 +170,7 @@ private:
     }
 };
 
-/// Runs many images on a team of workers. Each loads one image at a time, and whoever loads the last of a batch takes
+/// Runs many images on a thread pool. Each loads one image at a time, and whoever loads the last of a batch takes
 /// that batch through the other stages. The calling thread also delivers the results, in order.
 class Pipeline {
 public:
@@ -188,8 +188,8 @@ public:
           lanes_(engine.plan->summary().on_device ? 1 : workers_) {}
 
     void run() {
-        Team team(static_cast<int>(workers_));
-        team.for_each(team.size(), [&](int task, int worker) {
+        ThreadPool thread_pool(static_cast<int>(workers_));
+        thread_pool.for_each(thread_pool.size(), [&](int task, int worker) {
             try {
                 while (const std::optional<size_t> index = claim(worker == 0)) {
                     process(*index, lanes_[task % lanes_.size()]);
@@ -306,7 +306,7 @@ Result detect_one(Engine& engine, const Input& image, const Request& request) tr
     const Stages stages{engine, request};
     Job job{&image};
     stages.load(job);
-    std::unique_ptr<Session> session = engine.borrow(Team::max_threads);
+    std::unique_ptr<Session> session = engine.borrow(ThreadPool::max_threads);
     stages.infer(*session, {&job, 1});
     engine.give_back(std::move(session));
     stages.finish(job);

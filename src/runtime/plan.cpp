@@ -65,7 +65,7 @@ Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
         }
         graph_.outputs.push_back(graph_.layers[layer].output);
     }
-    Team packers(options_.threads);
+    ThreadPool packers(options_.threads);
     program_ =
         compile(graph_, parameters, {threads_per_pass(), options_.max_isa, options_.gpu, options_.batch}, packers);
 }

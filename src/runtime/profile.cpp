@@ -116,7 +116,7 @@ MachineLimits measure_limits(Session& session) {
         return {rates->flops, rates->bytes, rates->bytes};
     }
     const ProgramSummary& summary = session.plan().summary();
-    return cpu::measure_limits(session.team(), session.plan().options().max_isa,
+    return cpu::measure_limits(session.thread_pool(), session.plan().options().max_isa,
                                summary.weight_bytes + summary.activation_bytes);
 }
 

@@ -15,13 +15,13 @@ Session::Session(std::shared_ptr<const Plan> plan, int max_threads)
 
 void Session::limit_threads(int max_threads) {
     const int threads = std::min(max_threads, plan_->threads_per_pass());
-    if (!team_ || team_->size() != threads) team_ = std::make_unique<Team>(threads);
+    if (!thread_pool_ || thread_pool_->size() != threads) thread_pool_ = std::make_unique<ThreadPool>(threads);
 }
 
 double Session::forward() {
     const ForkDelay delay;  // OpenBLAS takes locks
     const Stopwatch pass;
-    runner_->run(*team_, step_ms_);
+    runner_->run(*thread_pool_, step_ms_);
     return pass.elapsed_ms();
 }
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "runtime/plan.h"
 
 namespace dusknet {
@@ -13,20 +13,22 @@ namespace dusknet {
 class Session {
 public:
     /// With the plan's threads, unless it is given fewer.
-    explicit Session(std::shared_ptr<const Plan> plan, int max_threads = Team::max_threads);
+    explicit Session(std::shared_ptr<const Plan> plan, int max_threads = ThreadPool::max_threads);
 
     void limit_threads(int max_threads);
 
     const Plan& plan() const { return *plan_; }
 
     /// Idle between passes, so the work around a pass, such as resizing, may use it.
-    Team& team() { return *team_; }
+    ThreadPool& thread_pool() { return *thread_pool_; }
 
     /// Planar, to be filled before a pass, which leaves it as it is.
     View input(int slot = 0) { return runner_->input(slot); }
 
     /// Scales an image into the input, on the device if there is one.
-    void set_image(const ImageView& image, Fit fit, int slot = 0) { runner_->set_image(slot, image, fit, *team_); }
+    void set_image(const ImageView& image, Fit fit, int slot = 0) {
+        runner_->set_image(slot, image, fit, *thread_pool_);
+    }
 
     /// Runs a pass, allocating nothing, and returns its wall time in milliseconds.
     double forward();
@@ -41,7 +43,7 @@ public:
 
 private:
     std::shared_ptr<const Plan> plan_;
-    std::unique_ptr<Team> team_;
+    std::unique_ptr<ThreadPool> thread_pool_;
     std::unique_ptr<Runner> runner_;
     mutable std::vector<double> step_ms_;
 };

@@ -74,10 +74,10 @@ FOR_EACH_ISA void blend(std::span<const float> values, float* __restrict average
 
 }  // namespace
 
-Optimizer::Optimizer(TrainingSettings settings, ParameterStore& store, Team& team)
+Optimizer::Optimizer(TrainingSettings settings, ParameterStore& store, ThreadPool& thread_pool)
     : settings_(std::move(settings)),
       store_(store),
-      team_(team),
+      thread_pool_(thread_pool),
       factors_(store.specs().size()),
       updates_(store.specs().size()) {
     constexpr size_t piece_floats = 8192;  // few enough to stay in the cache from one loop over a piece to the next
@@ -98,7 +98,7 @@ bool Optimizer::update(int step, float rate) {
     choose_factors(step, rate);
     std::atomic<bool> finite = settings_.optimizer.clip_norm == 0 || clip_gradient();
     const float share = share_of_average(step);
-    team_.for_each(static_cast<int>(pieces_.size()), [&](int index, int /*worker*/) {
+    thread_pool_.for_each(static_cast<int>(pieces_.size()), [&](int index, int /*worker*/) {
         if (!descend(pieces_[index])) finite = false;
         if (share > 0) add_to_average(pieces_[index], share, step == settings_.schedule.max_batches);
     });
@@ -144,7 +144,7 @@ UpdateFactors Optimizer::factors_of(float rate, bool decays, double update) cons
 
 bool Optimizer::clip_gradient() {
     std::vector<double> squared_lengths(pieces_.size());
-    team_.for_each(static_cast<int>(pieces_.size()), [&](int index, int /*worker*/) {
+    thread_pool_.for_each(static_cast<int>(pieces_.size()), [&](int index, int /*worker*/) {
         const Piece& piece = pieces_[index];
         squared_lengths[index] = factors_[piece.id] ? sum_of_squares(piece.of(store_.gradient(piece.id))) : 0;
     });

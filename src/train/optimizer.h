@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/buffer.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "graph/parameter_store.h"
 #include "train/settings.h"
 
@@ -30,8 +30,8 @@ struct UpdateFactors {
 /// bits.
 class Optimizer {
 public:
-    /// `store` and `team` must outlive this object.
-    Optimizer(TrainingSettings settings, ParameterStore& store, Team& team);
+    /// `store` and `thread_pool` must outlive this object.
+    Optimizer(TrainingSettings settings, ParameterStore& store, ThreadPool& thread_pool);
 
     /// Applies and clears the gradients, which point downhill and are sums over the `batch` images of a step. With
     /// `ema_alpha`, step `max_batches` leaves the averaged arrays in the store. Returns false if the store now holds
@@ -43,8 +43,8 @@ public:
     std::vector<std::span<float>> state();
 
 private:
-    /// A run of one array, and one task for the team. Arrays are cut the same way for any number of threads, so sums
-    /// do not depend on it.
+    /// A run of one array, and one task for the thread pool. Arrays are cut the same way for any number of threads, so
+    /// sums do not depend on it.
     struct Piece {
         ParameterId id = 0;
         size_t first = 0;
@@ -65,7 +65,7 @@ private:
 
     TrainingSettings settings_;
     ParameterStore& store_;
-    Team& team_;
+    ThreadPool& thread_pool_;
     std::vector<Piece> pieces_;
     std::vector<std::optional<UpdateFactors>> factors_;  // by array; none if this step leaves it alone
 

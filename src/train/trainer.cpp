@@ -22,22 +22,22 @@ bool has_finite_statistics(const ParameterStore& store) {
 }
 
 std::unique_ptr<TrainingProgram> compile_passes(const Graph& graph, ParameterStore& store, const PlanOptions& engine,
-                                                int images, int frozen_layers, Team& team) {
-    return find_training_compiler(engine.backend)(graph, store, {images, frozen_layers, engine.max_isa}, team);
+                                                int images, int frozen_layers, ThreadPool& thread_pool) {
+    return find_training_compiler(engine.backend)(graph, store, {images, frozen_layers, engine.max_isa}, thread_pool);
 }
 
 }  // namespace
 
 Trainer::Trainer(const Model& model, ParameterStore& store, const Sampler& sampler, TrainingSettings settings,
-                 uint64_t seed, const PlanOptions& engine, Team& team)
+                 uint64_t seed, const PlanOptions& engine, ThreadPool& thread_pool)
     : model_(model),
       store_(store),
       sampler_(sampler),
       settings_(std::move(settings)),
       seed_(seed),
       engine_(engine),
-      team_(team),
-      optimizer_(settings_, store, team) {}
+      thread_pool_(thread_pool),
+      optimizer_(settings_, store, thread_pool) {}
 
 TrainingStep Trainer::step_after(const TrainingStep& previous) {
     const int step = previous.step + 1;
@@ -79,10 +79,11 @@ int Trainer::batch_norm_mini_batches(const TrainingSettings& settings, int steps
 
 size_t Trainer::bytes_per_image(const Graph& graph, const TrainingSettings& settings, const PlanOptions& engine) {
     ParameterStore untouched(graph.parameters);
-    Team team(1);
+    ThreadPool thread_pool(1);
     const int images = settings.mini_batch();
     const int frozen_layers = settings.frozen_layers(std::max(1, settings.schedule.max_batches));
-    return compile_passes(graph, untouched, engine, images, frozen_layers, team)->summary().activation_bytes / images;
+    return compile_passes(graph, untouched, engine, images, frozen_layers, thread_pool)->summary().activation_bytes /
+           images;
 }
 
 void Trainer::prepare(Size size, int frozen_layers) {
@@ -90,7 +91,7 @@ void Trainer::prepare(Size size, int frozen_layers) {
         passes_.reset();  // two may not fit in memory
         graph_ = with_scales_joined(model_.lower(size));
         frozen_layers_ = frozen_layers;
-        passes_ = compile_passes(graph_, store_, engine_, settings_.mini_batch(), frozen_layers, team_);
+        passes_ = compile_passes(graph_, store_, engine_, settings_.mini_batch(), frozen_layers, thread_pool_);
     }
     passes_->reload();
 }
@@ -102,7 +103,7 @@ double Trainer::run_mini_batch(int64_t first_sample, int64_t seen, float momentu
     const MiniBatch batch{
         .seed = Random(seed_).bits() + first_sample,
         .load = [&](int image, View input) { labels[image] = sampler_.draw(first_sample + image, input); },
-        .judge =
+        .loss_gradient =
             [&](int head, int image, ConstView raw, View delta) {
                 costs[image * heads + head] = head_loss(graph_.heads[head], raw, labels[image], seen, delta);
             }};

@@ -20,7 +20,7 @@ class Trainer {
 public:
     /// All that it takes by reference must outlive it.
     Trainer(const Model& model, ParameterStore& store, const Sampler& sampler, TrainingSettings settings, uint64_t seed,
-            const PlanOptions& engine, Team& team);
+            const PlanOptions& engine, ThreadPool& thread_pool);
 
     /// Leaves the record's time and mAP to the caller. Its loss is NaN if a parameter is no longer finite.
     TrainingStep step_after(const TrainingStep& previous);
@@ -53,7 +53,7 @@ private:
     TrainingSettings settings_;
     uint64_t seed_;
     const PlanOptions& engine_;
-    Team& team_;
+    ThreadPool& thread_pool_;
     Optimizer optimizer_;
 
     Graph graph_{{}};  // at the size of `passes_`

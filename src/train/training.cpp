@@ -117,7 +117,7 @@ public:
           data_file_(options.data),
           settings_(checked_settings(model_, listener)),
           store_(model_.lower(input_size(model_, options_.options).size).parameters),
-          team_(engine_.threads) {
+          thread_pool_(engine_.threads) {
         StartingPoint start = find_starting_point(options_, model_, settings_, store_, listener);
         state_ = std::move(start.run);
         const RunTerms& terms = state_.terms;
@@ -144,7 +144,7 @@ public:
         if (terms.steps > 0) settings_ = refit(settings_, terms.steps);
         timetable_.emplace(settings_, evaluation_interval(), terms.seed);
         listener.start(outlook(fits_minutes));
-        trainer_.emplace(model_, store_, *sampler_, settings_, terms.seed, engine_, team_);
+        trainer_.emplace(model_, store_, *sampler_, settings_, terms.seed, engine_, thread_pool_);
         if (!start.optimizer.empty()) restore_optimizer(start.optimizer);
     }
 
@@ -212,7 +212,7 @@ private:
         TrainingSettings trial = refit(settings_, 2 * most_steps);
         trial.schedule = {.max_batches = 2 * most_steps, .learning_rate = 0};
         trial.multi_scale.spread = 1;
-        Trainer trainer(model_, copy, *sampler_, trial, 0, engine_, team_);
+        Trainer trainer(model_, copy, *sampler_, trial, 0, engine_, thread_pool_);
 
         const Stopwatch total;
         Stopwatch laps;
@@ -327,7 +327,7 @@ private:
     DataFile data_file_;
     TrainingSettings settings_;
     ParameterStore store_;
-    Team team_;
+    ThreadPool thread_pool_;
     RunState state_;
     TrainingData data_;
     Durations durations_;  // a first guess, which the steps correct

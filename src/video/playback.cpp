@@ -132,7 +132,7 @@ void give_way() {
 
 }  // namespace
 
-// The stages wait on each other and on pipes, so they must run at once, which a Team's tasks need not.
+// The stages wait on each other and on pipes, so they must run at once, which a thread pool's tasks need not.
 PlaybackReport play(const VideoSource& source, const Ffmpeg& ffmpeg, const PlaybackStages& stages, int frames_at_once) {
     const size_t depth = source.seems_live() ? 1 : 4;
     Handover<VideoFrame> frames(depth);

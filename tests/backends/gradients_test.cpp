@@ -124,10 +124,10 @@ TEST(Gradients, AgreeWithFiniteDifferencesForEveryOp) {
     // may lie within a step on one side, so the better side counts.
     constexpr float step = 0x1p-12F;
     constexpr double tolerance = 0.005;
-    Team team(1);
+    ThreadPool thread_pool(1);
     for (const auto& [name, build] : op_cases()) {
         TrainingPass pass(behind_a_convolution(build), 2, 1);
-        const auto program = blas::compile_training(pass.graph, pass.store, {pass.images}, team);
+        const auto program = blas::compile_training(pass.graph, pass.store, {pass.images}, thread_pool);
         const double loss = pass.run(*program);
         const auto gradients = pass.gradients();
         ASSERT_GT(norm(gradients[0]), 0) << name;
@@ -155,11 +155,11 @@ protected:
     static std::vector<std::string> expect_as_on_blas(TrainingPass& pass, int threads, const cpu::Picker& pick,
                                                       int frozen_layers = 0) {
         const TrainingOptions options{pass.images, frozen_layers, GetParam()};
-        Team team(threads);
-        pass.run(*blas::compile_training(pass.graph, pass.store, options, team));
+        ThreadPool thread_pool(threads);
+        pass.run(*blas::compile_training(pass.graph, pass.store, options, thread_pool));
         const auto expected = pass.gradients();
 
-        const auto program = cpu::compile_training_with(pick, pass.graph, pass.store, options, team);
+        const auto program = cpu::compile_training_with(pick, pass.graph, pass.store, options, thread_pool);
         pass.run(*program);
         const auto actual = pass.gradients();
         pass.run(*program);
@@ -309,9 +309,9 @@ TEST_P(CpuGradients, AFirstPoolPassesItsDeltasToTheWinnersAlone) {
         graph.outputs = {graph.add(max_pool(side, side), {graph.add(Activate{Activation::leaky}, {sums}, 0)}, 1)};
 
         TrainingPass pass(graph, random.between(1, 3), seed);
-        Team team(random.between(1, 2));
-        const auto program =
-            cpu::compile_training_with(any_candidate(random), graph, pass.store, {pass.images, 0, GetParam()}, team);
+        ThreadPool thread_pool(random.between(1, 2));
+        const auto program = cpu::compile_training_with(any_candidate(random), graph, pass.store,
+                                                        {pass.images, 0, GetParam()}, thread_pool);
         pass.run(*program);
         ASSERT_TRUE(std::ranges::any_of(program->summary().steps,
                                         [](const Step& step) { return step.kernel.starts_with("winner"); }));
@@ -338,8 +338,8 @@ TEST_P(CpuGradients, FrozenLayersGetNoneAndKeepTheirStatistics) {
     constexpr ParameterId first_mean = 3;
     constexpr ParameterId second_weights = 5;
     const std::vector<float> means = pass.store.values(first_mean, 5);
-    Team team(1);
-    pass.run(*cpu::compile_training(graph, pass.store, {2, 1, GetParam()}, team), 0.5F);
+    ThreadPool thread_pool(1);
+    pass.run(*cpu::compile_training(graph, pass.store, {2, 1, GetParam()}, thread_pool), 0.5F);
     EXPECT_EQ(pass.store.values(first_mean, 5), means);
     for (ParameterId id = 0; id < second_weights; ++id) EXPECT_THAT(pass.gradients()[id], Each(0));
     EXPECT_GT(norm(pass.gradients()[second_weights]), 0);
@@ -355,8 +355,8 @@ TEST_P(CpuGradients, RollingStatisticsMoveTowardsThoseOfTheBatch) {
     TrainingPass pass(graph, 4, 0);
     std::ranges::fill(pass.store.array(norm.mean), 0);
     std::ranges::fill(pass.store.array(norm.variance), 0);
-    Team team(2);
-    pass.run(*cpu::compile_training(graph, pass.store, {4, 0, GetParam()}, team), 0.25F);
+    ThreadPool thread_pool(2);
+    pass.run(*cpu::compile_training(graph, pass.store, {4, 0, GetParam()}, thread_pool), 0.25F);
     EXPECT_THAT(pass.store.values(norm.mean, 3), Each(FloatNear(250, 0.01F)));
     EXPECT_THAT(pass.store.values(norm.variance, 3), Each(FloatNear(1.7F * 1.7F / 3 / 4, 0.01F)));
 }

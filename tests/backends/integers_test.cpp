@@ -45,9 +45,9 @@ struct Builder {
     Builder(Random& source, Shape input) : random(source), graph(input) {}
 
     ValueId add(const Op& op, std::vector<ValueId> inputs) { return graph.add(op, std::move(inputs), 0); }
-    Grid binary_grid() { return {1.0F / 64, 2 * one_of(random, {0, 127, 64, random.between(30, 100)})}; }
-    Grid any_grid() { return {random.uniform(0.01F, 0.03F), random.between(0, 200)}; }
-    ValueId rounded(ValueId value) { return add(Quantize{binary_grid()}, {value}); }
+    QuantParams binary_qparams() { return {1.0F / 64, 2 * one_of(random, {0, 127, 64, random.between(30, 100)})}; }
+    QuantParams any_qparams() { return {random.uniform(0.01F, 0.03F), random.between(0, 200)}; }
+    ValueId rounded(ValueId value) { return add(Quantize{binary_qparams()}, {value}); }
 
     ParameterId array(int64_t rows, int64_t columns, const std::function<float()>& next) {
         const ParameterId id = graph.declare({.rows = rows, .columns = columns});
@@ -90,18 +90,19 @@ struct Builder {
             value = add(Add{}, {random.between(0, 2) == 0 ? residual : rounded(residual), value});
             value = add(Activate{some_activation(random)}, {value});
         }
-        const std::optional<Grid> grid = random.between(0, 2) == 0 ? std::nullopt : std::optional(any_grid());
-        if (grid) value = add(Quantize{*grid}, {value});
+        const std::optional<QuantParams> qparams =
+            random.between(0, 2) == 0 ? std::nullopt : std::optional(any_qparams());
+        if (qparams) value = add(Quantize{*qparams}, {value});
         if (const int side = random.between(1, 4); ending == 2) value = add(max_pool(side, side), {value});
-        graph.outputs = {grid && random.between(0, 1) == 0 ? between_neighbours(value, *grid) : value};
+        graph.outputs = {qparams && random.between(0, 1) == 0 ? between_neighbours(value, *qparams) : value};
     }
 
     /// They are written first, and a store that overruns would damage them.
-    ValueId between_neighbours(ValueId value, Grid grid) {
+    ValueId between_neighbours(ValueId value, QuantParams qparams) {
         const Shape shape = graph.shape(value);
         const auto first_new = std::ssize(graph.nodes);
         const auto neighbour = [&](int count) {
-            return add(Quantize{grid}, {rounded(constant({count, shape.height, shape.width}))});
+            return add(Quantize{qparams}, {rounded(constant({count, shape.height, shape.width}))});
         };
         const std::vector<ValueId> parts{neighbour(4), value, neighbour(17)};
         std::rotate(graph.nodes.begin(), graph.nodes.begin() + first_new, graph.nodes.end());
@@ -256,7 +257,7 @@ TEST_P(IntegerKernels, SqueezeAndExcitation) {
     const auto kernels = check_op([](Builder& builder, ValueId input) {
         const ValueId mean = builder.add(Pool{Pool::Kind::mean, Window::covering(builder.graph.shape(input))}, {input});
         const ValueId gates = builder.add(Activate{Activation::logistic}, {mean});
-        return builder.add(Quantize{builder.any_grid()}, {builder.add(Multiply{}, {input, gates})});
+        return builder.add(Quantize{builder.any_qparams()}, {builder.add(Multiply{}, {input, gates})});
     });
     EXPECT_THAT(kernels, Contains("multiply int8"));
 }
@@ -266,7 +267,7 @@ TEST_P(IntegerKernels, SumsAndActivations) {
         const ValueId other = builder.rounded(builder.add(Activate{Activation::relu}, {input}));
         const ValueId sum = builder.add(Add{}, {input, other});
         const ValueId result = builder.add(Activate{some_activation(builder.random)}, {sum});
-        return builder.add(Quantize{builder.any_grid()}, {result});
+        return builder.add(Quantize{builder.any_qparams()}, {result});
     });
     EXPECT_THAT(kernels, Contains("add int8"));
     EXPECT_THAT(kernels, Contains("activate int8"));
@@ -283,9 +284,9 @@ TEST_P(IntegerKernels, AResidualThatIsTheInputAndCameThroughFloats) {
 TEST_P(IntegerKernels, ActivationsStayBytesThroughRoutesPoolsAndSums) {
     Random random(0);
     Builder builder(random, {3, 40, 40});
-    const Grid grid = builder.binary_grid();
+    const QuantParams qparams = builder.binary_qparams();
     const auto layer = [&](ValueId input) { return builder.convolution(input, 32, padded(1)); };
-    const auto rounded = [&](ValueId value) { return builder.add(Quantize{grid}, {value}); };
+    const auto rounded = [&](ValueId value) { return builder.add(Quantize{qparams}, {value}); };
     const ValueId first = rounded(layer(rounded(builder.add(Affine{2, -1}, {Graph::input}))));
     const ValueId second = rounded(builder.add(Add{}, {layer(first), first}));
     builder.graph.outputs = {layer(builder.add(max_pool(2, 2), {builder.add(Concat{}, {first, second})}))};

@@ -41,10 +41,10 @@ double half_tolerance_for(const Graph& graph) { return 5 * std::sqrt(graph.nodes
 
 /// A value that lies within a float's error of halfway may round to either side. That error is below a thousandth of
 /// a step, so few values do.
-void expect_same_but_for_ties(const Tensor& actual, const Tensor& expected, Grid grid) {
+void expect_same_but_for_ties(const Tensor& actual, const Tensor& expected, QuantParams qparams) {
     size_t differing = 0;
     for (size_t i = 0; i < expected.values.size(); ++i) {
-        const float steps = std::abs(actual.values[i] - expected.values[i]) / grid.scale;
+        const float steps = std::abs(actual.values[i] - expected.values[i]) / qparams.scale;
         ASSERT_LE(steps, 1.001F) << "at " << i;
         if (steps > 0.001F) ++differing;
     }
@@ -154,36 +154,36 @@ Comparison::Comparison(const Graph& graph, uint64_t seed)
 
 Comparison::Comparison(Graph graph, std::unique_ptr<Parameters> parameters, Tensor input)
     : graph_(std::move(graph)), parameters_(std::move(parameters)), input_(std::move(input)) {
-    Team team(1);
-    const std::unique_ptr<Program> program = blas::compile(graph_, *parameters_, {}, team);
-    expected_ = run(*program, *program->make_runner(), team);
+    ThreadPool thread_pool(1);
+    const std::unique_ptr<Program> program = blas::compile(graph_, *parameters_, {}, thread_pool);
+    expected_ = run(*program, *program->make_runner(), thread_pool);
 }
 
-std::vector<Tensor> Comparison::run(const Program& program, Runner& runner, Team& team) const {
+std::vector<Tensor> Comparison::run(const Program& program, Runner& runner, ThreadPool& thread_pool) const {
     copy(input_.view(), runner.input(0));
     std::vector<double> step_ms(program.summary().steps.size());
-    runner.run(team, step_ms);
+    runner.run(thread_pool, step_ms);
     std::vector<Tensor> outputs;
     outputs.reserve(graph_.outputs.size());
     for (const ValueId value : graph_.outputs) outputs.emplace_back(runner.output(value, 0));
     return outputs;
 }
 
-std::vector<std::string> Comparison::check(const Program& program, Team& team, bool half) const {
+std::vector<std::string> Comparison::check(const Program& program, ThreadPool& thread_pool, bool half) const {
     std::vector<std::string> kernels;
     for (const Step& step : program.summary().steps) kernels.push_back(step.kernel);
     const std::unique_ptr<Runner> runner = program.make_runner();
     // Whatever a kernel keeps from an earlier pass, or reads without having written, is then not a number.
     std::fill_n(runner->input(0).data, input_.shape.count(), NAN);
     std::vector<double> step_ms(kernels.size());
-    runner->run(team, step_ms);
-    const std::vector<Tensor> first = run(program, *runner, team);
-    const std::vector<Tensor> second = run(program, *runner, team);
+    runner->run(thread_pool, step_ms);
+    const std::vector<Tensor> first = run(program, *runner, thread_pool);
+    const std::vector<Tensor> second = run(program, *runner, thread_pool);
     for (size_t i = 0; i < expected_.size(); ++i) {
         SCOPED_TRACE(::testing::Message() << "output " << i << " from " << ::testing::PrintToString(kernels) << " on "
-                                          << team.size() << " threads, input " << to_string(input_.shape));
-        if (const std::optional<Grid>& grid = graph_.values[graph_.outputs[i]].grid) {
-            expect_same_but_for_ties(first[i], expected_[i], *grid);
+                                          << thread_pool.size() << " threads, input " << to_string(input_.shape));
+        if (const std::optional<QuantParams>& qparams = graph_.values[graph_.outputs[i]].qparams) {
+            expect_same_but_for_ties(first[i], expected_[i], *qparams);
         } else {
             EXPECT_LE(worst_error(first[i], expected_[i]),
                       half ? half_tolerance_for(graph_) : tolerance_for(graph_, kernels));
@@ -194,18 +194,18 @@ std::vector<std::string> Comparison::check(const Program& program, Team& team, b
 }
 
 std::vector<std::string> Comparison::expect_same(const CompileOptions& options, const cpu::Picker& pick) const {
-    Team team(options.threads);
-    return check(*cpu::compile_with(pick, graph_, *parameters_, options, team), team);
+    ThreadPool thread_pool(options.threads);
+    return check(*cpu::compile_with(pick, graph_, *parameters_, options, thread_pool), thread_pool);
 }
 
 std::vector<std::string> Comparison::expect_same(const CompileOptions& options) const {
-    Team team(options.threads);
-    return check(*cpu::compile(graph_, *parameters_, options, team), team);
+    ThreadPool thread_pool(options.threads);
+    return check(*cpu::compile(graph_, *parameters_, options, thread_pool), thread_pool);
 }
 
 std::vector<std::string> Comparison::expect_same(const OtherCompiler& compile, bool half) const {
-    Team team(1);
-    return check(*compile(graph_, *parameters_), team, half);
+    ThreadPool thread_pool(1);
+    return check(*compile(graph_, *parameters_), thread_pool, half);
 }
 
 std::vector<std::string> machine_isas(Element element) {

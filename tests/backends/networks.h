@@ -65,8 +65,8 @@ public:
     std::vector<std::string> expect_same(const OtherCompiler& compile, bool half) const;
 
 private:
-    std::vector<Tensor> run(const Program& program, Runner& runner, Team& team) const;
-    std::vector<std::string> check(const Program& program, Team& team, bool half = false) const;
+    std::vector<Tensor> run(const Program& program, Runner& runner, ThreadPool& thread_pool) const;
+    std::vector<std::string> check(const Program& program, ThreadPool& thread_pool, bool half = false) const;
 
     Graph graph_;
     std::unique_ptr<Parameters> parameters_;

@@ -24,7 +24,7 @@ double TrainingPass::run(TrainingProgram& program, float rolling_share) {
         Random random(seed_ * 1000 + image);
         for (int64_t i = 0; i < input.shape.count(); ++i) input.data[i] = random.uniform(-1.7F, 1.7F);
     };
-    const auto judge = [&](int output, int image, ConstView value, View delta) {
+    const auto loss_gradient = [&](int output, int image, ConstView value, View delta) {
         const std::scoped_lock lock(mutex);
         Random random(seed_ * 1000 + 100 * (output + 1) + image);
         for (int64_t i = 0; i < value.shape.count(); ++i) {
@@ -36,7 +36,7 @@ double TrainingPass::run(TrainingProgram& program, float rolling_share) {
     };
     std::vector<double> step_ms(program.summary().steps.size());
     program.reload();
-    program.run({seed_, load, judge}, rolling_share, step_ms);
+    program.run({seed_, load, loss_gradient}, rolling_share, step_ms);
     return loss;
 }
 

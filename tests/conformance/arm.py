@@ -79,7 +79,7 @@ def objects_in_photo(program, *model):
 
 
 @pytest.mark.parametrize(
-    "suite", ["CpuKernels.*/neon", "IntegerKernels.*/{}", "CpuGradients.*/neon", "Team.*", "Machine.*"]
+    "suite", ["CpuKernels.*/neon", "IntegerKernels.*/{}", "CpuGradients.*/neon", "ThreadPool.*", "Machine.*"]
 )
 def test_ops(qemu, board, build, suite):
     environment = {"DUSKNET_CASE_DIVISOR": "2"} | os.environ

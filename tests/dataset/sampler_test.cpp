@@ -124,11 +124,12 @@ TEST_F(Samples, LabelsFollowThePixels) {
 TEST_F(Samples, UnvariedTheyAreWhatDetectionSees) {
     const Image image = noise_image({50, 31}, 3);
     add(image, "");
-    Team team(1);
+    ThreadPool thread_pool(1);
     for (const Fit fit : {Fit::stretch, Fit::letterbox}) {
         for (const Shape shape : {Shape{3, 32, 32}, Shape{3, 20, 67}, Shape{1, 96, 64}}) {
             Tensor expected(shape);
-            Resizer().resize(with_channels(noise_image({50, 31}, 3), shape.channels), fit, expected.view(), team);
+            Resizer().resize(with_channels(noise_image({50, 31}, 3), shape.channels), fit, expected.view(),
+                             thread_pool);
             const Sample sample({dataset, {.letter_box = fit == Fit::letterbox}, shape.channels, 0, 0}, 0, shape);
             EXPECT_EQ(Tensor(ConstView::nhwc(sample.values.data(), shape)).values, expected.values);
         }
@@ -143,7 +144,7 @@ TEST_F(Samples, DependOnNeitherThreadsNorTheCache) {
     for (const size_t cache_bytes : {size_t{4000}, ample}) {
         Sampler sampler(dataset, everything, 3, 7, cache_bytes);
         sampler.prefetch(0, count);
-        Team(3).for_each(count, [&](int task, int /*worker*/) {
+        ThreadPool(3).for_each(count, [&](int task, int /*worker*/) {
             EXPECT_TRUE(Sample(sampler, count - task, shape) == Sample(uncached, count - task, shape));
         });
     }

@@ -30,7 +30,7 @@ TEST(Fuse, MergesALayerAndItsPoolAndRemembersBothLayers) {
     graph.outputs = {graph.add(max_pool(2, 2), {add_unit(graph, Graph::input, 4)}, 7)};
     const Graph fused = fuse(graph);
     ASSERT_EQ(fused.nodes.size(), 1);
-    EXPECT_TRUE(fused_in(fused.nodes[0]).fused.norm && fused_in(fused.nodes[0]).post_ops.max_pool);
+    EXPECT_TRUE(fused_in(fused.nodes[0]).folded_norm && fused_in(fused.nodes[0]).post_ops.max_pool);
     EXPECT_EQ(fused_in(fused.nodes[0]).post_ops.activation, Activation::leaky);
     EXPECT_THAT(fused.nodes[0].layers, ElementsAre(0, 7));
     EXPECT_EQ(fused.nodes[0].output, graph.outputs[0]);
@@ -92,7 +92,7 @@ TEST(Fold, ScalesEachFilterByItsBatchNorm) {
     Graph graph({2, 4, 4});
     graph.outputs = {add_convolution(graph, Graph::input, 3, padded(1), 1, true)};
     const auto op = std::get<Convolution>(fuse_batch_norms(graph).nodes[0].op);
-    const BatchNorm norm = op.fused.norm.value();
+    const BatchNorm norm = op.folded_norm.value();
     const RandomParameters parameters(graph.parameters);
     const auto last = [&](ParameterId id) { return parameters.values(id, graph.parameters[id].count()).back(); };
     const float factor = last(norm.scale) / std::sqrt(last(norm.variance) + 1e-5F);

@@ -45,7 +45,7 @@ double largest_error(const Image& image, Fit fit, ConstView got) {
     return largest;
 }
 
-TEST(Resize, FollowsTheDefinitionForAnySizeFitAndTeam) {
+TEST(Resize, FollowsTheDefinitionForAnySizeFitAndThreads) {
     Resizer resizer;
     for (int seed = 0; seed < 150; ++seed) {
         Random random(seed);
@@ -53,21 +53,21 @@ TEST(Resize, FollowsTheDefinitionForAnySizeFitAndTeam) {
         const int channels = seed % 2 == 0 ? 3 : 1;
         const Image image = noise_image({random.between(1, longest), random.between(1, longest)}, channels, seed);
         Tensor target(Shape{channels, random.between(1, 50), random.between(1, 50)});
-        Team team(random.between(1, 3));
+        ThreadPool thread_pool(random.between(1, 3));
         const Fit fit = static_cast<Fit>(seed % 3);
-        resizer.resize(image, fit, target.view(), team);
+        resizer.resize(image, fit, target.view(), thread_pool);
         EXPECT_LT(largest_error(image, fit, target.view()), 1e-6) << seed;
     }
 }
 
 // At these heights rounding blackens Darknet's last row.
 TEST(Resize, TheLastRowIsTheImagesLastRow) {
-    Team team(1);
+    ThreadPool thread_pool(1);
     for (const auto& [from, to] : {std::pair{240, 416}, {512, 448}, {333, 320}}) {
         Image image({1, from}, 1);
         *image.pixel(from - 1, 0) = 255;
         Tensor target(Shape{1, to, 1});
-        Resizer().resize(image, Fit::stretch, target.view(), team);
+        Resizer().resize(image, Fit::stretch, target.view(), thread_pool);
         EXPECT_FLOAT_EQ(target.values.back(), 1);
     }
 }

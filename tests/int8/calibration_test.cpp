@@ -58,13 +58,13 @@ TEST(Histogram, SpendsNoStepsOnWhatAReluDiscards) {
 }
 
 TEST(ScaleAndZeroPoint, CoverTheRangeAndHoldZeroExactly) {
-    EXPECT_EQ(grid_over({0, 510}), (Grid{2, 0}));
-    EXPECT_EQ(grid_over({-510, 0}), (Grid{2, 255}));
-    const Grid both = grid_over({-101, 407});
-    EXPECT_EQ(both, (Grid{2, 51}));
+    EXPECT_EQ(choose_qparams({0, 510}), (QuantParams{2, 0}));
+    EXPECT_EQ(choose_qparams({-510, 0}), (QuantParams{2, 255}));
+    const QuantParams both = choose_qparams({-101, 407});
+    EXPECT_EQ(both, (QuantParams{2, 51}));
     EXPECT_EQ(both.nearest(-1000), -102);
     EXPECT_EQ(both.nearest(1000), 408);
-    EXPECT_GT(grid_over({0, 0}).scale, 0);
+    EXPECT_GT(choose_qparams({0, 0}).scale, 0);
 }
 
 /// A network of 1×1 convolutions on one pixel of two channels.

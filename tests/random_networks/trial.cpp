@@ -20,10 +20,10 @@ namespace {
 
 constexpr int calibration_images = 2;
 
-Arrays run(const Program& program, Runner& runner, const Graph& graph, const Tensor& input, Team& team) {
+Arrays run(const Program& program, Runner& runner, const Graph& graph, const Tensor& input, ThreadPool& thread_pool) {
     copy(input.view(), runner.input(0));
     std::vector<double> step_ms(program.summary().steps.size());
-    runner.run(team, step_ms);
+    runner.run(thread_pool, step_ms);
     Arrays outputs;
     for (const ValueId value : graph.outputs) outputs.push_back(Tensor(runner.output(value, 0)).values);
     return outputs;
@@ -155,7 +155,7 @@ Arrays Trial::on_blas_shaken(const Graph& graph, const Tensor& input) {
     return on_blas(noisy, RandomParameters(noisy.parameters, seed_), input);
 }
 
-Outcome Trial::compare_with_blas(const Program& program, Team& team) {
+Outcome Trial::compare_with_blas(const Program& program, ThreadPool& thread_pool) {
     const Tensor input = some_input(graph_.shape(Graph::input), seed_);
     const Expectation expected(on_blas(graph_, parameters_, input), on_blas_shaken(graph_, input), 1);
     if (!expected.is_finite()) return {.draws = 0};
@@ -164,15 +164,15 @@ Outcome Trial::compare_with_blas(const Program& program, Team& team) {
     const std::unique_ptr<Runner> runner = program.make_runner();
     Tensor poison = input;
     std::ranges::fill(poison.values, NAN);
-    run(program, *runner, graph_, poison, team);
-    const Arrays actual = run(program, *runner, graph_, input, team);
-    if (actual != run(program, *runner, graph_, input, team)) return {INFINITY};
+    run(program, *runner, graph_, poison, thread_pool);
+    const Arrays actual = run(program, *runner, graph_, input, thread_pool);
+    if (actual != run(program, *runner, graph_, input, thread_pool)) return {INFINITY};
     return {expected.share_of_tolerance(actual, roundings_of(graph_, program.summary().steps))};
 }
 
 Outcome Trial::compare_outputs() {
-    Team team(options_.threads);
-    return compare_with_blas(*cpu::compile_with(picker(), graph_, parameters_, options_, team), team);
+    ThreadPool thread_pool(options_.threads);
+    return compare_with_blas(*cpu::compile_with(picker(), graph_, parameters_, options_, thread_pool), thread_pool);
 }
 
 Outcome Trial::compare_emulated_gpu() {
@@ -184,7 +184,7 @@ Outcome Trial::compare_gradients() {
     const TrainingOptions options{.images = batch_for(graph_, one_of(random_, {1, 2, 2, 3})),
                                   .frozen_layers = random_.between(0, 3) == 0 ? random_.between(0, layers - 1) : 0,
                                   .max_isa = options_.max_isa};
-    Team team(options_.threads);
+    ThreadPool thread_pool(options_.threads);
     return best_of(40, [&](int draw) -> std::optional<double> {
         TrainingPass plain(graph_, options.images, seed_ + draw);
         const auto oracle = gradients_of(plain, *blas::compile_training(graph_, plain.store, options, alone_));
@@ -195,7 +195,7 @@ Outcome Trial::compare_gradients() {
         if (!expected.is_finite()) return {};
 
         TrainingPass pass(graph_, options.images, seed_ + draw);
-        const auto program = cpu::compile_training_with(picker(), graph_, pass.store, options, team);
+        const auto program = cpu::compile_training_with(picker(), graph_, pass.store, options, thread_pool);
         pass.run(*program);
         const Arrays actual = pass.gradients();
         pass.run(*program);
@@ -243,10 +243,10 @@ const Int8Network& Trial::int8() {
     // Half of all values are ties where one grid's step is twice another's, or where a mean has its input's grid.
     // Other grids that are equal stay so, as routes need.
     for (Int8Layer& layer : file.layers) {
-        for (auto& [op, grids] : layer.grids) {
-            for (Grid& grid : grids) {
-                const uint64_t key = op == "pool" ? random_.bits() : std::bit_cast<uint32_t>(grid.scale);
-                grid.scale *= Random(key).uniform(1, 1.05F);
+        for (auto& [op, all_qparams] : layer.all_qparams) {
+            for (QuantParams& qparams : all_qparams) {
+                const uint64_t key = op == "pool" ? random_.bits() : std::bit_cast<uint32_t>(qparams.scale);
+                qparams.scale *= Random(key).uniform(1, 1.05F);
             }
         }
     }
@@ -258,12 +258,12 @@ Outcome Trial::compare_int8() {
     Expectation expected(on_blas(floats, parameters_, image(0)), on_blas_shaken(floats, image(0)), 1);
     if (!expected.is_finite()) return {.draws = 0};
     const Graph graph = int8().quantized(floats);
-    Team team(options_.threads);
-    const std::unique_ptr<Program> program = cpu::compile_with(picker(), graph, int8(), options_, team);
+    ThreadPool thread_pool(options_.threads);
+    const std::unique_ptr<Program> program = cpu::compile_with(picker(), graph, int8(), options_, thread_pool);
     const std::unique_ptr<Runner> runner = program->make_runner();
     return best_of(200, [&](int draw) -> std::optional<double> {
         expected.arrays = on_blas(graph, int8(), image(draw));
-        return expected.share_of_tolerance(run(*program, *runner, graph, image(draw), team),
+        return expected.share_of_tolerance(run(*program, *runner, graph, image(draw), thread_pool),
                                            roundings_of(floats, program->summary().steps));
     });
 }

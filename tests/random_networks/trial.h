@@ -47,7 +47,7 @@ private:
     Tensor image(int number) const;
     Arrays on_blas(const Graph& graph, const Parameters& parameters, const Tensor& input);
     Arrays on_blas_shaken(const Graph& graph, const Tensor& input);
-    Outcome compare_with_blas(const Program& program, Team& team);
+    Outcome compare_with_blas(const Program& program, ThreadPool& thread_pool);
     const Int8Network& int8();
 
     uint64_t seed_;
@@ -58,7 +58,7 @@ private:
     CompileOptions options_;
     bool picks_any_kernel_;
     Random kernel_choices_{0};
-    Team alone_{1};
+    ThreadPool alone_{1};
     std::optional<Int8Network> int8_;
 };
 

@@ -44,7 +44,7 @@ TEST(CudaResize, GivesWhatTheHostDoes) {
         std::vector<Tensor> expected(2, Tensor(shape));
         for (const int slot : {1, 0}) {
             const Image image = noise_image({random.between(1, 50), random.between(1, 50)}, shape.channels, round);
-            Resizer().resize(image, fit, expected[slot].view(), session.team());
+            Resizer().resize(image, fit, expected[slot].view(), session.thread_pool());
             session.set_image(image, fit, slot);
         }
         session.forward();

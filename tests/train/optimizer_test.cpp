@@ -25,7 +25,7 @@ TrainingSettings two_layers(OptimizerSettings optimizer) {
 /// A model whose values all start at 1.
 struct Rig {
     ParameterStore store;
-    Team team;
+    ThreadPool thread_pool;
     Optimizer optimizer;
 
     explicit Rig(const TrainingSettings& settings, int threads = 1, int64_t size = 37)
@@ -33,8 +33,8 @@ struct Rig {
                  {0, ParameterRole::bias, 3},
                  {0, ParameterRole::mean, 3},
                  {1, ParameterRole::weights, 24}}),
-          team(threads),
-          optimizer(settings, store, team) {
+          thread_pool(threads),
+          optimizer(settings, store, thread_pool) {
         for (ParameterId id = 0; id <= later_weights; ++id) std::ranges::fill(store.array(id), 1.0F);
     }
 

@@ -70,17 +70,17 @@ void render(const cli::Arguments& arguments) {
     const uint64_t seed = arguments.integer(seed_flag, {0, std::numeric_limits<int>::max()}).value_or(1);
     const Size size = picture_size(arguments, shapes ? 128 : 448);
     const SizeRange sizes = object_sizes(arguments, shapes ? shape_sizes : sign_sizes);
-    Team team(arguments.integer(threads_flag, {1, Team::max_threads}).value_or(usable_cores()));
+    ThreadPool thread_pool(arguments.integer(threads_flag, {1, ThreadPool::max_threads}).value_or(usable_cores()));
     const std::optional<std::string> list = arguments.text(backgrounds_flag);
-    const Photos photos = list ? Photos(*list, team) : Photos();
+    const Photos photos = list ? Photos(*list, thread_pool) : Photos();
     const auto draw = [&](Canvas& canvas, Dice& dice) {
         if (shapes) return draw_shapes(canvas, dice, sizes);
         return kind == "signs" ? draw_signs(canvas, dice, sizes, photos) : draw_stop(canvas, dice);
     };
 
     Folder folder(arguments.operands[1]);
-    std::vector<Canvas> canvases(team.size(), Canvas(size));
-    team.for_each(count, [&](int number, int worker) {
+    std::vector<Canvas> canvases(thread_pool.size(), Canvas(size));
+    thread_pool.for_each(count, [&](int number, int worker) {
         Dice dice(seed << 32 | number);
         folder.add(number, draw(canvases[worker], dice));
     });

@@ -78,10 +78,11 @@ void CutOut::paste(Canvas& canvas, const Pose& pose, const Light& light) const {
     });
 }
 
-Photos::Photos(const std::filesystem::path& list, Team& team) {
+Photos::Photos(const std::filesystem::path& list, ThreadPool& thread_pool) {
     const Dataset dataset = read_dataset(list, sign_classes);
     std::vector<std::optional<Scene>> loaded(dataset.images.size());
-    team.for_each(static_cast<int>(loaded.size()), [&](int i, int /*worker*/) { loaded[i] = load_photo(dataset, i); });
+    thread_pool.for_each(static_cast<int>(loaded.size()),
+                         [&](int i, int /*worker*/) { loaded[i] = load_photo(dataset, i); });
     for (std::optional<Scene>& photo : loaded) photos_.push_back(std::move(photo).value());
 
     for (const Scene& photo : photos_) {

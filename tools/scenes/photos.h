@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "face.h"
 #include "scene.h"
 
@@ -27,7 +27,7 @@ struct CutOut {
 class Photos {
 public:
     Photos() = default;
-    Photos(const std::filesystem::path& list, Team& team);
+    Photos(const std::filesystem::path& list, ThreadPool& thread_pool);
     Photos(const Photos&) = delete;
     Photos& operator=(const Photos&) = delete;
 

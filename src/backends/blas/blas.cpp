@@ -24,7 +24,7 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
     const int bands = std::min(pixels, round_up(divide_up(pixels, longest_band), threads));
 
     const auto run = [=, sgemm = OpenBlas::load().sgemm](const Call& call) {
-        call.team.for_each(op.groups * bands, [&](int task, int worker) {
+        call.thread_pool.for_each(op.groups * bands, [&](int task, int worker) {
             const int group = task / bands;
             const int first_filter = group * group_filters;
             const Range band = share_of(pixels, bands, task % bands);
@@ -41,7 +41,7 @@ Kernel convolution_kernel(const Convolution& op, const Operands& operands, int t
         });
     };
     const size_t weight_count = static_cast<size_t>(op.filters) * depth;
-    const auto pack = [=](const Parameters& parameters, void* area, Team& /*team*/) {
+    const auto pack = [=](const Parameters& parameters, void* area, ThreadPool& /*thread_pool*/) {
         auto* const packed = static_cast<float*>(area);
         const FoldedWeights weights(op, channels, parameters);
         std::ranges::copy(weights.bias(), packed);
@@ -60,7 +60,7 @@ Kernel weight_gradient_kernel(const WeightGradient& op, const Operands& operands
 
     const auto run = [=, sgemm = OpenBlas::load().sgemm](const Call& call) {
         const Batch& batch = *call.batch;
-        call.team.for_each(op.groups, [&](int group, int worker) {
+        call.thread_pool.for_each(op.groups, [&](int group, int worker) {
             float* patches = call.scratch(worker);
             float* gradient = batch.store.gradient(op.weights).data() + ptrdiff_t{group} * group_filters * depth;
             for (int image = 0; image < batch.images; ++image) {
@@ -81,8 +81,9 @@ Kernel weight_gradient_kernel(const WeightGradient& op, const Operands& operands
 KernelChooser chooser(int threads) {
     return [threads](const Op& op, const Operands& operands) {
         if (const auto* convolution = std::get_if<Convolution>(&op)) {
-            const std::optional<Grid>& grid = operands.inputs[0].grid;
-            if (grid && convolution->weight_scales) return integer_convolution_kernel(*convolution, *grid, operands);
+            const std::optional<QuantParams>& qparams = operands.inputs[0].qparams;
+            if (qparams && convolution->weight_scales)
+                return integer_convolution_kernel(*convolution, *qparams, operands);
             return convolution_kernel(*convolution, operands, threads);
         }
         const auto* gradient = std::get_if<WeightGradient>(std::get_if<TrainingOp>(&op));
@@ -93,16 +94,16 @@ KernelChooser chooser(int threads) {
 }  // namespace
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
-                                 Team& team) {
+                                 ThreadPool& thread_pool) {
     return make_host_program(graph, chooser(options.threads), OpenBlas::load().core_name, parameters, options.threads,
-                             team);
+                             thread_pool);
 }
 
 std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, ParameterStore& store,
-                                                  const TrainingOptions& options, Team& team) {
+                                                  const TrainingOptions& options, ThreadPool& thread_pool) {
     return make_host_training(differentiate(graph, {.frozen_layers = options.frozen_layers}),
-                              chooser(threads_per_image(options.images, team)), OpenBlas::load().core_name, store,
-                              options.images, team);
+                              chooser(threads_per_image(options.images, thread_pool)), OpenBlas::load().core_name,
+                              store, options.images, thread_pool);
 }
 
 }  // namespace dusknet::blas

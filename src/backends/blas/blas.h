@@ -6,9 +6,9 @@ namespace dusknet::blas {
 
 /// im2col + OpenBLAS on planar tensors, with nothing fused: short, obviously right, and the oracle for the others.
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
-                                 Team& team);
+                                 ThreadPool& thread_pool);
 
 std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, ParameterStore& store,
-                                                  const TrainingOptions& options, Team& team);
+                                                  const TrainingOptions& options, ThreadPool& thread_pool);
 
 }  // namespace dusknet::blas

@@ -9,7 +9,7 @@
 
 namespace dusknet::blas {
 
-Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operands& operands) {
+Kernel integer_convolution_kernel(const Convolution& op, QuantParams qparams, const Operands& operands) {
     static constexpr int longest_band = 128;
     const int channels = operands.inputs[0].shape.channels;
     const int group_channels = channels / op.groups;
@@ -20,13 +20,13 @@ Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operan
     const ptrdiff_t weights_offset = ptrdiff_t{2} * op.filters;  // after the scales and the biases
 
     const auto run = [=](const Call& call) {
-        call.team.for_each(op.groups * bands, [&](int task, int worker) {
+        call.thread_pool.for_each(op.groups * bands, [&](int task, int worker) {
             const auto* packed = call.weights_as<float>();
             const int group = task / bands;
             const Range band = share_of(pixels, bands, task % bands);
             float* patches = call.scratch(worker);
             im2col(call.input(0).channels(group * group_channels, group_channels), op.window, band, patches);
-            for (float& value : std::span(patches, depth * band.size())) value = grid.steps_to(value);
+            for (float& value : std::span(patches, depth * band.size())) value = qparams.steps_to(value);
 
             for (int filter = group * group_filters; filter < (group + 1) * group_filters; ++filter) {
                 std::array<double, longest_band> sums{};  // whole numbers, which a double holds exactly
@@ -36,7 +36,7 @@ Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operan
                         sums[pixel] += weight * patches[i * band.size() + pixel];
                     }
                 }
-                const double scale = double{grid.scale} * packed[filter];
+                const double scale = double{qparams.scale} * packed[filter];
                 const float bias = packed[op.filters + filter];
                 std::transform(sums.begin(), sums.begin() + band.size(),
                                &call.output.floats().at(filter, 0, 0) + band.begin,
@@ -44,7 +44,7 @@ Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operan
             }
         });
     };
-    const auto pack = [=](const Parameters& parameters, void* area, Team& /*team*/) {
+    const auto pack = [=](const Parameters& parameters, void* area, ThreadPool& /*thread_pool*/) {
         auto* const packed = static_cast<float*>(area);
         const FoldedWeights weights(op, channels, parameters);
         std::ranges::copy(weights.factors(), packed);

@@ -5,8 +5,8 @@
 
 namespace dusknet::blas {
 
-/// A convolution of whole weights with an input that lies on `grid`, as plain sums of integers. It is the oracle for
+/// A convolution of whole weights with an input that lies on `qparams`, as plain sums of integers. It is the oracle for
 /// the vector kernels.
-Kernel integer_convolution_kernel(const Convolution& op, Grid grid, const Operands& operands);
+Kernel integer_convolution_kernel(const Convolution& op, QuantParams qparams, const Operands& operands);
 
 }  // namespace dusknet::blas

@@ -9,7 +9,7 @@ struct OpenBlas {
     decltype(&cblas_sgemm) sgemm;
     const char* core_name;
 
-    /// Set to one thread, since the team does the threading.
+    /// Set to one thread, since the thread pool does the threading.
     static const OpenBlas& load();
 };
 

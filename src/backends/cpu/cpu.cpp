@@ -55,12 +55,12 @@ Kernel choose_kernel(const Op& op, const Operands& operands, const Machine& mach
 }
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
-                                 Team& team) {
-    return compile_with(cheapest, graph, parameters, options, team);
+                                 ThreadPool& thread_pool) {
+    return compile_with(cheapest, graph, parameters, options, thread_pool);
 }
 
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
-                                      const CompileOptions& options, Team& team) {
+                                      const CompileOptions& options, ThreadPool& thread_pool) {
     const Machine machine = Machine::detect(options.max_isa, options.threads);
     const auto choose = [&](const Op& op, const Operands& operands) {
         return choose_kernel(op, operands, machine, pick);
@@ -70,7 +70,8 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
     });
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
     return make_host_program(chain_light_convolutions(stored, options.threads), choose,
-                             machine.units_for(narrowest).front().products->isa, parameters, options.threads, team);
+                             machine.units_for(narrowest).front().products->isa, parameters, options.threads,
+                             thread_pool);
 }
 
 }  // namespace dusknet::cpu

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "core/arithmetic.h"
-#include "core/grid.h"
+#include "core/quant_params.h"
 #include "graph/activation.h"
 
 // The contracts of the innermost loops. simd/ implements them once, and is compiled for each instruction set and each
@@ -324,7 +324,7 @@ struct FloatMicrokernels {
     void (&gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
     void (&activate)(const PixelwiseJob&, Activation);
     void (&affine)(const PixelwiseJob&, float factor, float offset);
-    void (&round_to_grid)(const PixelwiseJob&, Grid);
+    void (&round_to_grid)(const PixelwiseJob&, QuantParams);
     void (&add)(const PixelwiseJob&);
     void (&multiply)(const PixelwiseJob&);
     /// Three planes to three dense channels, as factor * x + offset.

@@ -8,7 +8,7 @@ namespace {
 
 template <class Number>
 void copy_bytes(const TensorView& image, Range rows, Range columns, Number* target) {
-    const auto zero = static_cast<Number>(image.byte_grid().value_or(Grid{}).zero_point);
+    const auto zero = static_cast<Number>(image.byte_qparams().value_or(QuantParams{}).zero_point);
     const ptrdiff_t size = image.pixel_bytes();
     const Range inside = intersection(columns, {0, image.shape.width});
     for (int y = rows.begin; y < rows.end; ++y) {

@@ -26,8 +26,8 @@ int tasks_for(const Machine& machine, int64_t floats, int64_t most) {
 template <class Body>
 Kernel shared_out(std::string name, int count, int tasks, Body body) {
     return {std::move(name), [=](const Call& call) {
-                call.team.for_each(tasks,
-                                   [&](int task, int worker) { body(call, share_of(count, tasks, task), worker); });
+                call.thread_pool.for_each(
+                    tasks, [&](int task, int worker) { body(call, share_of(count, tasks, task), worker); });
             }};
 }
 
@@ -46,7 +46,7 @@ public:
     std::optional<Kernel> operator()(const Quantize& op) const {
         const FloatMicrokernels* widest = machine_.units.front().floats;
         return over_pixels("round", [op, widest](const Call& call, Range pixels) {
-            widest->round_to_grid(job_for(call, pixels), op.grid);
+            widest->round_to_grid(job_for(call, pixels), op.qparams);
         });
     }
 
@@ -198,17 +198,17 @@ private:
     /// Each band has its own partial sum, so the result does not depend on who took which band.
     Kernel global_mean() const {
         const Shape input = operands_.inputs[0].shape;
-        const Grid grid = operands_.inputs[0].byte_grid().value_or(Grid{});
+        const QuantParams qparams = operands_.inputs[0].byte_qparams().value_or(QuantParams{});
         const Microkernels* reader = machine_.unit_for(input.channels, operands_.inputs[0].element).kernels;
         const int pixels = static_cast<int>(input.pixels());
         constexpr int longest_band = 512;  // keeps both sums short, and so their rounding small
         const int bands = std::max(tasks_for(machine_, input.count(), pixels), divide_up(pixels, longest_band));
         const ptrdiff_t stride = round_up(input.channels, cache_line_floats);
         const auto run = [=, kernels = kernels_](const Call& call) {
-            call.team.for_each(bands, [&](int band, int /*worker*/) {
+            call.thread_pool.for_each(bands, [&](int band, int /*worker*/) {
                 const Range run_of_pixels = share_of(pixels, bands, band);
                 reader->sum_pixels({pixels_of(call.inputs[0], run_of_pixels.begin), call.shared_scratch + band * stride,
-                                    run_of_pixels.size(), input.channels, grid.scale, grid.zero_point});
+                                    run_of_pixels.size(), input.channels, qparams.scale, qparams.zero_point});
             });
             kernels->sum_pixels({{call.shared_scratch, stride},
                                  call.output.floats().data,

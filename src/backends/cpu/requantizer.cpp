@@ -9,9 +9,9 @@ namespace dusknet::cpu {
 namespace {
 
 Kernel from_planes(Affine affine, const Operands& operands, const Machine& machine) {
-    const Grid grid = operands.output.byte_grid().value_or(Grid{});
-    const float factor = affine.factor / grid.scale;
-    const float offset = affine.offset / grid.scale + static_cast<float>(grid.zero_point);
+    const QuantParams qparams = operands.output.byte_qparams().value_or(QuantParams{});
+    const float factor = affine.factor / qparams.scale;
+    const float offset = affine.offset / qparams.scale + static_cast<float>(qparams.zero_point);
     const auto run = [=, kernels = machine.int8_units.front().int8](const Call& call, Range pixels, int) {
         const ConstView input = call.input(0);
         for (int first = 0; first < input.shape.channels; first += word_bytes) {
@@ -25,29 +25,31 @@ Kernel from_planes(Affine affine, const Operands& operands, const Machine& machi
 
 }  // namespace
 
-Requantizer::Requantizer(const PostOps& post_ops, const ByteGrids& grids, int channels, const VectorUnit& unit)
+Requantizer::Requantizer(const PostOps& post_ops, const OpQuantParams& all_qparams, int channels,
+                         const VectorUnit& unit)
     : how_{.activation = post_ops.activation,
            .residual_activation = post_ops.residual_activation,
            .activate = unit.floats->activate},
       adds_residual_(post_ops.adds_residual),
       biases_offset_(round_up(channels, cache_line_floats)) {
-    if (const std::optional<Grid>& grid = grids.residual) {
+    if (const std::optional<QuantParams>& qparams = all_qparams.residual) {
         how_.reads_residual_bytes = true;
-        how_.residual_scale = grid->scale;
-        how_.residual_zero_point = grid->zero_point;
+        how_.residual_scale = qparams->scale;
+        how_.residual_zero_point = qparams->zero_point;
     }
-    const std::optional<Grid>& grid = grids.output;
-    if (!grid) return;
+    const std::optional<QuantParams>& qparams = all_qparams.output;
+    if (!qparams) return;
     how_.writes_bytes = true;
-    how_.inverse_scale = 1 / grid->scale;
-    how_.zero_point = static_cast<float>(grid->zero_point);
+    how_.inverse_scale = 1 / qparams->scale;
+    how_.zero_point = static_cast<float>(qparams->zero_point);
 
     const std::optional<Rectifier> rectifier = as_rectifier(post_ops.activation);
     if (!rectifier || post_ops.adds_residual) return;
     how_.scales_to_bytes = true;
-    factor_ = 1.0 / grid->scale;
-    offset_ = grid->zero_point;
-    rectifier_ = {rectifier->slope, std::min(rectifier->cap / grid->scale + how_.zero_point, Grid::highest_byte)};
+    factor_ = 1.0 / qparams->scale;
+    offset_ = qparams->zero_point;
+    rectifier_ = {rectifier->slope,
+                  std::min(rectifier->cap / qparams->scale + how_.zero_point, QuantParams::highest_byte)};
 }
 
 Destination Requantizer::destination(const Call& call, const float* table, ptrdiff_t pixel, Range channels) const {
@@ -64,7 +66,7 @@ Destination Requantizer::destination(const Call& call, const float* table, ptrdi
 Kernel converting_kernel(const Op& op, const Operands& operands, const Machine& machine) {
     Affine affine;
     PostOps post_ops;
-    ByteGrids grids{.output = operands.output.byte_grid()};
+    OpQuantParams all_qparams{.output = operands.output.byte_qparams()};
     const char* name = "convert int8";
     const bool has_gates = std::holds_alternative<Multiply>(op);
     if (has_gates) name = "multiply int8";
@@ -77,16 +79,16 @@ Kernel converting_kernel(const Op& op, const Operands& operands, const Machine& 
         name = "add int8";
         post_ops.adds_residual = true;
         post_ops.residual_activation = add->activation;
-        grids.residual = operands.inputs[1].byte_grid();
+        all_qparams.residual = operands.inputs[1].byte_qparams();
     }
     if (operands.inputs[0].layout == Layout::nchw) return from_planes(affine, operands, machine);
 
-    const std::optional<Grid> input_grid = operands.inputs[0].byte_grid();
-    const Grid input = input_grid.value_or(Grid{});
+    const std::optional<QuantParams> input_qparams = operands.inputs[0].byte_qparams();
+    const QuantParams input = input_qparams.value_or(QuantParams{});
     const int channels = operands.output.shape.channels;
     const VectorUnit unit = machine.unit_for(channels, Element::uint8);
-    const Requantizer requantizer(post_ops, grids, channels, unit);
-    const auto run = [=, reads_bytes = input_grid.has_value()](const Call& call, Range pixels, int worker) {
+    const Requantizer requantizer(post_ops, all_qparams, channels, unit);
+    const auto run = [=, reads_bytes = input_qparams.has_value()](const Call& call, Range pixels, int worker) {
         float* const table = call.scratch(worker);
         for (int channel = 0; channel < channels; ++channel) {
             const float factor = has_gates ? call.input(1).data[channel] : affine.factor;

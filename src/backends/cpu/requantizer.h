@@ -9,7 +9,7 @@ namespace dusknet::cpu {
 /// Tells an integer microkernel how to turn its sums into the output: scale * sum + bias, and then all that is fused.
 class Requantizer {
 public:
-    Requantizer(const PostOps& post_ops, const ByteGrids& grids, int channels, const VectorUnit& unit);
+    Requantizer(const PostOps& post_ops, const OpQuantParams& all_qparams, int channels, const VectorUnit& unit);
 
     /// The floats of a table of scales and biases.
     size_t table_size() const { return 2 * biases_offset_; }

@@ -38,7 +38,7 @@ void finish(const OpKernelContext& context, const Sums& sums, Size size, const D
                                        .residual = post.adds_residual ? context.inputs[1] : DeviceView{},
                                        .residual_activation = post.residual_activation,
                                        .rounds = op.int8.output.has_value(),
-                                       .grid = op.int8.output.value_or(Grid{}),
+                                       .qparams = op.int8.output.value_or(QuantParams{}),
                                        .pools = post.max_pool.has_value(),
                                        .pool = {Pool::Kind::max, post.max_pool.value_or(Window{})}});
 }
@@ -56,8 +56,8 @@ public:
         : op_(op),
           info_(info),
           in_(info.context.inputs[0]),
-          sums_(DeviceView::interleaved(nullptr, in_.half, in_.images, slide_over(op.window, in_.shape, op.filters))),
-          weights_(info.initializers.reserve(DeviceView::interleaved(
+          sums_(DeviceView::nhwc(nullptr, in_.half, in_.images, slide_over(op.window, in_.shape, op.filters))),
+          weights_(info.initializers.reserve(DeviceView::nhwc(
               nullptr, in_.half, op.filters, {in_.shape.channels / op.groups, op.window.y.taps, op.window.x.taps}))),
           bias_(info.initializers.add(bias, {op.filters, 1, 1})) {
         constexpr int64_t deepest_direct = 512;  // beyond this it is not worth timing
@@ -103,16 +103,16 @@ private:
         methods_.push_back({{"direct", enqueue}, weights});
     }
 
-    /// Each pixel of the batch is a column, so the filters times the patches give interleaved sums.
+    /// Each pixel of the batch is a column, so the filters times the patches give NHWC sums.
     void add_product() {
         const int depth = static_cast<int>(weights_.shape.count());
         const int pixels = static_cast<int>(sums_.count() / op_.filters);
         const int group_filters = op_.filters / op_.groups;
         const bool unfolds = op_.window != Window{} || !is_aligned(in_);
 
-        const DeviceView sums = DeviceView::interleaved(nullptr, false, sums_.images, sums_.shape);
+        const DeviceView sums = DeviceView::nhwc(nullptr, false, sums_.images, sums_.shape);
         DeviceView patches =
-            DeviceView::interleaved(nullptr, in_.half, 1, {weights_.shape.channels, op_.groups, op_.window.taps()});
+            DeviceView::nhwc(nullptr, in_.half, 1, {weights_.shape.channels, op_.groups, op_.window.taps()});
         // Whole fours of columns keep each band's sums aligned.
         const size_t room = std::max<size_t>(info_.tuning.most_workspace_bytes / patches.bytes() / 4 * 4, 4);
         patches.images = unfolds ? static_cast<int>(std::min<size_t>(pixels, room)) : pixels;
@@ -148,7 +148,7 @@ private:
 
     /// cuDNN can add the bias and rectify by itself. For all else that is fused, one more kernel follows it.
     void add_library(const std::vector<float>& bias) {
-        LibraryConvolution problem{DeviceView::interleaved(nullptr, in_.half, in_.images, in_.shape), weights_, sums_,
+        LibraryConvolution problem{DeviceView::nhwc(nullptr, in_.half, in_.images, in_.shape), weights_, sums_,
                                    op_.window, op_.groups};
         if (!add_algorithms(problem)) return;
         const PostOps& post = op_.post_ops;
@@ -190,7 +190,7 @@ private:
     const OpKernelInfo& info_;
     DeviceView in_;
     DeviceView sums_;     // without data
-    DeviceView weights_;  // interleaved, as cuBLAS and cuDNN take them
+    DeviceView weights_;  // NHWC, as cuBLAS and cuDNN take them
     DeviceView bias_;
     std::vector<Method> methods_;  // the first is the one to take untimed
 };
@@ -207,7 +207,7 @@ OpKernel convolution_kernel(const FusedConvolution& op, const OpKernelInfo& info
 OpKernel convolution_kernel(const LocalConvolution& op, const OpKernelInfo& info) {
     const DeviceView& in = info.context.inputs[0];
     const Shape shape = info.context.output.shape;
-    const DeviceView weights = with_filters_fastest(info.initializers.reserve(DeviceView::interleaved(
+    const DeviceView weights = with_filters_fastest(info.initializers.reserve(DeviceView::nhwc(
         nullptr, in.half, static_cast<int>(shape.count()), {in.shape.channels, op.window.y.taps, op.window.x.taps})));
     info.initializers.write(weights, info.parameters.values(op.weights, weights.count()));
     const DeviceView bias = info.initializers.add(info.parameters.values(op.bias, shape.count()), shape);

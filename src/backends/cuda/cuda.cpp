@@ -13,7 +13,7 @@ std::shared_ptr<const Device> open_gpu(int /*index*/) {
 #endif
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
-                                 Team& /*team*/) {
+                                 ThreadPool& /*thread_pool*/) {
     const Tuning by_time{[](const std::string& /*name*/, double ms) { return ms; }};
     return compile_for(open_gpu(options.gpu.index), graph, parameters, options, by_time);
 }

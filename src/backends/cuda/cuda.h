@@ -14,7 +14,7 @@ class Device;
 std::shared_ptr<const Device> open_gpu(int index);
 
 std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameters, const CompileOptions& options,
-                                 Team& team);
+                                 ThreadPool& thread_pool);
 
 /// How each convolution's kernel is chosen.
 struct Tuning {

@@ -40,7 +40,7 @@ struct MatrixProduct {
     Matrices c;
 };
 
-/// A convolution for cuDNN. The tensors have one precision, are interleaved without gaps, and start at multiples of 16
+/// A convolution for cuDNN. The tensors have one precision, are NHWC without gaps, and start at multiples of 16
 /// bytes. The padding is the same on both sides.
 struct LibraryConvolution {
     DeviceView in;

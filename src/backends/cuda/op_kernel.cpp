@@ -43,7 +43,7 @@ OpKernel make(const Affine& op, const OpKernelInfo& /*info*/) {
 }
 
 OpKernel make(const Quantize& op, const OpKernelInfo& /*info*/) {
-    return filling("round", [op](const OpKernelContext& context) { return Rounded{context.inputs[0], op.grid}; });
+    return filling("round", [op](const OpKernelContext& context) { return Rounded{context.inputs[0], op.qparams}; });
 }
 
 OpKernel make(const FusedAdd& op, const OpKernelInfo& /*info*/) {
@@ -83,8 +83,8 @@ OpKernel make(const Pool& op, const OpKernelInfo& info) {
         return filling("pool", [op](const OpKernelContext& context) { return Pooled{context.inputs[0], op}; });
     }
     const DeviceView& in = info.context.inputs[0];
-    const DeviceView rows = DeviceView::interleaved(
-        nullptr, false, in.images, {in.shape.channels, in.shape.height, info.context.output.shape.width});
+    const DeviceView rows = DeviceView::nhwc(nullptr, false, in.images,
+                                             {in.shape.channels, in.shape.height, info.context.output.shape.width});
     const auto enqueue = [=](const OpKernelContext& context) {
         context.stream.fill(rows.at(context.scratch), Pooled{context.inputs[0], {op.kind, {.x = op.window.x}}});
         context.stream.fill(context.output, Pooled{rows.at(context.scratch), {op.kind, {.y = op.window.y}}});
@@ -97,11 +97,11 @@ OpKernel gathering(const Kind& op, const OpKernelInfo& info) {
     const DeviceView& in = info.context.inputs[0];
     const Sources planar = sources_of(op, {nullptr, in.shape, in.channel_stride, in.pixel_stride});
     const DeviceView order = DeviceView::planar(nullptr, false, 1, op.shape);
-    Sources interleaved(planar.size());
+    Sources nhwc(planar.size());
     for (int index = 0; index < std::ssize(planar); ++index) {
-        interleaved[index] = planar[order.offset(order.position(index))];
+        nhwc[index] = planar[order.offset(order.position(index))];
     }
-    const int32_t* sources = info.initializers.add_table(interleaved);
+    const int32_t* sources = info.initializers.add_table(nhwc);
     return filling("gather", [=](const OpKernelContext& context) {
         return Gathered{context.inputs[0], context.output.shape, sources};
     });
@@ -142,7 +142,7 @@ void Initializers::write(const DeviceView& target, std::span<const float> values
 }
 
 DeviceView Initializers::add(std::span<const float> values, Shape shape, bool half) {
-    const DeviceView view = reserve(DeviceView::interleaved(nullptr, half, 1, shape));
+    const DeviceView view = reserve(DeviceView::nhwc(nullptr, half, 1, shape));
     write(view, values);
     return view;
 }

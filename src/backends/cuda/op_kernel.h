@@ -23,7 +23,7 @@ public:
     /// Converts `values`, which are planar, to the layout and precision of `target`.
     void write(const DeviceView& target, std::span<const float> values);
 
-    /// One interleaved image.
+    /// One NHWC image.
     DeviceView add(std::span<const float> values, Shape shape, bool half = false);
 
     template <class Value>

@@ -11,7 +11,7 @@
 
 namespace dusknet::cuda {
 
-/// Where the values of a batch lie. Each is interleaved, with its images one below the other, so that the planner
+/// Where the values of a batch lie. Each is NHWC, with its images one below the other, so that the planner
 /// sees one tall image and a matrix product sees one run of pixels.
 class BatchArena {
 public:

@@ -92,7 +92,7 @@ public:
         return input_.on_host(slot);
     }
 
-    void run(Team& /*team*/, std::span<double> /*step_ms*/) override {
+    void run(ThreadPool& /*thread_pool*/, std::span<double> /*step_ms*/) override {
         if (takes_tensors_) input_.upload(*stream_);
         pass_->replay();
         is_downloaded_ = false;
@@ -112,10 +112,10 @@ public:
         for (size_t step = 0; step < step_ms.size(); ++step) step_ms[step] = timed_pass_->step_ms(step);
     }
 
-    void set_image(int slot, const ImageView& image, Fit fit, Team& team) override {
+    void set_image(int slot, const ImageView& image, Fit fit, ThreadPool& thread_pool) override {
         const DeviceView target = view(Graph::input).image(slot);
         const int channels = target.shape.channels;
-        if (!image.is_plain(channels)) return set_image(slot, image.copy(channels), fit, team);
+        if (!image.is_plain(channels)) return set_image(slot, image.copy(channels), fit, thread_pool);
         takes_tensors_ = false;
         const Size fitted = fitted_size(image.size(), target.shape.size(), fit);
         const std::span<const uint8_t> bytes(image.row(0), image.row_bytes() * image.size().height);

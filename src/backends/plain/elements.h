@@ -17,8 +17,8 @@ void fill_output(const Call& call, const Function& value_at) {
     const auto [channels, height, width] = out.shape;
     const bool planar = out.pixel_stride == 1;
     const int lines = planar ? channels * height : height * width;
-    const int tasks = std::min(lines, 4 * call.team.size());
-    call.team.for_each(tasks, [&](int task, int /*worker*/) {
+    const int tasks = std::min(lines, 4 * call.thread_pool.size());
+    call.thread_pool.for_each(tasks, [&](int task, int /*worker*/) {
         const Range share = share_of(lines, tasks, task);
         const int length = planar ? out.shape.width : out.shape.channels;
         const int divisor = planar ? out.shape.height : out.shape.width;

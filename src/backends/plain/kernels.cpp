@@ -18,7 +18,7 @@ Kernel kernel_for(const LocalConvolution& op, const Operands& operands) {
     const int64_t patch_size = int64_t{operands.inputs[0].shape.channels} * op.window.taps();
     const auto run = [=](const Call& call) {
         const Shape shape = call.output.shape;
-        call.team.for_each(static_cast<int>(shape.pixels()), [&](int pixel, int worker) {
+        call.thread_pool.for_each(static_cast<int>(shape.pixels()), [&](int pixel, int worker) {
             float* patch = call.scratch(worker);
             im2col(call.input(0), op.window, {pixel, pixel + 1}, patch);
             for (int64_t filter = 0; filter < op.filters; ++filter) {
@@ -31,7 +31,7 @@ Kernel kernel_for(const LocalConvolution& op, const Operands& operands) {
             }
         });
     };
-    const auto pack = [=](const Parameters& parameters, void* packed, Team& /*team*/) {
+    const auto pack = [=](const Parameters& parameters, void* packed, ThreadPool& /*thread_pool*/) {
         auto* const weights = static_cast<float*>(packed);
         parameters.read(op.bias, 0, std::span(weights, outputs));
         parameters.read(op.weights, 0, std::span(weights + outputs, outputs * patch_size));
@@ -46,7 +46,7 @@ Kernel kernel_for(const BatchNorm& op, const Operands& operands) {
         return table[channel] * call.input(0).at(channel, y, x) + table[channels + channel];
     });
     kernel.weights_size = size_t{2} * channels;
-    kernel.pack = [=](const Parameters& parameters, void* packed, Team& /*team*/) {
+    kernel.pack = [=](const Parameters& parameters, void* packed, ThreadPool& /*thread_pool*/) {
         auto* const weights = static_cast<float*>(packed);
         const auto [factors, offsets] = fold(op, channels, parameters);
         std::ranges::copy(factors, weights);
@@ -60,7 +60,7 @@ Kernel kernel_for(const Constant& op, const Operands& /*operands*/) {
         return ConstView::nchw(call.weights_as<float>(), op.shape).at(channel, y, x);
     });
     kernel.weights_size = op.shape.count();
-    kernel.pack = [op](const Parameters& parameters, void* packed, Team& /*team*/) {
+    kernel.pack = [op](const Parameters& parameters, void* packed, ThreadPool& /*thread_pool*/) {
         auto* const weights = static_cast<float*>(packed);
         parameters.read(op.values, 0, std::span(weights, op.shape.count()));
     };
@@ -80,8 +80,9 @@ Kernel kernel_for(const Affine& op, const Operands& /*operands*/) {
 }
 
 Kernel kernel_for(const Quantize& op, const Operands& /*operands*/) {
-    return element_by_element(
-        [op](const Call& call, int channel, int y, int x) { return op.grid.nearest(call.input(0).at(channel, y, x)); });
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        return op.qparams.nearest(call.input(0).at(channel, y, x));
+    });
 }
 
 Kernel kernel_for(const Add& /*op*/, const Operands& /*operands*/) {
@@ -125,8 +126,8 @@ Kernel normalising_kernel(const Normaliser& op) {
                 const auto read = [&](int64_t index) { return call.input(0).flat(index); };
                 const auto write = [&](int64_t index, float value) { call.output.floats().flat(index) = value; };
                 const Shape shape = call.output.shape;
-                call.team.for_each(count_runs(op, shape),
-                                   [&](int run, int /*worker*/) { normalise(op, shape, run, read, write); });
+                call.thread_pool.for_each(count_runs(op, shape),
+                                          [&](int run, int /*worker*/) { normalise(op, shape, run, read, write); });
             }};
 }
 

@@ -45,7 +45,7 @@ Kernel training_kernel_for(const Load& op, const Operands& operands) {
 Kernel training_kernel_for(const LossGradient& op, const Operands& /*operands*/) {
     return {"loss", [op](const Call& call) {
                 clear(call.output.floats());
-                call.batch->ends.judge(op.output, call.batch->image, call.input(0), call.output.floats());
+                call.batch->ends.loss_gradient(op.output, call.batch->image, call.input(0), call.output.floats());
             }};
 }
 
@@ -162,7 +162,7 @@ void local_gradient(const LocalGradient& op, const Call& call, int image, int ch
 
 Kernel training_kernel_for(const LocalGradient& op, const Operands& /*operands*/) {
     const auto run = [op](const Call& call) {
-        call.team.for_each(call.output.shape.channels, [&](int channel, int /*worker*/) {
+        call.thread_pool.for_each(call.output.shape.channels, [&](int channel, int /*worker*/) {
             for (int image = 0; image < call.batch->images; ++image) local_gradient(op, call, image, channel);
         });
     };

@@ -20,7 +20,7 @@ FloatImage blank(Size size, int channels) {
 
 FloatImage resized(ConstView source, Size size, Fit fit) {
     const FloatImage result = blank(size, source.shape.channels);
-    Team alone(1);
+    ThreadPool alone(1);
     resize_floats(source, fit, view_of(result), alone);
     return result;
 }
@@ -57,7 +57,7 @@ View view_of(FloatImage picture) {
     return View::nchw(picture.data, {picture.c, picture.h, picture.w});
 }
 
-void resize_floats(ConstView source, Fit fit, View target, Team& team) {
+void resize_floats(ConstView source, Fit fit, View target, ThreadPool& thread_pool) {
     const auto [channels, height, width] = source.shape;
     if (channels != target.shape.channels) {
         throw Error(
@@ -74,7 +74,7 @@ void resize_floats(ConstView source, Fit fit, View target, Team& team) {
     const auto along = [&, last = width - 1](const float* row, int x) {
         return between(row[columns.first[x]], row[std::min(columns.first[x] + 1, last)], columns.fraction[x]);
     };
-    team.for_each(rows.covered.size(), [&](int y, int /*worker*/) {
+    thread_pool.for_each(rows.covered.size(), [&](int y, int /*worker*/) {
         for (int channel = 0; channel < source.shape.channels; ++channel) {
             const float* const above = &source.at(channel, rows.first[y], 0);
             const float* const below = &source.at(channel, std::min(rows.first[y] + 1, source.shape.height - 1), 0);

@@ -10,6 +10,6 @@ namespace dusknet::darknet {
 View view_of(FloatImage picture);
 
 /// What `Resizer` does, for an image of floats. Both views are planar.
-void resize_floats(ConstView source, Fit fit, View target, Team& team);
+void resize_floats(ConstView source, Fit fit, View target, ThreadPool& thread_pool);
 
 }  // namespace dusknet::darknet

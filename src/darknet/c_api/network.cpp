@@ -25,7 +25,7 @@ public:
     /// Returns the last output, planar.
     float* predict(FloatImage picture, Fit fit) {
         has_prediction_ = false;  // a failure must not leave the previous image's boxes
-        resize_floats(view_of(picture), fit, session_.input(), session_.team());
+        resize_floats(view_of(picture), fit, session_.input(), session_.thread_pool());
         session_.forward();
         copy(session_.output(graph().outputs.back()), output_.view());
         has_prediction_ = true;

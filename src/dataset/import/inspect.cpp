@@ -4,7 +4,7 @@
 #include <set>
 #include <utility>
 
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "dataset/duplicates.h"
 #include "image/decode.h"
 
@@ -94,8 +94,9 @@ std::vector<Diagnostic> inspect(Photo& photo) {
 
 void inspect(Collection& collection, int threads) {
     std::vector<std::vector<Diagnostic>> warnings(collection.photos.size());
-    Team(threads).for_each(static_cast<int>(warnings.size()),
-                           [&](int index, int /*worker*/) { warnings[index] = inspect(collection.photos[index]); });
+    ThreadPool(threads).for_each(static_cast<int>(warnings.size()), [&](int index, int /*worker*/) {
+        warnings[index] = inspect(collection.photos[index]);
+    });
     for (const std::vector<Diagnostic>& of_photo : warnings) {
         for (const Diagnostic& warning : of_photo) collection.warnings.add(warning);
     }

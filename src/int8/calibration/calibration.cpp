@@ -8,23 +8,24 @@
 namespace dusknet {
 
 Calibration::Calibration(const Graph& graph, const Parameters& parameters, const PlanOptions& options,
-                         CalibrationImages images, Team& team)
+                         CalibrationImages images, ThreadPool& thread_pool)
     : graph_(with_folded_norms(graph)), parameters_(parameters), arrays_(graph_.nodes.size()) {
     Observer observer(graph_, parameters, options, images);
     const std::vector<Observation> observations = observer.observe();
     exponents_ = equalize_channels(graph_, parameters, observations);
-    const std::vector<Grid> grids = choose_ranges(graph_, observer, observations, exponents_);
+    const std::vector<QuantParams> all_qparams = choose_ranges(graph_, observer, observations, exponents_);
 
-    outline_ = outline_int8_file(graph, grids);
+    outline_ = outline_int8_file(graph, all_qparams);
     for (size_t layer = 0; layer < graph_.layers.size(); ++layer) {
         const std::vector<int8_t>& exponents = exponents_[graph_.layers[layer].output];
         if (std::ranges::any_of(exponents, [](int8_t exponent) { return exponent != 0; }))
             outline_.layers[layer].exponents = exponents;
     }
-    team.for_each(static_cast<int>(arrays_.size()), [&](int index, int /*worker*/) {
+    thread_pool.for_each(static_cast<int>(arrays_.size()), [&](int index, int /*worker*/) {
         Node node = graph_.nodes[index];
         if (std::holds_alternative<Convolution>(node.op)) {
-            arrays_[index] = byte_filters(equalized(node), observations[node.inputs[0]].mean, grids[node.inputs[0]]);
+            arrays_[index] =
+                byte_filters(equalized(node), observations[node.inputs[0]].mean, all_qparams[node.inputs[0]]);
         }
         for (const ParameterId* id : float_arrays_of(node.op)) {
             const ParameterSpec& spec = graph_.parameters[*id];

@@ -18,9 +18,9 @@ enum class LayerPrecision {
 /// A network's grids and rounded weights, from which a file can be made with any layers left in floats.
 class Calibration {
 public:
-    /// `graph` is as the layers emitted it. `parameters` and `team` must outlive the calibration.
+    /// `graph` is as the layers emitted it. `parameters` and `thread_pool` must outlive the calibration.
     Calibration(const Graph& graph, const Parameters& parameters, const PlanOptions& options, CalibrationImages images,
-                Team& team);
+                ThreadPool& thread_pool);
 
     /// `precisions` is by layer.
     Int8File file(const std::vector<LayerPrecision>& precisions) const;

@@ -52,8 +52,8 @@ double squared_change(const std::vector<Detection>& before, const std::vector<De
 }  // namespace
 
 DriftMeter::DriftMeter(const Graph& graph, const Parameters& parameters, PlanOptions options, CalibrationImages images,
-                       Team& team)
-    : options_(std::move(options)), images_(images), team_(team) {
+                       ThreadPool& thread_pool)
+    : options_(std::move(options)), images_(images), thread_pool_(thread_pool) {
     options_.threads = 1;
     expected_ = predictions_of(graph, parameters, images_.size());
 }
@@ -73,9 +73,9 @@ double DriftMeter::drift(const Graph& graph, const Parameters& parameters, size_
 std::vector<DriftMeter::Predictions> DriftMeter::predictions_of(const Graph& graph, const Parameters& parameters,
                                                                 size_t images) const {
     const auto plan = std::make_shared<const Plan>(graph, parameters, options_);
-    std::vector<std::unique_ptr<Session>> sessions(team_.size());
+    std::vector<std::unique_ptr<Session>> sessions(thread_pool_.size());
     std::vector<Predictions> predictions(images);
-    team_.for_each(static_cast<int>(images), [&](int image, int worker) {
+    thread_pool_.for_each(static_cast<int>(images), [&](int image, int worker) {
         if (!sessions[worker]) sessions[worker] = std::make_unique<Session>(plan);
         Session& session = *sessions[worker];
         images_[image].copy_to(session.input());

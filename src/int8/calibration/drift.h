@@ -14,9 +14,9 @@ namespace dusknet {
 /// themselves. A box that moves counts as if it had lost the part of its score that no longer overlaps.
 class DriftMeter {
 public:
-    /// Runs the images side by side on `team`, which must outlive the meter, as must `images`.
+    /// Runs the images side by side on `thread_pool`, which must outlive the meter, as must `images`.
     DriftMeter(const Graph& graph, const Parameters& parameters, PlanOptions options, CalibrationImages images,
-               Team& team);
+               ThreadPool& thread_pool);
 
     /// Over the first `images`, or all if there are fewer.
     double drift(const Graph& graph, const Parameters& parameters, size_t images = SIZE_MAX) const;
@@ -32,7 +32,7 @@ private:
 
     PlanOptions options_;
     CalibrationImages images_;
-    Team& team_;
+    ThreadPool& thread_pool_;
     std::vector<Predictions> expected_;
 };
 

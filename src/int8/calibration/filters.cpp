@@ -61,12 +61,12 @@ std::vector<float> mean_patch(const EqualizedConvolution& convolution, const Ten
     return patch;
 }
 
-float scale_of(std::span<const float> filter, float bias, Grid input_grid) {
+float scale_of(std::span<const float> filter, float bias, QuantParams input_qparams) {
     constexpr float most_bias_steps = 1 << 29;  // integer hardware adds the bias to a sum of 32 bits
     constexpr float finest = 1e-12F;
     float largest = 0;
     for (const float weight : filter) largest = std::max(largest, std::abs(weight));
-    return std::max({largest / INT8_MAX, std::abs(bias) / input_grid.scale / most_bias_steps, finest});
+    return std::max({largest / INT8_MAX, std::abs(bias) / input_qparams.scale / most_bias_steps, finest});
 }
 
 template <class Value>
@@ -82,7 +82,7 @@ Int8Arrays float_filters(const EqualizedConvolution& convolution) {
     return {array_of(std::move(filters.weights), filters.size), array_of(std::move(filters.bias))};
 }
 
-Int8Arrays byte_filters(const EqualizedConvolution& convolution, const Tensor& mean_input, Grid input_grid) {
+Int8Arrays byte_filters(const EqualizedConvolution& convolution, const Tensor& mean_input, QuantParams input_qparams) {
     auto [size, weights, bias] = fold_scales(convolution);
     const std::vector<float> patch = mean_patch(convolution, mean_input);
     std::vector<int8_t> bytes(weights.size());
@@ -90,7 +90,7 @@ Int8Arrays byte_filters(const EqualizedConvolution& convolution, const Tensor& m
     for (int filter = 0; filter < convolution.op.filters; ++filter) {
         const std::span<const float> exact = std::span(weights).subspan(filter * size, size);
         const float* means = patch.data() + int64_t{first_channel(convolution, filter)} * convolution.op.window.taps();
-        const float scale = scales[filter] = scale_of(exact, bias[filter], input_grid);
+        const float scale = scales[filter] = scale_of(exact, bias[filter], input_qparams);
         double shift = 0;
         for (int64_t index = 0; index < size; ++index) {
             const float steps = std::rint(exact[index] / scale);

@@ -24,6 +24,6 @@ Int8Arrays float_filters(const EqualizedConvolution& convolution);
 
 /// The same as bytes, a scale for each filter, and a bias that makes up for what the rounding does to the mean output.
 /// `mean_input` is without channel scales.
-Int8Arrays byte_filters(const EqualizedConvolution& convolution, const Tensor& mean_input, Grid input_grid);
+Int8Arrays byte_filters(const EqualizedConvolution& convolution, const Tensor& mean_input, QuantParams input_qparams);
 
 }  // namespace dusknet

@@ -51,7 +51,7 @@ Interval Histogram::best_interval(Activation activation) const {
     double least = INFINITY;
     for (const IntervalEnd& low : lows) {
         for (const IntervalEnd& high : highs) {
-            const double step = (high.value - low.value) / Grid::highest_byte;
+            const double step = (high.value - low.value) / QuantParams::highest_byte;
             const double error =
                 low.error + high.error + slopes * step * step / 12;  // rounding's variance is step² / 12
             if (error < least) {

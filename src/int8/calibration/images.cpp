@@ -15,15 +15,16 @@ void CalibrationImage::copy_to(View input) const {
 }
 
 std::vector<CalibrationImage> load_calibration_images(const std::vector<std::string>& files, int count, Shape input,
-                                                      Fit fit, Team& team, std::vector<Diagnostic>& failures) {
+                                                      Fit fit, ThreadPool& thread_pool,
+                                                      std::vector<Diagnostic>& failures) {
     require_image_channels(input.channels);
     std::vector<CalibrationImage> images(std::min<size_t>(count, files.size()));
     std::vector<std::vector<Diagnostic>> faults(images.size());
-    team.for_each(static_cast<int>(images.size()), [&](int index, int /*worker*/) {
+    thread_pool.for_each(static_cast<int>(images.size()), [&](int index, int /*worker*/) {
         collect_error(faults[index], [&] {
             const Image image = load_image(files[index * files.size() / images.size()], input.channels);
             Tensor resized(input);
-            Team alone(1);
+            ThreadPool alone(1);
             Resizer().resize(image, fit, resized.view(), alone);
             images[index].levels.resize(resized.values.size());
             std::ranges::transform(resized.values, images[index].levels.begin(),

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/error.h"
-#include "core/team.h"
+#include "core/thread_pool.h"
 #include "image/resize.h"
 
 namespace dusknet {
@@ -22,6 +22,7 @@ using CalibrationImages = std::span<const CalibrationImage>;
 
 /// Up to `count` of the files, spread evenly over them. Each that cannot be read adds to `failures` instead.
 std::vector<CalibrationImage> load_calibration_images(const std::vector<std::string>& files, int count, Shape input,
-                                                      Fit fit, Team& team, std::vector<Diagnostic>& failures);
+                                                      Fit fit, ThreadPool& thread_pool,
+                                                      std::vector<Diagnostic>& failures);
 
 }  // namespace dusknet

@@ -57,7 +57,7 @@ void Observer::watch(const std::function<void(ValueId, ConstView, int)>& look) {
         images_[image].copy_to(session_.input());
         session_.forward();
         look(Graph::input, session_.input(), image);
-        session_.team().for_each(static_cast<int>(values.size()), [&](int index, int /*worker*/) {
+        session_.thread_pool().for_each(static_cast<int>(values.size()), [&](int index, int /*worker*/) {
             look(values[index], session_.output(values[index]), image);
         });
     }

@@ -89,10 +89,10 @@ void match_names(Network& network, bool reads_labels) {
 }
 
 std::vector<CalibrationImage> readable_images(const std::vector<std::string>& files, int count, const Graph& graph,
-                                              bool letterbox, Team& team, Listener& listener) {
+                                              bool letterbox, ThreadPool& thread_pool, Listener& listener) {
     std::vector<Diagnostic> unreadable;
-    std::vector<CalibrationImage> images =
-        load_calibration_images(files, count, graph.shape(Graph::input), fit_for(graph, letterbox), team, unreadable);
+    std::vector<CalibrationImage> images = load_calibration_images(files, count, graph.shape(Graph::input),
+                                                                   fit_for(graph, letterbox), thread_pool, unreadable);
     if (images.empty()) throw Error("no image to calibrate on can be read, starting with " + unreadable.at(0).text());
     for (const Diagnostic& failure : unreadable) listener.fault(failure);
     return images;
@@ -105,18 +105,18 @@ Int8File calibrate(const Network& network, const std::vector<std::string>& files
     const Parameters& parameters = network.model().parameters();
     const PlanOptions engine = plan_options(network.options());
     LayerPrecisions precisions = precisions_with_floats(graph, options.float_layers.value_or(std::vector<int>()));
-    Team team(engine.threads);
+    ThreadPool thread_pool(engine.threads);
 
     listener.stage("Reading images");
     std::vector<CalibrationImage> images = readable_images(files, options.images.value_or(default_image_count(graph)),
-                                                           graph, network.letterbox(), team, listener);
+                                                           graph, network.letterbox(), thread_pool, listener);
     const std::vector<CalibrationImage> held_out = hold_out(images);
     result.calibration_images = static_cast<int>(images.size());
     result.held_out_images = static_cast<int>(held_out.size());
 
     listener.stage("Calibrating");
-    const Calibration calibration(graph, parameters, engine, images, team);
-    const DriftMeter meter(graph, parameters, engine, held_out.empty() ? images : held_out, team);
+    const Calibration calibration(graph, parameters, engine, images, thread_pool);
+    const DriftMeter meter(graph, parameters, engine, held_out.empty() ? images : held_out, thread_pool);
     const auto drift = [&](const LayerPrecisions& tried, size_t most_images) {
         const Int8Network int8(calibration.file(tried));
         return meter.drift(int8.quantized(graph), int8, most_images);

@@ -11,10 +11,10 @@
 namespace dusknet {
 namespace {
 
-constexpr float grid_steps = Grid::highest_byte;
+constexpr float grid_steps = QuantParams::highest_byte;
 
 /// For each value, the one that stands for all that share its grid.
-std::vector<ValueId> grid_owners(const Graph& graph) {
+std::vector<ValueId> qparams_owners(const Graph& graph) {
     DisjointSets sets(graph.values.size());
     for (const Node& node : graph.nodes) {
         if (!only_moves_values(node.op)) continue;
@@ -58,7 +58,7 @@ std::vector<Activation> following_activations(const Graph& graph, const std::vec
 }  // namespace
 
 // Zero must lie on the grid, so a span on both sides of it leaves one step to spare.
-Grid grid_over(Interval span) {
+QuantParams choose_qparams(Interval span) {
     const float steps = span.low < 0 && span.high > 0 ? grid_steps - 1 : grid_steps;
     const float scale = span.length() / steps;
     return {scale, static_cast<int>(std::min(std::ceil(-span.low / scale), grid_steps))};
@@ -66,7 +66,7 @@ Grid grid_over(Interval span) {
 
 std::vector<Interval> shared_spans(const Graph& graph, const std::vector<Observation>& observations,
                                    const ScaleExponents& exponents) {
-    const std::vector<ValueId> owners = grid_owners(graph);
+    const std::vector<ValueId> owners = qparams_owners(graph);
     std::vector<Interval> by_owner(owners.size());
     for (const auto& [value, span] : pixel_spans(graph)) by_owner[owners[value]].cover(span);
     for (size_t value = 0; value < owners.size(); ++value) {
@@ -80,8 +80,8 @@ std::vector<Interval> shared_spans(const Graph& graph, const std::vector<Observa
     return spans;
 }
 
-std::vector<Grid> choose_ranges(const Graph& graph, Observer& observer, const std::vector<Observation>& observations,
-                                const ScaleExponents& exponents) {
+std::vector<QuantParams> choose_ranges(const Graph& graph, Observer& observer,
+                                       const std::vector<Observation>& observations, const ScaleExponents& exponents) {
     const std::vector<Interval> spans = shared_spans(graph, observations, exponents);
     std::vector<Histogram> histograms(spans.begin(), spans.end());
     std::vector<std::vector<float>> factors(exponents.size());
@@ -90,7 +90,7 @@ std::vector<Grid> choose_ranges(const Graph& graph, Observer& observer, const st
         histograms[value].add(tensor, factors[value], image, observer.image_count());
     });
 
-    const std::vector<ValueId> owners = grid_owners(graph);
+    const std::vector<ValueId> owners = qparams_owners(graph);
     for (ValueId value = 0; value < std::ssize(owners); ++value) {
         if (owners[value] != value) histograms[owners[value]].merge(histograms[value]);
     }
@@ -100,9 +100,10 @@ std::vector<Grid> choose_ranges(const Graph& graph, Observer& observer, const st
         if (owners[value] == value) intervals[value] = histograms[value].best_interval(next[value]);
     }
     for (const auto& [value, span] : pixel_spans(graph)) intervals[owners[value]].cover(span);
-    std::vector<Grid> grids(owners.size());
-    std::ranges::transform(owners, grids.begin(), [&](ValueId owner) { return grid_over(intervals[owner]); });
-    return grids;
+    std::vector<QuantParams> all_qparams(owners.size());
+    std::ranges::transform(owners, all_qparams.begin(),
+                           [&](ValueId owner) { return choose_qparams(intervals[owner]); });
+    return all_qparams;
 }
 
 }  // namespace dusknet

@@ -15,10 +15,10 @@ std::vector<Interval> shared_spans(const Graph& graph, const std::vector<Observa
 
 /// For each value, the scale and zero point that balance the errors of rounding and of clipping. Takes another pass
 /// over the images.
-std::vector<Grid> choose_ranges(const Graph& graph, Observer& observer, const std::vector<Observation>& observations,
-                                const ScaleExponents& exponents);
+std::vector<QuantParams> choose_ranges(const Graph& graph, Observer& observer,
+                                       const std::vector<Observation>& observations, const ScaleExponents& exponents);
 
 /// The scale and zero point whose 256 values cover `span`.
-Grid grid_over(Interval span);
+QuantParams choose_qparams(Interval span);
 
 }  // namespace dusknet

@@ -57,7 +57,7 @@ TEST(CudaDevice, SaysWhenItsMemoryRunsOutAndGoesOnWorking) {
 }
 
 TEST(CudaDevice, RefusesATensorThatItCannotCount) {
-    const auto huge = cuda::DeviceView::interleaved(nullptr, false, 8, {1024, 512, 512});
+    const auto huge = cuda::DeviceView::nhwc(nullptr, false, 8, {1024, 512, 512});
     EXPECT_THAT(error_from([&] { test_device()->make_stream()->fill(huge, cuda::Mapped{huge}); }),
                 HasSubstr("2147483648 values is too large"));
 }
@@ -66,7 +66,7 @@ TEST(CudaDevice, MeasuresItsPeakOnVariedNumbers) {
     class Watched : public cuda::EmulatedStream {
         void multiply(const cuda::MatrixProduct& product) override {
             if (product.rows < 256) return;  // a convolution
-            const auto factor = cuda::DeviceView::interleaved(product.a.data, product.half, 1, {1, 1, 100});
+            const auto factor = cuda::DeviceView::nhwc(product.a.data, product.half, 1, {1, 1, 100});
             std::set<float> values;
             for (int index = 0; index < 100; ++index) values.insert(factor.load(index));
             EXPECT_GT(values.size(), 90);

@@ -124,7 +124,7 @@ Memory EmulatedDevice::try_allocate(size_t bytes) const {
 }
 
 std::unique_ptr<Program> compile_emulated(const Graph& graph, const Parameters& parameters,
-                                          const CompileOptions& options, Team& /*team*/) {
+                                          const CompileOptions& options, ThreadPool& /*thread_pool*/) {
     return compile_for(std::make_shared<EmulatedDevice>(), graph, parameters, options, {});
 }
 

@@ -44,7 +44,7 @@ protected:
 
 /// The cuda backend on that device. Times mean nothing there, so a fixed rule chooses the kernels.
 std::unique_ptr<Program> compile_emulated(const Graph& graph, const Parameters& parameters,
-                                          const CompileOptions& options, Team& team);
+                                          const CompileOptions& options, ThreadPool& thread_pool);
 
 /// Whether DUSKNET_TEST_GPU is set, which takes the cuda tests from the emulator to GPU 0.
 bool tests_real_gpu();

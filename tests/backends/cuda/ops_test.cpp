@@ -35,7 +35,7 @@ private:
         }
 
         View input(int /*slot*/) override { return whole_->input(slot_); }
-        void run(Team& team, std::span<double> step_ms) override { whole_->run(team, step_ms); }
+        void run(ThreadPool& thread_pool, std::span<double> step_ms) override { whole_->run(thread_pool, step_ms); }
         ConstView output(ValueId value, int /*slot*/) const override { return whole_->output(value, slot_); }
 
     private:

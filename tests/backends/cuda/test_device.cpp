@@ -16,7 +16,7 @@ using cuda::LibraryConvolution;
 /// As cuDNN sees a tensor: by its address and extent alone.
 DeviceView as_described(const DeviceView& view) {
     EXPECT_EQ(reinterpret_cast<uintptr_t>(view.data) % 16, 0);
-    return DeviceView::interleaved(view.data, view.half, view.images, view.shape);
+    return DeviceView::nhwc(view.data, view.half, view.images, view.shape);
 }
 
 class StreamWithLibrary : public cuda::EmulatedStream {

@@ -31,9 +31,9 @@ std::vector<Link> size_links(const Chain& op, Shape input, const Machine& machin
     std::vector<Link> links;
     for (const FusedConvolution& link : op.links) {
         input = slide_over(link.window, input, link.filters);
-        const std::optional<Grid>& grid = link.int8.output;
-        links.push_back(
-            {link.window.y, {.shape = input, .element = grid ? Element::uint8 : Element::float32, .grid = grid}});
+        const std::optional<QuantParams>& qparams = link.int8.output;
+        links.push_back({link.window.y,
+                         {.shape = input, .element = qparams ? Element::uint8 : Element::float32, .qparams = qparams}});
     }
     const Link& feeder = links[links.size() - 2];
     const int cached_rows = static_cast<int>(Machine::level1_floats / 2 / feeder.row_size());
@@ -83,12 +83,12 @@ public:
     size_t weights_size() const { return weights_size_; }
     size_t scratch_size() const { return windows_size_ + link_scratch_size_; }
 
-    void pack(const Parameters& parameters, Word* packed, Team& team) const {
-        for (const Link& link : links_) link.kernel.pack(parameters, packed + link.weights_offset, team);
+    void pack(const Parameters& parameters, Word* packed, ThreadPool& thread_pool) const {
+        for (const Link& link : links_) link.kernel.pack(parameters, packed + link.weights_offset, thread_pool);
     }
 
     void run(const Call& call) const {
-        call.team.for_each(tasks_, [&](int task, int worker) {
+        call.thread_pool.for_each(tasks_, [&](int task, int worker) {
             const Range rows = share_of(call.output.shape.height, tasks_, task);
             const int bands = divide_up(rows.size(), links_.back().band_rows);
             for (int band = 0; band < bands; ++band) {

@@ -23,7 +23,7 @@ struct ConvolutionSite {
     int band_rows = 0;
 
     bool is_integer() const { return input.element != Element::float32; }
-    int zero_point() const { return input.byte_grid().value_or(Grid{}).zero_point; }
+    int zero_point() const { return input.byte_qparams().value_or(QuantParams{}).zero_point; }
     /// The weights as the microkernel takes them. Integers leave their scales and biases to the epilogue.
     FoldedWeights weights(const Parameters& parameters) const;
 
@@ -52,8 +52,10 @@ Kernel kernel_from(const std::string& name, Algorithm algorithm) {
     Kernel kernel{.name = name,
                   .run = std::bind_front(&Algorithm::run, shared),
                   .weights_size = shared->weights_size(),
-                  .pack = [shared](const Parameters& parameters, void* packed,
-                                   Team& team) { shared->pack(parameters, static_cast<Word*>(packed), team); },
+                  .pack =
+                      [shared](const Parameters& parameters, void* packed, ThreadPool& thread_pool) {
+                          shared->pack(parameters, static_cast<Word*>(packed), thread_pool);
+                      },
                   .worker_scratch_size = shared->scratch_size()};
     if constexpr (requires { &Algorithm::run_rows; }) {
         kernel.run_rows = [shared](const Call& call, Range rows, void* scratch) {

@@ -29,7 +29,7 @@ public:
     size_t weights_size() const { return epilogue_.size_with_table(); }
     static size_t scratch_size() { return 0; }
 
-    void pack(const Parameters& parameters, Word* packed, Team& /*team*/) const {
+    void pack(const Parameters& parameters, Word* packed, ThreadPool& /*thread_pool*/) const {
         const FoldedWeights weights = site_.weights(parameters);
         std::vector<ptrdiff_t> positions(op_.window.taps());
         for (int tap = 0; tap < op_.window.taps(); ++tap) positions[tap] = (1 + tap) * unit_.lanes();
@@ -44,7 +44,7 @@ public:
     }
 
     void run(const Call& call) const {
-        call.team.for_each(bands_, [&](int band, int /*worker*/) {
+        call.thread_pool.for_each(bands_, [&](int band, int /*worker*/) {
             run_rows(call, share_of(call.output.shape.height, bands_, band), nullptr);
         });
     }

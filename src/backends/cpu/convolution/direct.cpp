@@ -115,12 +115,12 @@ public:
         return offsets_size() + (copies_ ? size_t{1} * rows * row_stride_ : 0);
     }
 
-    void pack(const Parameters& parameters, Word* packed, Team& team) const {
+    void pack(const Parameters& parameters, Word* packed, ThreadPool& thread_pool) const {
         const FoldedWeights weights = site.weights(parameters);
         const int taps = site.op.window.taps();
         const int zero_input = site.zero_point() - unit.products->direct_input.shift;
         std::vector<float> sums(site.is_integer() ? site.op.filters : 0);
-        team.for_each(panels, [&](int panel, int /*worker*/) {
+        thread_pool.for_each(panels, [&](int panel, int /*worker*/) {
             const Range filters = filters_of(panel);
             const ptrdiff_t width = round_up(filters.size(), unit.lanes());
             std::vector<ptrdiff_t> positions;
@@ -141,7 +141,7 @@ public:
     }
 
     void run(const Call& call) const {
-        call.team.for_each(bands * panel_runs, [&](int task, int worker) {
+        call.thread_pool.for_each(bands * panel_runs, [&](int task, int worker) {
             run_band(call, share_of(pixels, bands, task / panel_runs), share_of(panels, panel_runs, task % panel_runs),
                      call.scratch<Word>(worker));
         });

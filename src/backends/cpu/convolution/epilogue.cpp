@@ -16,7 +16,7 @@ void Epilogue::pack_table(const Parameters& parameters, Word* weights, int zero_
                           std::span<const float> weight_sums) const {
     if (!requantizer_) return;
     const FoldedWeights folded(op_, input_channels_, parameters);
-    const double input_scale = op_.int8.input.value_or(Grid{}).scale;
+    const double input_scale = op_.int8.input.value_or(QuantParams{}).scale;
     for (int filter = 0; filter < op_.filters; ++filter) {
         const double sum_at_zero = zero_input == 0 ? 0 : double{weight_sums[filter]} * zero_input;
         const double scale = input_scale * folded.factors()[filter];

@@ -34,7 +34,7 @@ struct Connected {
                 const float* input = call.batch->of(image, call.inputs[0]).floats().data;
                 for (ptrdiff_t i = 0; i < inputs; ++i) call.shared_scratch[(1 + i) * width + image - first] = input[i];
             }
-            call.team.for_each(tasks, [&](int task, int worker) {
+            call.thread_pool.for_each(tasks, [&](int task, int worker) {
                 const Range outputs = share_of(op.filters, tasks, task);
                 multiply(call, outputs, width, call.scratch(worker));
                 finish(call, outputs, panel, {call.scratch(worker), width});
@@ -98,7 +98,7 @@ std::optional<Kernel> connected_kernel(const FusedConvolution& op, const Transpo
     const bool is_connected =
         input.pixels() == 1 && op.window == Window{} && op.groups == 1 &&
         (transposition == nullptr || (transposition->source_taps == 1 && transposition->taps.size() == 1));
-    if (!is_connected || op.fused.norm || op.post_ops.max_pool || weights <= machine.level2_floats / 2)
+    if (!is_connected || op.folded_norm || op.post_ops.max_pool || weights <= machine.level2_floats / 2)
         return std::nullopt;
 
     const VectorUnit& unit = machine.unit_for(operands.images);

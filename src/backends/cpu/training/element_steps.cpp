@@ -205,7 +205,7 @@ private:
         const int tasks =
             std::min({lines, machine_.threads, machine_.tasks_for(floats * Machine::level2_cycles_per_float)});
         const auto run = [=, channels = channels_](const Call& call) {
-            call.team.for_each(tasks, [&](int task, int worker) {
+            call.thread_pool.for_each(tasks, [&](int task, int worker) {
                 const auto [begin, end] = share_of(lines, tasks, task);
                 body(Share{call,
                            {begin * cache_line_floats, std::min(end * cache_line_floats, channels)},

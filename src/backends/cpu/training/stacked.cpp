@@ -57,7 +57,7 @@ struct StackedConvolution {
 private:
     void run(const std::function<void(const Call&)>& convolve, const Call& call) const {
         float* const scratch = call.shared_scratch;
-        call.team.for_each(images, [&](int image, int /*worker*/) {
+        call.thread_pool.for_each(images, [&](int image, int /*worker*/) {
             put(call.batch->of(image, call.inputs[0]), input, image, scratch);
             if (site.op.post_ops.adds_residual) put(call.batch->of(image, call.inputs[1]), residual, image, scratch);
         });
@@ -67,7 +67,7 @@ private:
         tall.output = output.whole(scratch);
         tall.shared_scratch += residual.end();
         convolve(tall);
-        call.team.for_each(images, [&](int image, int /*worker*/) {
+        call.thread_pool.for_each(images, [&](int image, int /*worker*/) {
             copy_pixels(output.part(scratch, image), call.batch->of(image, call.output));
         });
     }

@@ -25,14 +25,14 @@ std::vector<Candidate> candidates_for_batch(const ConvolutionSite& site, int ima
 }  // namespace
 
 std::unique_ptr<TrainingProgram> compile_training(const Graph& graph, ParameterStore& store,
-                                                  const TrainingOptions& options, Team& team) {
-    return compile_training_with(cheapest, graph, store, options, team);
+                                                  const TrainingOptions& options, ThreadPool& thread_pool) {
+    return compile_training_with(cheapest, graph, store, options, thread_pool);
 }
 
 std::unique_ptr<TrainingProgram> compile_training_with(const Picker& pick, const Graph& graph, ParameterStore& store,
-                                                       const TrainingOptions& options, Team& team) {
-    const Machine for_batch = Machine::detect(options.max_isa, team.size());
-    const Machine for_image = Machine::detect(options.max_isa, threads_per_image(options.images, team));
+                                                       const TrainingOptions& options, ThreadPool& thread_pool) {
+    const Machine for_batch = Machine::detect(options.max_isa, thread_pool.size());
+    const Machine for_image = Machine::detect(options.max_isa, threads_per_image(options.images, thread_pool));
 
     TrainingGraph differentiated = differentiate(graph, {options.frozen_layers, true});
     differentiated.graph = to_nhwc(chain_light_convolutions(fuse(std::move(differentiated.graph)), for_image.threads));
@@ -59,7 +59,7 @@ std::unique_ptr<TrainingProgram> compile_training_with(const Picker& pick, const
         return kernel ? std::move(*kernel) : plain_kernel(op, operands);
     };
     return make_host_training(differentiated, choose, for_batch.units.front().products->isa, store, options.images,
-                              team);
+                              thread_pool);
 }
 
 }  // namespace dusknet::cpu

@@ -18,7 +18,7 @@ Kernel make_kernel(const GradientSite& site, const GradientAlgorithm& algorithm,
         std::fill_n(copies, (runs - 1) * stride, 0.0F);
         const int parts = runs * algorithm.blocks;
         const int tasks = is_tiny ? 1 : parts;
-        call.team.for_each(tasks, [&](int task, int worker) {
+        call.thread_pool.for_each(tasks, [&](int task, int worker) {
             const auto [begin, end] = share_of(parts, tasks, task);
             for (int part = begin; part < end; ++part) {
                 const int index = part / algorithm.blocks;

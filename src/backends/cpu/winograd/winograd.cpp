@@ -14,18 +14,18 @@ public:
     size_t weights_size() const { return epilogue_.size_with_table(); }
     size_t scratch_size() const { return inputs_offset_ + layout_.points * layout_.input_point_stride(); }
 
-    void pack(const Parameters& parameters, Word* packed, Team& team) const {
+    void pack(const Parameters& parameters, Word* packed, ThreadPool& thread_pool) const {
         const FoldedWeights weights = layout_.site.weights(parameters);
         epilogue_.pack_table(parameters, packed);
         pack_bias(weights, {0, layout_.site.op.filters}, packed);
-        team.for_each(layout_.panels, [&](int panel, int /*worker*/) {
+        thread_pool.for_each(layout_.panels, [&](int panel, int /*worker*/) {
             pack_panel(layout_, weights, layout_.filters_of(panel), packed + panel_offset(panel));
         });
     }
 
     void run(const Call& call) const {
         const int block_tasks = layout_.tasks / layout_.blocks;
-        call.team.for_each(layout_.tasks, [&](int task, int worker) {
+        call.thread_pool.for_each(layout_.tasks, [&](int task, int worker) {
             Word* const scratch = call.scratch<Word>(worker);
             const int block = task / block_tasks;
             Range& transformed = call.held(worker).front();

@@ -71,7 +71,7 @@ struct Finished {
     DeviceView residual;  // without data if there is none
     Activation residual_activation;
     bool rounds;
-    Grid grid;
+    QuantParams qparams;
     bool pools;
     Pool pool;
 
@@ -81,7 +81,7 @@ struct Finished {
         const float sum = pools ? pooled(pool, size, p.y, p.x, sum_at) : sums(p);
         float value = activate<ScalarMath>(activation, sum + bias.read_repeated(p));
         if (residual.data != nullptr) value = activate<ScalarMath>(residual_activation, value + residual.read(p));
-        return rounds ? grid.nearest(value) : value;
+        return rounds ? qparams.nearest(value) : value;
     }
 };
 

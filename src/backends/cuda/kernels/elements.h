@@ -35,9 +35,9 @@ struct Mapped {
 
 struct Rounded {
     DeviceView in;
-    Grid grid;
+    QuantParams qparams;
 
-    HOST_DEVICE float operator()(Position p) const { return grid.nearest(in.read(p)); }
+    HOST_DEVICE float operator()(Position p) const { return qparams.nearest(in.read(p)); }
 };
 
 struct ScaledByChannel {
@@ -86,7 +86,7 @@ struct Pooled {
 struct Gathered {
     DeviceView in;
     Shape shape;
-    const int32_t* sources;  // for one image of `shape`, interleaved
+    const int32_t* sources;  // for one image of `shape`, NHWC
 
     HOST_DEVICE float operator()(Position p) const {
         const int32_t source = sources[(p.y * shape.width + p.x) * shape.channels + p.channel];

@@ -32,7 +32,7 @@ struct DeviceView {
     static constexpr DeviceView planar(std::byte* data, bool half, int images, Shape shape) {
         return {data, half, images, shape, shape.count(), shape.pixels(), 1};
     }
-    static constexpr DeviceView interleaved(std::byte* data, bool half, int images, Shape shape) {
+    static constexpr DeviceView nhwc(std::byte* data, bool half, int images, Shape shape) {
         return {data, half, images, shape, shape.count(), 1, shape.channels};
     }
 

@@ -60,12 +60,12 @@ inline void affine(const PixelwiseJob& job, float factor, float offset) {
     map_vectors(job, [=](Vector x, ptrdiff_t) { return x * factor + offset; });
 }
 
-inline void round_to_grid(const PixelwiseJob& job, Grid grid) {
+inline void round_to_grid(const PixelwiseJob& job, QuantParams qparams) {
     constexpr float rounder = 0x1.8p23F;  // adding it drops the fraction
-    const Vector lowest = broadcast(static_cast<float>(-grid.zero_point));
-    const Vector highest = lowest + Grid::highest_byte;
-    map_vectors(job, [=, inverse = 1 / grid.scale](Vector x, ptrdiff_t) {
-        return (min(max(x * inverse, lowest), highest) + rounder - rounder) * grid.scale;
+    const Vector lowest = broadcast(static_cast<float>(-qparams.zero_point));
+    const Vector highest = lowest + QuantParams::highest_byte;
+    map_vectors(job, [=, inverse = 1 / qparams.scale](Vector x, ptrdiff_t) {
+        return (min(max(x * inverse, lowest), highest) + rounder - rounder) * qparams.scale;
     });
 }
 

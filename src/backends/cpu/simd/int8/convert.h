@@ -40,7 +40,7 @@ inline void quantize_planes(const PlanesJob& job) {
     constexpr float rounder = 0x1p23F;  // adding it leaves the nearest whole number in the low bits
     const auto [planes, plane_stride, channels, pixels, factor, offset, output] = job;
     Vector lowest{};
-    Vector highest = broadcast(Grid::highest_byte);
+    Vector highest = broadcast(QuantParams::highest_byte);
     keep_in_register(lowest);
     keep_in_register(highest);
     for (ptrdiff_t pixel = 0; pixel < pixels; pixel += lanes) {

@@ -43,7 +43,7 @@ void store_pixels(const Destination& to, const Vector* values, int rows, ptrdiff
     const ptrdiff_t stride = to.output.stride;
     const int channels = min(to.channels - channel, Vectors * lanes);
     std::byte* target = to.output.data + pixel * stride + (how.writes_bytes ? channel : channel * sizeof(float));
-    Vector highest = broadcast(Grid::highest_byte);
+    Vector highest = broadcast(QuantParams::highest_byte);
     keep_in_register(highest);
     for (; rows > 0; --rows, values += Vectors, target += stride) {
         Block<1, Vectors> row{};

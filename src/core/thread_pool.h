@@ -9,14 +9,14 @@ namespace dusknet {
 /// The caller is worker 0. Each worker starts on its own run of tasks, so that it meets the same rows of the image
 /// in layer after layer, and then steals from the others. A job waits for its tasks, never for a thread: a worker
 /// that is slow, asleep or descheduled only does less of the work.
-class Team {
+class ThreadPool {
 public:
     static constexpr int max_threads = 1024;
 
-    explicit Team(int threads);
-    ~Team();
-    Team(const Team&) = delete;
-    Team& operator=(const Team&) = delete;
+    explicit ThreadPool(int threads);
+    ~ThreadPool();
+    ThreadPool(const ThreadPool&) = delete;
+    ThreadPool& operator=(const ThreadPool&) = delete;
 
     int size() const { return size_; }
 
@@ -34,12 +34,12 @@ private:
         const void* body;
         void (*call)(const void* body, int task, int worker);
     };
-    class Crew;
+    class Workers;
 
     void run(int tasks, Job job);
 
     int size_;
-    std::unique_ptr<Crew> crew_;
+    std::unique_ptr<Workers> workers_;
 };
 
 }  // namespace dusknet

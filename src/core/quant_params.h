@@ -7,8 +7,8 @@
 
 namespace dusknet {
 
-/// The 256 values that a tensor of bytes can hold: scale * (byte - zero_point).
-struct Grid {
+/// They set the grid of 256 values that a tensor of bytes can hold: scale * (byte - zero_point).
+struct QuantParams {
     static constexpr float highest_byte = 255;
 
     float scale = 1;
@@ -21,7 +21,7 @@ struct Grid {
     }
     HOST_DEVICE float nearest(float value) const { return steps_to(value) * scale; }
 
-    bool operator==(const Grid&) const = default;
+    bool operator==(const QuantParams&) const = default;
 };
 
 }  // namespace dusknet

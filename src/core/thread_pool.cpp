@@ -1,4 +1,4 @@
-#include "core/team.h"
+#include "core/thread_pool.h"
 
 #include <omp.h>
 
@@ -77,13 +77,13 @@ void await(const std::atomic<int>& counter, const Condition& ready) {
 
 }  // namespace
 
-class Team::Crew {
+class ThreadPool::Workers {
 public:
-    explicit Crew(int threads) : queues_(threads) {
+    explicit Workers(int threads) : queues_(threads) {
         if (threads > 1) host_ = std::jthread([this] { hold_region(); });
     }
 
-    ~Crew() {
+    ~Workers() {
         dismissed_ = true;
         dismissed_.notify_all();
         announce();
@@ -113,7 +113,7 @@ private:
     }
 
     // libgomp's barriers wait for every thread and spin for milliseconds meanwhile, which is ruinous on a busy
-    // machine. So one region lasts as long as the team, and the caller stays outside it. libgomp keeps
+    // machine. So one region lasts as long as the thread pool, and the caller stays outside it. libgomp keeps
     // its pool with the thread that opens the region, so a forked child's new host starts a new pool.
     void hold_region() {
         // OMP_PROC_BIND puts a region's first thread on the caller's core, where it had better stay idle.
@@ -170,21 +170,21 @@ private:
     std::jthread host_;  // last, so that it is joined while the rest is still alive
 };
 
-Team::Team(int threads) : size_(threads) {
+ThreadPool::ThreadPool(int threads) : size_(threads) {
     if (threads < 1 || threads > max_threads) {
         throw Error("cannot run on " + std::to_string(threads) + " threads",
                     "choose from 1 to " + std::to_string(max_threads));
     }
-    crew_ = std::make_unique<Crew>(threads);
+    workers_ = std::make_unique<Workers>(threads);
 }
 
-Team::~Team() {
-    if (crew_->is_inherited()) std::ignore = crew_.release();
+ThreadPool::~ThreadPool() {
+    if (workers_->is_inherited()) std::ignore = workers_.release();
 }
 
-void Team::run(int tasks, Job job) {
-    if (crew_->is_inherited()) std::ignore = std::exchange(crew_, std::make_unique<Crew>(size_)).release();
-    crew_->run(tasks, job);
+void ThreadPool::run(int tasks, Job job) {
+    if (workers_->is_inherited()) std::ignore = std::exchange(workers_, std::make_unique<Workers>(size_)).release();
+    workers_->run(tasks, job);
 }
 
 }  // namespace dusknet
