@@ -74,7 +74,7 @@ def test_few_sources_see_the_kinds_of_head(root):
     ("path", "header"),
     [
         ("core/shape.h", "graph/ops.h"),
-        ("formats/cfg.h", "image/image.h"),
+        ("formats/cfg/cfg.h", "image/image.h"),
         ("backends/cpu/compile.cpp", "backends/blas/blas.h"),
         ("backends/backend.h", "backends/cpu/cpu.h"),
     ],

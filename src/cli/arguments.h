@@ -9,7 +9,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 
 namespace dusknet::cli {
 

@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/help.h"
 #include "darknet/dialect.h"
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet::cli {

@@ -5,7 +5,7 @@
 #include "api/dusknet/pull.h"
 #include "cli/flags.h"
 #include "formats/text.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/collect_error.h"
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 #include "formats/text.h"
 
 namespace dusknet {

@@ -7,7 +7,7 @@
 #include <set>
 
 #include "dataset/label_sources.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

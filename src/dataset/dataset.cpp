@@ -10,7 +10,7 @@
 #include "core/thread_pool.h"
 #include "dataset/label_sources.h"
 #include "formats/image_list.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

@@ -6,10 +6,10 @@
 #include <charconv>
 #include <set>
 
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 #include "formats/labels.h"
 #include "formats/text.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

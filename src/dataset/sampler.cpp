@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "dataset/framing.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "image/degrade.h"
 #include "image/resize.h"
 

@@ -11,7 +11,7 @@
 #include "export/onnx.h"
 #include "formats/npy.h"
 #include "formats/text.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "int8/network.h"
 #include "runtime/network.h"
 #include "runtime/profile.h"

@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "core/error.h"
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
+#include "formats/files/text_file.h"
 #include "formats/text.h"
-#include "formats/text_file.h"
 
 namespace dusknet {
 namespace {

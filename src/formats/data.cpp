@@ -8,8 +8,8 @@
 #include <iterator>
 #include <utility>
 
+#include "formats/cfg/keys.h"
 #include "formats/image_list.h"
-#include "formats/keys.h"
 #include "formats/text.h"
 
 namespace dusknet {

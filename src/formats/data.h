@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/section.h"
+#include "formats/cfg/section.h"
 
 namespace dusknet {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <utility>
 
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 
 namespace dusknet {
 

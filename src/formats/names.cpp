@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "core/error.h"
+#include "formats/cfg/suggest.h"
 #include "formats/image_list.h"
-#include "formats/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet {

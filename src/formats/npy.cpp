@@ -7,7 +7,7 @@
 #include <string>
 
 #include "core/arithmetic.h"
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 #include "formats/text.h"
 
 namespace dusknet {

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "core/tensor.h"
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 
 namespace dusknet {
 

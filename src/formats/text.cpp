@@ -6,7 +6,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "formats/text_file.h"
+#include "formats/files/text_file.h"
 
 namespace dusknet {
 namespace {

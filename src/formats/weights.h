@@ -8,8 +8,8 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/input_file.h"
-#include "formats/output_file.h"
+#include "formats/files/input_file.h"
+#include "formats/files/output_file.h"
 
 namespace dusknet {
 

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 #include "formats/labels.h"
 #include "graph/graph.h"
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <cmath>
 
-#include "formats/checksum.h"
-#include "formats/input_file.h"
+#include "formats/files/checksum.h"
+#include "formats/files/input_file.h"
 #include "formats/json.h"
 #include "formats/version.h"
 #include "formats/weights.h"

@@ -11,7 +11,7 @@
 #include "core/error.h"
 #include "core/quant_params.h"
 #include "core/shape.h"
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 
 namespace dusknet {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/checksum.h"
+#include "formats/files/checksum.h"
 #include "formats/text.h"
 #include "heads/heads.h"
 #include "layers/parts.h"

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 
 namespace dusknet {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/checksum.h"
+#include "formats/files/checksum.h"
 
 namespace dusknet {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "core/bounds.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "formats/model_cache.h"
 #include "lab/json.h"
 #include "lab/latency.h"

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 #include "graph/graph.h"
 #include "layers/limits.h"
 #include "layers/net.h"

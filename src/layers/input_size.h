@@ -4,7 +4,7 @@
 
 #include "core/error.h"
 #include "core/shape.h"
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 
 namespace dusknet {
 

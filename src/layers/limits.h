@@ -1,6 +1,6 @@
 #pragma once
 
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 
 /// What a network may ask for. Each is far above real use, and together they keep all sizes clear of overflow.
 namespace dusknet::limits {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 #include "graph/graph.h"
 #include "layers/net.h"
 

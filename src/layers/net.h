@@ -3,7 +3,7 @@
 #include <string_view>
 
 #include "core/shape.h"
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 
 namespace dusknet {
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <utility>
 
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet::layers {

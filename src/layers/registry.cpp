@@ -5,7 +5,7 @@
 #include <cctype>
 #include <utility>
 
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet::layers {

@@ -6,8 +6,8 @@
 #include "core/cores.h"
 #include "core/thread_pool.h"
 #include "formats/model_cache.h"
-#include "image/decode.h"
-#include "image/depth.h"
+#include "image/codecs/decode.h"
+#include "image/codecs/depth.h"
 #include "python/bindings.h"
 #include "runtime/model.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "api/dusknet/detect.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "results/class_list.h"
 
 namespace dusknet {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 
 // Pictures with objects drawn on them. Each carries a mark, by which a later run tells it from a photo.
 

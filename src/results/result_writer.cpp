@@ -8,7 +8,7 @@
 #include "formats/csv.h"
 #include "formats/json.h"
 #include "formats/text.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

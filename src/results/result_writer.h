@@ -6,7 +6,7 @@
 #include <string>
 
 #include "api/dusknet/detect.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "formats/json_array.h"
 #include "results/objects.h"
 

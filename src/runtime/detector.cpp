@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/fork.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "runtime/model.h"
 
 namespace dusknet {

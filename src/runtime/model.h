@@ -8,8 +8,8 @@
 
 #include "api/dusknet/model.h"
 #include "core/error.h"
-#include "formats/cfg.h"
-#include "formats/output_file.h"
+#include "formats/cfg/cfg.h"
+#include "formats/files/output_file.h"
 #include "graph/graph.h"
 #include "int8/rounding.h"
 #include "layers/input_size.h"

@@ -9,7 +9,7 @@
 
 #include "api/dusknet/listener.h"
 #include "formats/data.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "runtime/detector.h"
 #include "runtime/model.h"
 

@@ -11,10 +11,10 @@
 #include "api/dusknet/pull.h"
 #include "core/error.h"
 #include "core/subprocess.h"
-#include "formats/input_file.h"
+#include "formats/cfg/suggest.h"
+#include "formats/files/input_file.h"
+#include "formats/files/output_file.h"
 #include "formats/model_cache.h"
-#include "formats/output_file.h"
-#include "formats/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet {

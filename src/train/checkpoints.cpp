@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "formats/checksum.h"
-#include "formats/input_file.h"
+#include "formats/files/checksum.h"
+#include "formats/files/input_file.h"
 #include "formats/version.h"
 #include "runtime/stored_parameters.h"
 #include "train/history.h"

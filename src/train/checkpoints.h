@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "core/shape.h"
-#include "formats/file_lock.h"
-#include "formats/output_file.h"
+#include "formats/files/file_lock.h"
+#include "formats/files/output_file.h"
 #include "graph/parameter_store.h"
 #include "train/history.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-#include "formats/section.h"
+#include "formats/cfg/section.h"
 #include "train/settings.h"
 
 namespace dusknet {

@@ -7,7 +7,7 @@
 #include <climits>
 #include <string_view>
 
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 #include "formats/text.h"
 #include "heads/heads.h"
 #include "layers/lowering.h"

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "dataset/augmentation.h"
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 #include "graph/parameters.h"
 #include "train/schedule.h"
 

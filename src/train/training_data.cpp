@@ -7,7 +7,7 @@
 #include <set>
 
 #include "dataset/mirrored_classes.h"
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 #include "formats/names.h"
 #include "formats/text.h"
 

@@ -7,7 +7,7 @@
 #include "core/arithmetic.h"
 #include "core/bounds.h"
 #include "core/stopwatch.h"
-#include "image/encode.h"
+#include "image/codecs/encode.h"
 #include "results/pictures.h"
 #include "results/result_writer.h"
 #include "runtime/detector.h"

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/subprocess.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "video/frame.h"
 #include "video/source.h"
 

@@ -10,7 +10,7 @@
 #include <thread>
 
 #include "api/results.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "support/network.h"
 
 namespace dusknet {

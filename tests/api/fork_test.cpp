@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "api/results.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "support/files.h"
 
 namespace dusknet {

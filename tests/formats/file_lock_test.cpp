@@ -1,4 +1,4 @@
-#include "formats/file_lock.h"
+#include "formats/files/file_lock.h"
 
 #include <gtest/gtest.h>
 

@@ -2,13 +2,13 @@
 #include <gmock/gmock.h>
 #include <unistd.h>
 
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
+#include "formats/cfg/suggest.h"
 #include "formats/data.h"
 #include "formats/image_list.h"
 #include "formats/labels.h"
 #include "formats/names.h"
 #include "formats/npy.h"
-#include "formats/suggest.h"
 #include "formats/text.h"
 #include "support/files.h"
 

@@ -9,8 +9,8 @@
 #include "formats/labels.h"
 #include "formats/names.h"
 #include "fuzz/targets.h"
-#include "image/decode.h"
-#include "image/survey.h"
+#include "image/codecs/decode.h"
+#include "image/codecs/survey.h"
 #include "lab/sweep/files.h"
 
 namespace dusknet::testing {

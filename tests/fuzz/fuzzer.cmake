@@ -21,4 +21,4 @@ target_compile_options(fuzzer PRIVATE -O1 -g1 -ffunction-sections ${sanitizers})
 target_link_options(fuzzer PRIVATE ${sanitizers})
 target_link_libraries(fuzzer PRIVATE fmt::fmt ZLIB::ZLIB JPEG::JPEG ${EXIF_LIBRARY} ${yaml-cpp_ARCHIVE} ${PUGIXML_LIBRARY})
 # stb shifts negative numbers on purpose.
-set_source_files_properties(src/image/stb.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)
+set_source_files_properties(src/image/codecs/stb.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=undefined)

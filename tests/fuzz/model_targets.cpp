@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "formats/checksum.h"
+#include "formats/files/checksum.h"
 #include "formats/npy.h"
 #include "fuzz/targets.h"
 #include "graph/fuse.h"

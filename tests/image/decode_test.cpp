@@ -1,4 +1,4 @@
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 #include <gmock/gmock.h>
 
@@ -6,7 +6,7 @@
 
 #include <jpeglib.h>
 
-#include "image/encode.h"
+#include "image/codecs/encode.h"
 #include "image/fixtures.h"
 #include "support/files.h"
 

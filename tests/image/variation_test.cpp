@@ -3,9 +3,9 @@
 #include <array>
 #include <cmath>
 
-#include "image/decode.h"
+#include "image/codecs/decode.h"
+#include "image/codecs/encode.h"
 #include "image/degrade.h"
-#include "image/encode.h"
 #include "image/fixtures.h"
 #include "image/recolour.h"
 #include "support/files.h"

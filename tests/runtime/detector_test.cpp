@@ -6,7 +6,7 @@
 
 #include "api/results.h"
 #include "heads/yolo.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "image/fixtures.h"
 #include "runtime/picture.h"
 #include "runtime/profile.h"

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 #include "layers/lowering.h"
 #include "support/network.h"
 

@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "formats/output_file.h"
-#include "image/encode.h"
+#include "formats/files/output_file.h"
+#include "image/codecs/encode.h"
 
 namespace dusknet::scenes {
 namespace {

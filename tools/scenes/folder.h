@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <string_view>
 
-#include "formats/staged_folder.h"
+#include "formats/files/staged_folder.h"
 #include "scene.h"
 
 namespace dusknet::scenes {

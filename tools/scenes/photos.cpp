@@ -2,7 +2,7 @@
 
 #include "camera.h"
 #include "dataset/dataset.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "resample.h"
 
 namespace dusknet::scenes {

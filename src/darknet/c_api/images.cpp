@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "core/error.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "image/each_isa.h"
 #include "image/resample.h"
 

@@ -7,7 +7,7 @@
 
 #include "darknet/c_api/candidates.h"
 #include "darknet/c_api/images.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 #include "runtime/model.h"
 #include "runtime/session.h"
 

@@ -10,9 +10,9 @@
 #include "dataset/import/importers.h"
 #include "dataset/import/subsets.h"
 #include "dataset/label_sources.h"
+#include "formats/files/text_file.h"
 #include "formats/json.h"
 #include "formats/text.h"
-#include "formats/text_file.h"
 
 namespace dusknet {
 namespace {

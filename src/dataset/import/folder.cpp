@@ -9,7 +9,7 @@
 #include "formats/image_list.h"
 #include "formats/labels.h"
 #include "formats/text.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

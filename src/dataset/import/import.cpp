@@ -10,7 +10,7 @@
 #include "dataset/import/sources.h"
 #include "dataset/import/subsets.h"
 #include "dataset/split.h"
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet {

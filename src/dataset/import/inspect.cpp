@@ -6,7 +6,7 @@
 
 #include "core/thread_pool.h"
 #include "dataset/duplicates.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "core/collect_error.h"
 #include "dataset/import/importers.h"
+#include "formats/files/text_file.h"
 #include "formats/json.h"
-#include "formats/text_file.h"
 
 namespace dusknet {
 namespace {

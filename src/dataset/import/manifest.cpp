@@ -10,8 +10,8 @@
 
 #include "dataset/import/encoding.h"
 #include "dataset/label_sources.h"
+#include "formats/files/text_file.h"
 #include "formats/text.h"
-#include "formats/text_file.h"
 
 namespace dusknet {
 namespace {

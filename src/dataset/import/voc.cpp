@@ -7,7 +7,7 @@
 
 #include "dataset/import/encoding.h"
 #include "dataset/import/importers.h"
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 #include "formats/text.h"
 
 namespace dusknet {

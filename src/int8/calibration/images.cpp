@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/collect_error.h"
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 

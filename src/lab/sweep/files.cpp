@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "formats/input_file.h"
-#include "formats/output_file.h"
+#include "formats/files/input_file.h"
+#include "formats/files/output_file.h"
 #include "formats/version.h"
 #include "lab/json.h"
 

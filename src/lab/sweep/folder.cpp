@@ -8,7 +8,7 @@
 #include <thread>
 #include <utility>
 
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 #include "formats/text.h"
 #include "lab/fingerprint.h"
 #include "lab/sweep/standings.h"

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/file_lock.h"
+#include "formats/files/file_lock.h"
 #include "lab/sweep/files.h"
 
 namespace dusknet {

@@ -9,7 +9,7 @@
 
 #include "core/bounds.h"
 #include "core/stopwatch.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "formats/model_cache.h"
 #include "formats/text.h"
 #include "lab/fingerprint.h"

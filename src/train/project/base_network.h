@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "core/shape.h"
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 
 namespace dusknet {
 

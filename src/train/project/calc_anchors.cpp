@@ -5,7 +5,7 @@
 #include "dataset/dataset.h"
 #include "detect/anchors.h"
 #include "formats/data.h"
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 #include "runtime/network.h"
 #include "train/training_data.h"
 

@@ -8,7 +8,7 @@
 
 #include "core/shape.h"
 #include "dataset/import/collection.h"
-#include "formats/section.h"
+#include "formats/cfg/section.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "formats/cfg.h"
+#include "formats/cfg/cfg.h"
 
 #include <algorithm>
 #include <utility>

@@ -1,8 +1,8 @@
 #pragma once
 
-#include "image/cursor.h"
+#include "image/codecs/cursor.h"
+#include "image/codecs/survey.h"
 #include "image/image.h"
-#include "image/survey.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "image/depth.h"
+#include "image/codecs/depth.h"
 
 #include <algorithm>
 #include <bit>

@@ -1,4 +1,4 @@
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "core/error.h"
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 
 namespace dusknet {
 namespace {

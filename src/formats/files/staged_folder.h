@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/file_lock.h"
+#include "formats/files/file_lock.h"
 
 namespace dusknet {
 

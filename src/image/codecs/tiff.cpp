@@ -1,4 +1,4 @@
-#include "image/tiff.h"
+#include "image/codecs/tiff.h"
 
 #include <tiffio.h>
 
@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "core/shared_library.h"
-#include "image/depth.h"
+#include "image/codecs/depth.h"
 #include "image/image_view.h"
 
 namespace dusknet {

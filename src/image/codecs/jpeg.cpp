@@ -1,4 +1,4 @@
-#include "image/jpeg.h"
+#include "image/codecs/jpeg.h"
 
 #include <fmt/core.h>
 

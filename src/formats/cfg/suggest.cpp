@@ -1,4 +1,4 @@
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 
 #include <algorithm>
 #include <vector>

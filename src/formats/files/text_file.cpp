@@ -1,10 +1,10 @@
-#include "formats/text_file.h"
+#include "formats/files/text_file.h"
 
 #include <fmt/core.h>
 
 #include <utility>
 
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 
 namespace dusknet {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/section.h"
+#include "formats/cfg/section.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "image/bmp.h"
+#include "image/codecs/bmp.h"
 
 #include <algorithm>
 #include <array>

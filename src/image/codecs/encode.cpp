@@ -1,4 +1,4 @@
-#include "image/encode.h"
+#include "image/codecs/encode.h"
 
 #include <array>
 #include <cstdio>  // before jpeglib.h, which needs FILE

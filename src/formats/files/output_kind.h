@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "formats/input_file.h"
+#include "formats/files/input_file.h"
 
 namespace dusknet {
 

@@ -1,4 +1,4 @@
-#include "image/survey.h"
+#include "image/codecs/survey.h"
 
 #include <fmt/core.h>
 #include <libexif/exif-data.h>
@@ -10,12 +10,12 @@
 #include <string>
 #include <utility>
 
-#include "image/bmp.h"
-#include "image/cursor.h"
-#include "image/decode.h"
-#include "image/jpeg.h"
-#include "image/tiff.h"
-#include "image/webp.h"
+#include "image/codecs/bmp.h"
+#include "image/codecs/cursor.h"
+#include "image/codecs/decode.h"
+#include "image/codecs/jpeg.h"
+#include "image/codecs/tiff.h"
+#include "image/codecs/webp.h"
 
 namespace dusknet {
 namespace {

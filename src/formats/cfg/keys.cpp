@@ -1,4 +1,4 @@
-#include "formats/keys.h"
+#include "formats/cfg/keys.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include <unordered_map>
 #include <utility>
 
-#include "formats/suggest.h"
+#include "formats/cfg/suggest.h"
 #include "formats/text.h"
 
 namespace dusknet {

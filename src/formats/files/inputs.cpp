@@ -1,4 +1,4 @@
-#include "formats/inputs.h"
+#include "formats/files/inputs.h"
 
 #include <sys/stat.h>
 

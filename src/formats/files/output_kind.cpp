@@ -1,4 +1,4 @@
-#include "formats/output_kind.h"
+#include "formats/files/output_kind.h"
 
 #include <fmt/core.h>
 

@@ -1,9 +1,9 @@
-#include "formats/staged_folder.h"
+#include "formats/files/staged_folder.h"
 
 #include <utility>
 
 #include "core/error.h"
-#include "formats/output_file.h"
+#include "formats/files/output_file.h"
 
 namespace dusknet {
 namespace {

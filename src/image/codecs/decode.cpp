@@ -1,4 +1,4 @@
-#include "image/decode.h"
+#include "image/codecs/decode.h"
 
 #include <stb_image.h>
 #include <strings.h>
@@ -15,12 +15,12 @@
 #include <utility>
 #include <vector>
 
-#include "image/bmp.h"
-#include "image/depth.h"
-#include "image/jpeg.h"
-#include "image/survey.h"
-#include "image/tiff.h"
-#include "image/webp.h"
+#include "image/codecs/bmp.h"
+#include "image/codecs/depth.h"
+#include "image/codecs/jpeg.h"
+#include "image/codecs/survey.h"
+#include "image/codecs/tiff.h"
+#include "image/codecs/webp.h"
 
 namespace dusknet {
 namespace {

@@ -1,4 +1,4 @@
-#include "image/webp.h"
+#include "image/codecs/webp.h"
 
 #include <webp/decode.h>
 #include <webp/demux.h>

@@ -1,4 +1,4 @@
-#include "formats/section.h"
+#include "formats/cfg/section.h"
 
 #include <algorithm>
 

@@ -1,4 +1,4 @@
-#include "formats/checksum.h"
+#include "formats/files/checksum.h"
 
 #include <zlib.h>
 

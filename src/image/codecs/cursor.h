@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "image/survey.h"
+#include "image/codecs/survey.h"
 
 namespace dusknet {
 

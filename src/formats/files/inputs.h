@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "formats/data.h"
-#include "formats/output_file.h"
-#include "formats/output_kind.h"
+#include "formats/files/output_file.h"
+#include "formats/files/output_kind.h"
 
 namespace dusknet {
 
