@@ -56,7 +56,7 @@ struct ImageFiles {
 };
 
 /// A folder stands for the images directly in it, sorted by name, and a .txt or .list file for those that it names.
-[[gnu::visibility("default")]] ImageFiles list_images(const std::vector<std::string>& files_and_folders);
+DUSKNET_API ImageFiles list_images(const std::vector<std::string>& files_and_folders);
 
 struct DetectImagesOptions {
     ModelSource model;
@@ -94,9 +94,8 @@ struct DetectImagesResult {
 };
 
 /// Runs the images side by side, and writes the outputs. One that cannot be read is a fault for the listener.
-[[gnu::visibility("default")]] DetectImagesResult detect_images(const DetectImagesOptions& options,
-                                                                DetectionListener& listener);
-[[gnu::visibility("default")]] DetectImagesResult detect_images(const DetectImagesOptions& options);
+DUSKNET_API DetectImagesResult detect_images(const DetectImagesOptions& options, DetectionListener& listener);
+DUSKNET_API DetectImagesResult detect_images(const DetectImagesOptions& options);
 
 struct VideoOptions {
     ModelSource model;
@@ -133,8 +132,8 @@ struct VideoResult {
 ///
 /// `found`, `reconnecting` and `should_stop` are called from any of the call's threads. A stop finishes the outputs.
 /// What `found` throws abandons them, unless a stop has been asked for.
-[[gnu::visibility("default")]] VideoResult detect_video(const VideoOptions& options, DetectionListener& listener);
-[[gnu::visibility("default")]] VideoResult detect_video(const VideoOptions& options);
+DUSKNET_API VideoResult detect_video(const VideoOptions& options, DetectionListener& listener);
+DUSKNET_API VideoResult detect_video(const VideoOptions& options);
 
 }  // namespace api
 }  // namespace dusknet

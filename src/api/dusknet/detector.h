@@ -102,7 +102,7 @@ struct Result {
 };
 
 /// A loaded model. Any number of threads may detect with it at once, copies share it, and it survives `fork`.
-class [[gnu::visibility("default")]] Detector {
+class DUSKNET_API Detector {
 public:
     /// A model that is shipped, such as "cpuNet", or that `detector pull` has fetched.
     explicit Detector(const std::string& name, const Options& options = {});

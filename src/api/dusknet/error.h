@@ -3,6 +3,9 @@
 #include <stdexcept>
 #include <string>
 
+// Marks what the shared library exports.
+#define DUSKNET_API [[gnu::visibility("default")]]
+
 namespace dusknet {
 inline namespace api {
 
@@ -20,11 +23,11 @@ struct Diagnostic {
     bool is_misspelling = false;  // the remedy names the word that was probably meant
 
     /// "file:line: problem; remedy", without the parts that are empty.
-    [[gnu::visibility("default")]] std::string text() const;
+    DUSKNET_API std::string text() const;
 };
 
 /// The one type that is thrown. Its text names the file, the cause and the remedy.
-class [[gnu::visibility("default")]] Error : public std::runtime_error {
+class DUSKNET_API Error : public std::runtime_error {
 public:
     explicit Error(Diagnostic diagnostic);
     Error(Location where, std::string problem, std::string remedy);

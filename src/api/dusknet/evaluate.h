@@ -31,7 +31,7 @@ struct EvaluateOptions {
 };
 
 /// How the detections above the score threshold fared. A ratio with nothing to divide by is 0.
-struct [[gnu::visibility("default")]] Tally {
+struct DUSKNET_API Tally {
     std::int64_t labels = 0;
     std::int64_t true_positives = 0;
     std::int64_t false_positives = 0;
@@ -63,8 +63,7 @@ struct PrecisionReport {
 };
 
 /// Measures mean average precision. Throws if no image that could be read has a label.
-[[gnu::visibility("default")]] PrecisionReport evaluate(const EvaluateOptions& options,
-                                                        Listener& listener = no_listener());
+DUSKNET_API PrecisionReport evaluate(const EvaluateOptions& options, Listener& listener = no_listener());
 
 struct RecallOptions {
     ModelSource model;
@@ -73,7 +72,7 @@ struct RecallOptions {
     float max_overlap = 0.4F;
 };
 
-struct [[gnu::visibility("default")]] RecallReport {
+struct DUSKNET_API RecallReport {
     std::int64_t images = 0;
     std::int64_t proposals = 0;
     std::int64_t labels = 0;
@@ -92,7 +91,7 @@ public:
 };
 
 /// Measures how many labelled objects get a box, whatever its class.
-[[gnu::visibility("default")]] RecallReport measure_recall(const RecallOptions& options, RecallListener& listener);
+DUSKNET_API RecallReport measure_recall(const RecallOptions& options, RecallListener& listener);
 
 inline RecallReport measure_recall(const RecallOptions& options) {
     RecallListener silent;
@@ -117,8 +116,8 @@ struct DetectionFiles {
 };
 
 /// Writes what is detected, for the evaluation tools of PASCAL VOC or COCO. The images need no labels.
-[[gnu::visibility("default")]] DetectionFiles write_detection_files(const DetectionFilesOptions& options,
-                                                                    Listener& listener = no_listener());
+DUSKNET_API DetectionFiles write_detection_files(const DetectionFilesOptions& options,
+                                                 Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

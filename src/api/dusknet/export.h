@@ -29,8 +29,7 @@ struct ExportOptions {
 };
 
 /// Writes an ONNX file. An int8 model gives the QDQ form.
-[[gnu::visibility("default")]] ExportResult export_onnx(const ExportOptions& options,
-                                                        Listener& listener = no_listener());
+DUSKNET_API ExportResult export_onnx(const ExportOptions& options, Listener& listener = no_listener());
 
 struct FirstLayersOptions {
     ModelSource model;  // its weights need hold no more than those layers
@@ -40,8 +39,8 @@ struct FirstLayersOptions {
 };
 
 /// Writes the weights of the first layers, as a start for training another network. Returns the file.
-[[gnu::visibility("default")]] std::filesystem::path save_first_layers(const FirstLayersOptions& options,
-                                                                       Listener& listener = no_listener());
+DUSKNET_API std::filesystem::path save_first_layers(const FirstLayersOptions& options,
+                                                    Listener& listener = no_listener());
 
 struct DumpOptions {
     ModelSource model;
@@ -59,7 +58,7 @@ struct DumpResult {
 };
 
 /// Writes the outputs of layers as NumPy files of float32, in (channels, height, width) order.
-[[gnu::visibility("default")]] DumpResult dump_layers(const DumpOptions& options, Listener& listener = no_listener());
+DUSKNET_API DumpResult dump_layers(const DumpOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

@@ -10,7 +10,7 @@ inline namespace api {
 
 /// Hears of a call as it goes, since the library never prints. What one of these functions throws ends the call.
 /// They are called on the caller's thread, unless a capability says otherwise.
-class [[gnu::visibility("default")]] Listener {
+class DUSKNET_API Listener {
 public:
     virtual ~Listener() = default;
 

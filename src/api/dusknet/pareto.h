@@ -20,7 +20,7 @@ struct TradeOff {
 ///
 /// One point beats another if it is no worse in both ways and better in one. Front 1 has the points that nothing
 /// beats, and front N those that nothing beats once the earlier fronts are gone.
-[[gnu::visibility("default")]] std::vector<int> pareto_fronts(const std::vector<TradeOff>& points);
+DUSKNET_API std::vector<int> pareto_fronts(const std::vector<TradeOff>& points);
 
 struct ParetoOptions {
     std::filesystem::path table;  // a CSV file, as a spreadsheet or a script saved it
@@ -44,7 +44,7 @@ struct ParetoResult {
 
 /// The rows of a table that are on its first fronts. Rows that lack a number, and closing totals, are left out with a
 /// note.
-[[gnu::visibility("default")]] ParetoResult pareto(const ParetoOptions& options, Listener& listener = no_listener());
+DUSKNET_API ParetoResult pareto(const ParetoOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

@@ -112,7 +112,7 @@ struct ProfileResult {
 
 /// Times forward passes of one image, without decoding or NMS. A bad cfg or size is found before any is timed. If the
 /// listener asks to stop, it throws.
-[[gnu::visibility("default")]] ProfileResult profile(const ProfileOptions& options, Listener& listener = no_listener());
+DUSKNET_API ProfileResult profile(const ProfileOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

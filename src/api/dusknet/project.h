@@ -61,7 +61,7 @@ struct NewResult {
 
 /// Makes a detector that is ready to train from YOLO, PASCAL VOC, COCO or LabelMe labels, and never changes `folder`.
 /// If several label files cannot be read, each is a `fault`, and an Error follows the last.
-[[gnu::visibility("default")]] NewResult new_project(const NewOptions& options, Listener& listener = no_listener());
+DUSKNET_API NewResult new_project(const NewOptions& options, Listener& listener = no_listener());
 
 struct CheckOptions {
     ModelSource model;  // a cfg needs no weights
@@ -106,7 +106,7 @@ struct CheckResult {
 
 /// Reads the cfg, the weights, the names, and every image and label of the lists. What is wrong with them is returned,
 /// not thrown, and nor does it go to the listener.
-[[gnu::visibility("default")]] CheckResult check(const CheckOptions& options, Listener& listener = no_listener());
+DUSKNET_API CheckResult check(const CheckOptions& options, Listener& listener = no_listener());
 
 struct AnchorOptions {
     std::filesystem::path data;
@@ -127,8 +127,7 @@ struct AnchorResult {
 };
 
 /// Clusters the labels of the train list. The same labels always give the same anchors.
-[[gnu::visibility("default")]] AnchorResult calc_anchors(const AnchorOptions& options,
-                                                         Listener& listener = no_listener());
+DUSKNET_API AnchorResult calc_anchors(const AnchorOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

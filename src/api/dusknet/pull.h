@@ -19,10 +19,10 @@ struct PublishedModel {
     bool is_pulled = false;
 };
 
-[[gnu::visibility("default")]] std::vector<PublishedModel> published_models();
+DUSKNET_API std::vector<PublishedModel> published_models();
 
 /// Where pulled models are kept: dusknet/models in $XDG_CACHE_HOME, or else in ~/.cache.
-[[gnu::visibility("default")]] std::filesystem::path model_cache();
+DUSKNET_API std::filesystem::path model_cache();
 
 struct PullOptions {
     std::string name;
@@ -38,7 +38,7 @@ struct PullResult {
 
 /// Downloads the files that the cache lacks or has damaged, with the `curl` program, and keeps none until each has
 /// matched its SHA-256. The name then serves as a `ModelSource`.
-[[gnu::visibility("default")]] PullResult pull(const PullOptions& options, Listener& listener = no_listener());
+DUSKNET_API PullResult pull(const PullOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

@@ -50,8 +50,7 @@ struct QuantizeResult {
 
 /// Writes an int8 model, and then measures its accuracy. It calibrates on the images of `train` that `valid` does not
 /// list or, if there are none, on those of `valid`. An image that cannot be read is a fault for the listener.
-[[gnu::visibility("default")]] QuantizeResult quantize(const QuantizeOptions& options,
-                                                       Listener& listener = no_listener());
+DUSKNET_API QuantizeResult quantize(const QuantizeOptions& options, Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

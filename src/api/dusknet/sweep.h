@@ -97,7 +97,7 @@ struct ConfidenceInterval {
     double high = 0;
 };
 
-[[gnu::visibility("default")]] ConfidenceInterval interval_of(const std::vector<double>& resampled);
+DUSKNET_API ConfidenceInterval interval_of(const std::vector<double>& resampled);
 
 struct Accuracy {
     double map = 0;                 // over the IoUs from 0.50 to 0.95
@@ -130,7 +130,7 @@ struct Standing {
     bool was_timed_busy() const { return latency && latency->is_busy; }
 
     /// "winner", "tied", "trained", "shortlisted", "too slow", "in doubt", "failed" or "scored".
-    [[gnu::visibility("default")]] std::string status() const;
+    DUSKNET_API std::string status() const;
 };
 
 /// What a sweep's folder remembers of its task. It has no paths, so it holds on a device that lacks the data.
@@ -141,7 +141,7 @@ struct TaskSummary {
     TrainingBudget budget;
 
     /// "236 images, 5 min each, seed 0"
-    [[gnu::visibility("default")]] std::string text() const;
+    DUSKNET_API std::string text() const;
 };
 
 struct SweepResult {
@@ -156,7 +156,7 @@ struct SweepResult {
 
     /// With a task, the fastest candidate whose mAP ties with the best. Without one, that with the highest NWOT. Null
     /// while work is outstanding or a candidate is in doubt, and if nothing is fast enough.
-    [[gnu::visibility("default")]] const Standing* winner() const;
+    DUSKNET_API const Standing* winner() const;
 };
 
 /// If it asks to stop, the sweep saves and returns.
@@ -180,8 +180,8 @@ public:
 
 /// Times and scores the candidates that the folder has no results for, trains the most promising if there is data, and
 /// writes the table, the report and the winner.
-[[gnu::visibility("default")]] SweepResult sweep(const SweepOptions& options, SweepListener& listener);
-[[gnu::visibility("default")]] SweepResult sweep(const SweepOptions& options);
+DUSKNET_API SweepResult sweep(const SweepOptions& options, SweepListener& listener);
+DUSKNET_API SweepResult sweep(const SweepOptions& options);
 
 }  // namespace api
 }  // namespace dusknet

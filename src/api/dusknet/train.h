@@ -96,8 +96,8 @@ struct TrainingResult {
 /// Trains a detector, and writes its checkpoints into the data file's backup folder. The same seed, steps, threads and
 /// instruction set give the same bits, however often the run is stopped and resumed. Throws before step 1 if an input
 /// is at fault, and later if training diverges.
-[[gnu::visibility("default")]] TrainingResult train(const TrainOptions& options, TrainingListener& listener);
-[[gnu::visibility("default")]] TrainingResult train(const TrainOptions& options);
+DUSKNET_API TrainingResult train(const TrainOptions& options, TrainingListener& listener);
+DUSKNET_API TrainingResult train(const TrainOptions& options);
 
 }  // namespace api
 }  // namespace dusknet
