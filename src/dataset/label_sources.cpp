@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <set>
 
@@ -69,14 +70,20 @@ bool say_the_same(const fs::path& a, const fs::path& b) {
     return start_of(a) == start_of(b);
 }
 
-/// Whether a folder on the way to `file`, and not on that to `other`, is named as a correction.
+/// Whether a folder on the way to `file`, and not on that to `other`, is named as a correction or has a number.
 bool claims_to_be_newer(const fs::path& file, const fs::path& other) {
-    static const std::set<std::string_view> claims{"corrected", "fixed",  "fix",      "new",       "updated", "revised",
-                                                   "reviewed",  "edited", "final",    "cleaned",   "clean",   "latest",
-                                                   "relabeled", "v",      "verified", "relabelled"};
+    constexpr std::array stems{"correct", "fix",   "new",   "updat",  "revi", "edit",   "final", "clean", "latest",
+                               "relabel", "verif", "check", "approv", "good", "manual", "human", "gold",  "improv"};
+    const auto is_claim = [&](const std::string& word) {
+        return (word.size() <= 2 && parse_integer(word)) ||
+               std::ranges::any_of(stems, [&](const char* stem) { return word.starts_with(stem); });
+    };
     const fs::path folder = fs::absolute(file).parent_path().lexically_normal();
     const fs::path way = folder.lexically_relative(fs::absolute(other).parent_path().lexically_normal());
-    return std::ranges::any_of(name_parts(way.native()), [](const std::string& word) { return claims.contains(word); });
+    return std::ranges::any_of(way, [&](const fs::path& name) {
+        const bool is_shared = std::ranges::find(other, name) != other.end();  // as train/ is
+        return !is_shared && std::ranges::any_of(name_parts(name.native()), is_claim);
+    });
 }
 
 /// Sorted, so that no message depends on the file system.
@@ -193,7 +200,7 @@ fs::path choose_label_file(std::span<const fs::path> usual, std::span<const fs::
     for (const fs::path& rival : others) {
         if (say_the_same(chosen, rival)) continue;
         if (claims_to_be_newer(rival, chosen)) throw rivalry(rival);
-        warnings.add({{rival.string()},
+        warnings.add({Location{rival.string()},
                       fmt::format("is not read: it disagrees with the labels in {}, which is the usual place",
                                   (chosen.parent_path() / "").string())});
     }
@@ -201,6 +208,19 @@ fs::path choose_label_file(std::span<const fs::path> usual, std::span<const fs::
 }
 
 std::optional<fs::path> LabelSurvey::label_file(const fs::path& image, Remarks& warnings) {
+    const Surroundings& around = surroundings_of(image);
+    const Paths usual = label_files_in(around.usual, image);
+    if (!usual.empty()) return choose_label_file(usual, label_files_in(around.others, image), warnings);
+    if (const std::optional<fs::path> file = any_boxes_for(image)) {
+        throw Error({file->string()},
+                    fmt::format("seems to label {}, but is not read under this name or in this place", image.string()),
+                    fmt::format("import the folder with 'detector new', or write {} beside the image or under labels/",
+                                in_quotes(image.stem().string() + ".txt")));
+    }
+    return {};
+}
+
+LabelSurvey::Surroundings& LabelSurvey::surroundings_of(const fs::path& image) {
     const auto [place, is_new] = surroundings_.try_emplace(image.parent_path());
     Surroundings& around = place->second;
     if (is_new) {
@@ -209,13 +229,11 @@ std::optional<fs::path> LabelSurvey::label_file(const fs::path& image, Remarks& 
             for (fs::path& folder : folders_beside(labels)) around.others.push_back(std::move(folder));
         }
     }
-    const Paths usual = label_files_in(around.usual, image);
-    if (!usual.empty()) return choose_label_file(usual, label_files_in(around.others, image), warnings);
-    refuse_unread_labels(image, around);
-    return {};
+    return around;
 }
 
-void LabelSurvey::refuse_unread_labels(const fs::path& image, Surroundings& around) {
+std::optional<fs::path> LabelSurvey::any_boxes_for(const fs::path& image) {
+    Surroundings& around = surroundings_of(image);
     if (!around.files_by_image) {
         auto& files = around.files_by_image.emplace();
         const auto list = [&](const fs::path& folder) {
@@ -228,17 +246,14 @@ void LabelSurvey::refuse_unread_labels(const fs::path& image, Surroundings& arou
         std::ranges::for_each(around.others, list);
     }
     const auto found = around.files_by_image->find(plain_name(image));
-    if (found == around.files_by_image->end()) return;
+    if (found == around.files_by_image->end()) return {};
     std::error_code ignored;
     for (const fs::path& file : found->second) {
         const fs::path namesake = image.parent_path() / (file.stem() += image.extension());
         const bool is_anothers = fs::exists(namesake, ignored) && !fs::equivalent(namesake, image, ignored);
-        if (is_anothers || !holds_boxes(file)) continue;
-        throw Error({file.string()},
-                    fmt::format("seems to label {}, but is not read under this name or in this place", image.string()),
-                    fmt::format("import the folder with 'detector new', or write {} beside the image or under labels/",
-                                in_quotes(image.stem().string() + ".txt")));
+        if (!is_anothers && holds_boxes(file)) return file;
     }
+    return {};
 }
 
 }  // namespace dusknet

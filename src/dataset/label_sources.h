@@ -46,6 +46,9 @@ public:
     /// The image's label file, if it has one. Throws if it has rivals, or if there is none though labels exist.
     std::optional<std::filesystem::path> label_file(const std::filesystem::path& image, Remarks& warnings);
 
+    /// A file that holds the image's boxes in any format, perhaps under an altered name.
+    std::optional<std::filesystem::path> any_boxes_for(const std::filesystem::path& image);
+
 private:
     using Paths = std::vector<std::filesystem::path>;
 
@@ -55,7 +58,7 @@ private:
         std::optional<std::unordered_map<std::string, Paths>> files_by_image;  // by plain name, once needed
     };
 
-    static void refuse_unread_labels(const std::filesystem::path& image, Surroundings& around);
+    Surroundings& surroundings_of(const std::filesystem::path& image);
 
     std::map<std::filesystem::path, Surroundings> surroundings_;  // by the images' folder
 };

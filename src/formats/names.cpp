@@ -6,6 +6,7 @@
 #include <deque>
 #include <functional>
 #include <map>
+#include <optional>
 #include <utility>
 
 #include "core/error.h"
@@ -18,28 +19,35 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// With a second .data file beside the cfg, either may have filled backup/.
-bool is_checkpoint_of_project(const fs::path& cfg, const fs::path& weights) {
-    const fs::path folder = cfg.parent_path() / ".";
-    if (!is_same_place(weights.parent_path(), folder / "backup") ||
-        !weights.filename().native().starts_with(cfg.stem().native() + "_")) {
-        return false;
-    }
-    std::vector<fs::path> data_files;
+/// The names file of the project that has `weights` in its backup/, or among the earlier runs there. With a second
+/// .data file in the project, either may have filled that folder.
+std::optional<fs::path> names_of_checkpoint(const fs::path& weights) {
     std::error_code failure;
-    for (const fs::path& file : fs::directory_iterator(folder, failure)) {
-        if (file.extension() == ".data") data_files.push_back(file.stem());
+    fs::path backup = fs::absolute(weights, failure).lexically_normal().parent_path();
+    if (backup.filename().native().starts_with("earlier-")) backup = backup.parent_path();
+    if (backup.filename() != "backup") return {};
+    std::vector<fs::path> data_files;
+    for (const fs::path& file : fs::directory_iterator(backup.parent_path(), failure)) {
+        if (file.extension() == ".data") data_files.push_back(file);
     }
-    return data_files == std::vector{cfg.stem()};
+    if (data_files.size() != 1 || !weights.filename().native().starts_with(data_files[0].stem().native() + "_")) {
+        return {};
+    }
+    return data_files[0].replace_extension(".names");
 }
 
-std::vector<fs::path> files_naming(const fs::path& cfg, const fs::path& weights) {
+std::vector<fs::path> files_naming(const fs::path& weights) {
     const fs::path folder = weights.parent_path();
     const fs::path name = weights.filename().replace_extension(".names");
     std::vector<fs::path> files{folder / name};
     if (is_same_place(folder, folder / "../weights")) files.push_back(folder / "../cfg" / name);
-    if (is_checkpoint_of_project(cfg, weights)) files.push_back(fs::path(cfg).replace_extension(".names"));
+    if (const std::optional<fs::path> file = names_of_checkpoint(weights)) files.push_back(*file);
     return files;
+}
+
+std::string bare_singular(const std::string& name) {
+    const std::string bare = bare_spelling(name);
+    return bare.size() > 3 && bare.ends_with('s') ? bare.substr(0, bare.size() - 1) : bare;
 }
 
 constexpr int unmatched = -1;
@@ -91,8 +99,8 @@ std::vector<std::string> read_names(const std::filesystem::path& file, int class
     return names;
 }
 
-std::vector<std::string> names_of_weights(const fs::path& cfg, const fs::path& weights, int classes) {
-    for (const fs::path& file : files_naming(cfg, weights)) {
+std::vector<std::string> names_of_weights(const fs::path& weights, int classes) {
+    for (const fs::path& file : files_naming(weights)) {
         std::error_code ignored;
         if (!fs::is_regular_file(file, ignored)) continue;
         try {
@@ -110,6 +118,7 @@ ClassMatch match_classes(std::span<const std::string> own, std::span<const std::
     std::vector<bool> taken(own.size());
     pair_names(own, names, std::identity(), order, taken);  // "a" and "A" may be two classes
     pair_names(own, names, bare_spelling, order, taken);
+    pair_names(own, names, bare_singular, order, taken);
     for (int name = 0; name < std::ssize(names); ++name) {
         match.is_complete &= order[name] != unmatched;
         if (order[name] != unmatched && order[name] != name && !match.misplaced) match.misplaced = name;

@@ -15,8 +15,7 @@ std::vector<std::string> read_names(const std::filesystem::path& file, int class
 /// The names that `weights` are known to have been trained with, in their order, or none. They are in a file that is
 /// named like the weights, beside them or in the cfg/ beside their weights/; or they are those of the project whose
 /// backup/ holds the weights. The file that is named like the cfg says nothing: a cfg serves many data sets.
-std::vector<std::string> names_of_weights(const std::filesystem::path& cfg, const std::filesystem::path& weights,
-                                          int classes);
+std::vector<std::string> names_of_weights(const std::filesystem::path& weights, int classes);
 
 /// How a list of names relates to a model's own, which are as many.
 struct ClassMatch {

@@ -8,7 +8,10 @@
 #include <optional>
 #include <utility>
 
+#include "core/collect_error.h"
 #include "dataset/import/manifest.h"
+#include "dataset/label_sources.h"
+#include "formats/files/output_file.h"
 #include "formats/labels.h"
 #include "formats/text.h"
 
@@ -28,16 +31,36 @@ std::vector<fs::path> places_of_lists(const fs::path& folder) {
     return places;
 }
 
-/// Only the names that tools give such lists: any other .names file may as well be some model's.
-std::vector<Manifest> lists_in(const fs::path& folder) {
+/// Whether a YAML file in `place` has a subset in the same branch of it as `labels`.
+bool describes(const Manifest& yaml, const fs::path& place, const fs::path& labels) {
+    const fs::path branch = *real_path(labels / ".").lexically_relative(real_path(place / ".")).begin();
+    return std::ranges::any_of(yaml.subsets, [&](const auto& subset) {
+        const fs::path written = subset.second;
+        return branch == "." || std::ranges::find(written, branch) != written.end();
+    });
+}
+
+/// The lists with the names that tools give them: any other .names file may as well be some model's. Without one, the
+/// YAML files that describe `labels`.
+std::vector<Manifest> lists_in(const fs::path& place, const fs::path& labels) {
     std::vector<Manifest> lists;
-    for (const char* name :
-         {class_list_name, "data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.names", "_darknet.labels"}) {
-        std::error_code failure;
-        if (!fs::is_regular_file(folder / name, failure)) continue;
-        std::optional<Manifest> list = read_manifest(folder / name);
+    std::error_code failure;
+    for (const char* name : {class_list_name, "data.yaml", "data.yml", "dataset.yaml", "obj.names", "classes.names",
+                             "_darknet.labels", "names.txt", "labels.txt"}) {
+        if (!fs::is_regular_file(place / name, failure) || holds_boxes(place / name)) continue;
+        std::optional<Manifest> list = read_manifest(place / name);
         if (list && (!list->names.empty() || is_list_of_names(name))) lists.push_back(std::move(*list));
     }
+    if (!lists.empty()) return lists;
+    std::vector<Diagnostic> unrelated;
+    for (const fs::path& file : fs::directory_iterator(place / ".", failure)) {
+        if (!has_extension(file, ".yaml") && !has_extension(file, ".yml")) continue;
+        collect_error(unrelated, [&] {
+            std::optional<Manifest> yaml = read_manifest(file.lexically_normal());
+            if (yaml && !yaml->names.empty() && describes(*yaml, place, labels)) lists.push_back(std::move(*yaml));
+        });
+    }
+    std::ranges::sort(lists, {}, &Manifest::file);
     return lists;
 }
 
@@ -72,7 +95,7 @@ bool ClassList::renumbers() const {
 
 ClassList class_list_for(const fs::path& folder, Names model) {
     for (const fs::path& place : places_of_lists(folder)) {
-        const std::vector<Manifest> lists = lists_in(place);
+        const std::vector<Manifest> lists = lists_in(place, folder);
         if (lists.empty()) continue;
         ClassList nearest{lists.front().file, lists.front().names, numbers_in(lists.front(), model)};
         for (const Manifest& other : lists) {

@@ -42,7 +42,7 @@ void LabelFiles::admit(const fs::path& image, const Inputs& inputs) {
     if (lower_case(file.filename().native()) == class_list_name) {
         throw Error({image}, "its label file would have the name of the list of classes", "rename the image");
     }
-    if (!replaces_ && has_entry(file) && !owners_.contains(real_path(file))) return;
+    if (!replaces_ && (has_entry(file) || survey_.any_boxes_for(image)) && !owners_.contains(real_path(file))) return;
     inputs.check(file, labels_kind());
     const std::string& owner = owners_.try_emplace(real_path(file), real_path(image)).first->second;
     std::error_code failure;
@@ -57,7 +57,7 @@ void LabelFiles::admit(const fs::path& image, const Inputs& inputs) {
 void LabelFiles::write(const fs::path& image, const api::Result& result, const Inputs& inputs) {
     const fs::path file = label_file_for(image);
     const bool is_there = has_entry(file);
-    if (is_there && !replaces_) {
+    if (!replaces_ && (is_there || survey_.any_boxes_for(image))) {
         ++report_.kept;
         return;
     }

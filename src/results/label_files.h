@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "api/dusknet/detect.h"
+#include "dataset/label_sources.h"
 #include "formats/files/inputs.h"
 #include "results/class_list.h"
 
@@ -17,7 +18,7 @@ std::filesystem::path label_file_for(const std::filesystem::path& image);
 /// Writes the best class of each box as an image's labels, and a list of the classes beside them.
 class LabelFiles {
 public:
-    /// Unless it `replaces`, an image keeps any label file that it has. An empty one says that it shows nothing.
+    /// Unless it `replaces`, an image keeps its label file, of any format. An empty one says that it shows nothing.
     LabelFiles(Names names, bool replaces) : names_(names), replaces_(replaces) {}
 
     /// Throws if the labels of `image` cannot be written, or would do harm.
@@ -34,6 +35,7 @@ private:
     bool replaces_;
     std::map<std::string, std::string> owners_;  // each file that is to be written, and its image
     std::map<std::filesystem::path, ClassList> class_lists_;
+    LabelSurvey survey_;
     LabelReport report_;
 };
 

@@ -97,7 +97,7 @@ Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(c
         throw with_hint(error.diagnostic(), warnings_);
     }
     const bool has_names = int8_ && std::ssize(int8_->file().class_names) == classes_;
-    trained_names_ = has_names ? int8_->file().class_names : names_of_weights(cfg_path(), weights_path_, classes_);
+    trained_names_ = has_names ? int8_->file().class_names : names_of_weights(weights_path_, classes_);
 }
 
 void Model::load_int8() {

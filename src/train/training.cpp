@@ -59,7 +59,7 @@ TrainOptions settled(TrainOptions options, const Model& model, Listener& listene
 /// Lets each class of `data` start from what `weights`, which are in the store, know of the class with its name.
 void align_classes(const Model& model, Size size, const std::filesystem::path& weights, const DataFile& data,
                    ParameterStore& store, TrainingListener& listener) {
-    const std::vector<std::string> own = names_of_weights(model.cfg_path(), weights, model.classes());
+    const std::vector<std::string> own = names_of_weights(weights, model.classes());
     const auto file = own.empty() ? std::nullopt : data.file_if_any(data.has("names") ? "names" : "labels");
     if (!file) return;
     const ClassMatch match = match_classes(own, model.class_names(file));

@@ -41,8 +41,13 @@ public:
             std::string trouble = read_connection();
             if (stops()) break;
             if (report_.read == 0) {
+                std::error_code ignored;
+                const bool must_seek = trouble.find("partial file") != std::string::npos &&
+                                       !std::filesystem::is_regular_file(source_.file(), ignored);
                 throw Error({source_.name()}, "cannot be read as a video: " + (trouble.empty() ? "no frames" : trouble),
-                            "check that ffplay shows it");
+                            must_seek
+                                ? "an MP4 or MOV whose index is at its end cannot be streamed, so give it as a file"
+                                : "check that ffplay shows it");
             }
             // A live stream is often joined in the middle, which its decoder complains of.
             if (!live_) report_.trouble = std::move(trouble);

@@ -83,6 +83,15 @@ def test_a_project_knows_the_names_of_its_checkpoints(swapped, seen):
         shutil.copyfile(swapped / source, swapped / "made" / copy)
     shutil.copyfile(swapped / "net.weights", swapped / "made/backup/model_final.weights")
     assert seen("swapped.data made/model.cfg made/backup/model_final.weights") == ("red", 1)
+    assert seen("swapped.data net.cfg made/backup/model_final.weights") == ("red", 1)
+    (swapped / "made/backup/earlier-1").mkdir()
+    shutil.copyfile(swapped / "net.weights", swapped / "made/backup/earlier-1/model_best.weights")
+    assert seen("swapped.data made/model.cfg made/backup/earlier-1/model_best.weights") == ("red", 1)
+
+
+def test_plurals_are_the_same_names(swapped, seen):
+    (swapped / "swapped.names").write_text("Blues\nReds\n")
+    assert seen(f"swapped.data {MODEL}") == ("Reds", 1)
 
 
 @pytest.mark.usefixtures("swapped")

@@ -486,3 +486,9 @@ def test_the_file_behind_stdin_is_an_input(refused, clip):
 
 def test_without_ffmpeg(refused, work, clip):
     assert "cannot start ffmpeg" in refused(DEMO, "in.mkv -out r.json", env={"PATH": str(work)})
+
+
+def test_an_mp4_with_its_index_at_the_end_is_no_stream(run, work, ffmpeg):
+    ffmpeg("-f lavfi -i testsrc=size=320x240 -frames:v 20 -c:v mjpeg -q:v 1 late.mov")
+    with subprocess.Popen(["cat", work / "late.mov"], stdout=subprocess.PIPE) as cat:
+        assert "so give it as a file" in run(DEMO, "-", stdin=cat.stdout, status=1).stderr

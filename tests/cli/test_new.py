@@ -244,6 +244,27 @@ def test_a_stray_label_file_does_not_decide_the_format(run, work, most, stray, h
     assert len(result(work / "made")) == len(BOXES)
 
 
+@pytest.mark.parametrize("folder", ["labels_checked", "labels2", "labels-manual", "xml"])
+def test_a_few_corrections_are_not_outvoted(refused, work, folder):
+    for n in BOXES:
+        photo(work / f"photos/images/{n}.jpg", n)
+        put(work / f"photos/labels/{n}.txt", yolo(n))
+    put(work / "photos/classes.txt", LIST)
+    name, text = ("images/0.xml", voc(1)) if folder == "xml" else (f"{folder}/0.txt", yolo(1))
+    put(work / "photos" / name, text)
+    assert f"photos/labels/0.txt: disagrees with photos/{name}" in refused("new photos -out made -from net.cfg")
+
+
+def test_a_voc_file_that_names_another_image_gets_a_warning(run, work):
+    for n in BOXES:
+        photo(work / f"photos/{n}.jpg", n)
+        put(
+            work / f"photos/{n}.xml",
+            re.sub("<filename>.*</filename>", "", voc(n)).replace("<size>", "<filename>1.jpg</filename><size>"),
+        )
+    assert "0.xml: has another image as its <filename>" in run("new photos -out made -from net.cfg").stderr
+
+
 def test_a_shipped_model_is_a_start_by_its_name(run, work, root):
     export(work, "lists")
     assert f"{root}/weights/cpuNet.weights -map" in run("new photos -out made -from cpuNet").stdout

@@ -221,6 +221,41 @@ def test_label_files_are_kept_unless_a_flag_asks(run, work, paint):
     assert labels() == dict.fromkeys([*mine, "images/d.txt"], f"0 {RED}")
 
 
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("images/a b.xml", "<annotation><object></object></annotation>"),
+        ("Annotations/a b.xml", "<annotation><object></object></annotation>"),
+        ("images/a b.json", '{"shapes": [{"points": []}]}'),
+        ("labels/a%20b.txt", "1 .5 .5 .1 .1"),
+    ],
+)
+def test_an_image_with_labels_of_another_form_gets_no_guesses(run, work, paint, name, text):
+    paint("set/images/a b.png", "r...")
+    paint("set/images/c.png", "r...")
+    (work / "set" / name).parent.mkdir(exist_ok=True)
+    (work / "set" / name).write_text(text)
+    assert "Wrote 1 label file, and kept 1 " in run(TEST, "set/images -save_labels").stderr
+    assert sorted(file.name for file in work.glob("set/images/*.txt")) == ["c.txt", "classes.txt"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "number"),
+    [
+        ("names.txt", "blue\nred\n", 1),
+        ("labels.txt", "blue\nred\n", 1),
+        ("signs.yaml", "train: images\nnames: [blue, red]\n", 1),
+        ("other.yaml", "train: elsewhere\nnames: [blue, red]\n", 0),
+        ("compose.yaml", "{{ not yaml", 0),
+    ],
+)
+def test_labels_follow_each_list_that_new_would_read(run, work, paint, name, text, number):
+    paint("set/images/a.png", "r...")
+    (work / "set" / name).write_text(text)
+    run(TEST, "set/images -save_labels")
+    assert (work / "set/images/a.txt").read_text() == f"{number} {RED}"
+
+
 def test_a_caption_is_never_replaced_by_labels(refused, work):
     (work / "two.txt").write_text("2 squares on a black ground\n")
     assert "two.txt: exists, and is not a label file" in refused(TEST, "two.png -replace_labels")

@@ -71,36 +71,28 @@ bool has_every_object_of(const Account& one, const Account& other) {
     });
 }
 
-/// A format that labels fewer images gives way. One that labels all the same images must agree.
+/// A format that labels fewer images gives way, but must agree about those that both label: it may hold corrections.
 void weigh_rival(Collection& chosen, const Collection& rival) {
     if (!rival.errors.empty()) {
         chosen.warnings.add(
             {rival.errors.front().where, "cannot be read, so the labels are taken from " + chosen.format});
         return;
     }
-    const Photo* disputed = nullptr;
-    bool is_equal = true;
     for (size_t image = 0; image < chosen.photos.size(); ++image) {
         Photo& own = chosen.photos[image];
         const Photo& other = rival.photos[image];
-        if (other.label_file.empty()) {
-            is_equal = is_equal && own.outlines.empty();
-        } else if (own.label_file.empty()) {
+        if (other.label_file.empty()) continue;
+        if (own.label_file.empty()) {
             if (other.outlines.empty()) continue;
             own.lost_labels = true;
             chosen.warnings.add({{other.label_file},
                                  fmt::format("has boxes that are not read, since more images have {}", chosen.format),
                                  "export all the labels in one format"});
-        } else if (disputed == nullptr && !(has_every_object_of({chosen, own}, {rival, other}) &&
-                                            has_every_object_of({rival, other}, {chosen, own}))) {
-            disputed = &own;
+        } else if (!has_every_object_of({chosen, own}, {rival, other}) ||
+                   !has_every_object_of({rival, other}, {chosen, own})) {
+            throw disagreement(own.label_file, other.label_file, "about " + own.file.filename().string());
         }
     }
-    if (disputed == nullptr) return;
-    const std::string& file = rival.photos[disputed - chosen.photos.data()].label_file;
-    if (is_equal) throw disagreement(disputed->label_file, file, "about " + disputed->file.filename().string());
-    chosen.warnings.add(
-        {{file}, fmt::format("is not read: it disagrees with the {} that more images have", chosen.format)});
 }
 
 /// The files that hold boxes, but that no importer has taken and that are named after no image.

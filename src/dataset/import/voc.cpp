@@ -32,6 +32,8 @@ public:
         if (!root()) fail(0, "has no <annotation>, as a PASCAL VOC file does");
     }
 
+    std::string_view image_name() const { return trim(root().child_value("filename")); }
+
     /// Some tools write no size, or zeros.
     Size size() const {
         const pugi::xml_node size = root().child("size");
@@ -128,6 +130,12 @@ Collection import_voc(const Folder& folder) {
         photo.in_pixels = true;
         try {
             const VocFile file(files[image]);
+            if (const std::string_view name = file.image_name();
+                !name.empty() && folder.find_image(name, files[image]).value_or(image) != image) {
+                collection.warnings.add({Location{photo.label_file},
+                                         "has another image as its <filename>, but is read for the one of its own name",
+                                         "see that its boxes fit, with `detector check`"});
+            }
             photo.size = file.size();
             photo.outlines = file.outlines(collection);
         } catch (const Error& error) {
