@@ -11,9 +11,11 @@ set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
-# g++ 12 gives false -Wrestrict warnings inside std::string.
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
+# g++ 12 gives false -Wrestrict warnings inside std::string, and takes the sources of a unity build for headers.
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                    "$<$<CXX_COMPILER_ID:GNU>:-Wno-restrict;-Wno-subobject-linkage>")
 include(cmake/toolchains/processor.cmake)
+include(cmake/toolchains/unity.cmake)
 
 find_package(OpenMP REQUIRED)
 find_package(Threads REQUIRED)
@@ -38,6 +40,18 @@ file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(part IN LISTS parts)
   include(${part})
 endforeach()
+
+dusknet_unify(dusknet darknet_shared detector scenes)
+if(TARGET _engine)
+  dusknet_unify(_engine)
+endif()
+dusknet_optimise_lightly(dusknet src/api src/darknet src/dataset/import src/evaluate src/export src/formats/cfg
+                         src/formats/files src/lab src/lab/sweep src/layers src/results src/train/project src/video)
+target_precompile_headers(dusknet PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional>
+                          <set> <span> <string> <variant> <vector> <fmt/core.h>)
+# The tests replace these when they link: with the manual's new layer and new head, and with an emulated GPU.
+set_source_files_properties(src/layers/registry.cpp src/heads/heads.cpp src/detect/boxes.cpp src/export/heads.cpp
+                            src/backends/cuda/cuda.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 if(DUSKNET_TESTS)
   enable_testing()

@@ -11,7 +11,3 @@ dusknet_link_system_library(dusknet yaml-cpp)
 set(base_cfg ${PROJECT_SOURCE_DIR}/cfg/squeezed-edge-yolo.cfg)
 set_source_files_properties(src/train/project/base_network.cpp PROPERTIES OBJECT_DEPENDS ${base_cfg}
   COMPILE_DEFINITIONS DUSKNET_BASE_CFG="${base_cfg}")
-
-# An import spends its time decoding images, so optimising these any harder would only slow the build.
-file(GLOB import_sources src/dataset/import/*.cpp)
-set_source_files_properties(${import_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)

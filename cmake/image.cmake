@@ -13,4 +13,5 @@ target_link_libraries(dusknet PRIVATE ${EXIF_LIBRARY} JPEG::JPEG)
 set_source_files_properties(src/image/text.cpp PROPERTIES
   COMPILE_DEFINITIONS DUSKNET_FONT="${DUSKNET_FONT}" OBJECT_DEPENDS ${DUSKNET_FONT})
 # While floating-point operations may trap, the compiler will not turn a choice between them into vector code.
-set_source_files_properties(src/image/recolour.cpp src/image/degrade.cpp PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+set_source_files_properties(src/image/recolour.cpp src/image/degrade.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-trapping-math SKIP_PRECOMPILE_HEADERS ON)

@@ -4,10 +4,8 @@ file(GLOB pages CONFIGURE_DEPENDS ${pages_folder}/*)
 set_source_files_properties(src/lab/page.cpp PROPERTIES
   COMPILE_DEFINITIONS DUSKNET_PAGES="${pages_folder}" OBJECT_DEPENDS "${pages}")
 
-# A sweep spends its time in the networks, so optimising the rest any harder would only slow the build.
-file(GLOB_RECURSE bookkeeping_sources CONFIGURE_DEPENDS src/lab/*.cpp)
-list(FILTER bookkeeping_sources EXCLUDE REGEX "/nwot\\.cpp$")
-set_source_files_properties(${bookkeeping_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O1>)
+# The rest of its folder is optimised lightly.
+set_source_files_properties(src/lab/nwot.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(nwot_inputs tools/nwot_inputs.cpp)
 target_link_libraries(nwot_inputs PRIVATE dusknet)

@@ -48,12 +48,16 @@ target_compile_options(sanitized_tests PRIVATE -O1 -g1 -fsanitize=address -fno-s
 target_link_options(sanitized_tests PRIVATE -fsanitize=address)
 dusknet_add_backends(sanitized_tests)
 add_test(NAME sanitized_tests COMMAND sanitized_tests)
+set_tests_properties(sanitized_tests PROPERTIES LABELS slow)
 
 # The kernels' tests alone, which is all that `make test-arm` has the time to compile and emulate.
 file(GLOB op_sources CONFIGURE_DEPENDS backends/*.cpp)
 add_executable(op_tests EXCLUDE_FROM_ALL ${op_sources} core/thread_pool_test.cpp support/files.cpp)
 target_link_libraries(op_tests PRIVATE dusknet test_settings)
 target_compile_options(op_tests PRIVATE -O1)
+
+dusknet_unify(unit_tests random_networks_trials sanitized_tests op_tests)
+set_source_files_properties(../src/backends/cuda/cuda.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)  # for the emulator
 
 function(add_pytest name file marks)
   add_test(NAME ${name} COMMAND ${DUSKNET_PYTHON} -m pytest -m ${marks} ${file}

@@ -1,11 +1,13 @@
 #!/usr/bin/env python3
 """Checks C++ with clang-format and clang-tidy, and Python with ruff and mypy.
 
-clang-tidy takes its flags from build/compile_commands.json, and sees a header through the sources that include it.
-It skips a source that it has found clean before, in any checkout, unless something that decides the result changed.
+clang-tidy checks the units that the build compiles, with the flags in build/compile_commands.json. A unit is usually
+all the sources of one folder. It skips a unit that it has found clean before, in any checkout, unless something that
+decides the result changed.
 """
 
 import argparse
+import functools
 import hashlib
 import json
 import os
@@ -29,11 +31,16 @@ def passes(tool: Sequence[str], files: Sequence[Path]) -> bool:
     return not files or subprocess.run([*tool, *files], cwd=ROOT).returncode == 0
 
 
-def with_headers(source: Path) -> list[Path]:
-    """The source and every header of the project that it reaches."""
+@functools.cache
+def text_of(file: Path) -> str:
+    return file.read_text(encoding="utf-8")
+
+
+def with_includes(source: Path) -> list[Path]:
+    """The source and every file of the project that it reaches."""
     found = [source]
     for file in found:
-        for name in PROJECT_INCLUDE.findall(file.read_text(encoding="utf-8")):
+        for name in PROJECT_INCLUDE.findall(text_of(file)):
             candidates = {folder / name for folder in (file.parent, *SOURCE_FOLDERS)}
             found += sorted(path for path in candidates if path.is_file() and path not in found)
     return found
@@ -41,33 +48,30 @@ def with_headers(source: Path) -> list[Path]:
 
 class Tidy:
     def __init__(self) -> None:
-        # A source that is compiled several times is checked once, with the flags of its first entry.
+        # A source that is compiled several times is checked once, in the first unit that has it.
         entries = json.loads((ROOT / "build/compile_commands.json").read_text(encoding="utf-8"))
         self.commands = {Path(entry["file"]).resolve(): entry["command"] for entry in reversed(entries)}
+        units = dict.fromkeys(Path(entry["file"]).resolve() for entry in entries)
+        self.unit_of = {file: unit for unit in reversed(units) if unit.exists() for file in with_includes(unit)}
         self.version = subprocess.check_output(["clang-tidy", "--version"], text=True)
         self.clean = cache_folder("clang-tidy")
 
-    def flags(self, source: Path) -> list[str]:
-        words = shlex.split(self.commands[source])
+    def flags(self, unit: Path) -> list[str]:
+        words = shlex.split(re.sub(r" -include \S+/cmake_pch\.hxx", "", self.commands[unit]))
         known_to_clang = [word for word in words[1 : words.index("-o")] if not word.startswith("-mtune-ctrl")]
         return [*known_to_clang, "-Wno-unknown-warning-option"]
 
-    def fingerprint(self, source: Path) -> str:
-        files = [ROOT / ".clang-tidy", *with_headers(source)]
-        parts = [self.version, *self.flags(source), *(f"{file}\n{file.read_text(encoding='utf-8')}" for file in files)]
+    def fingerprint(self, unit: Path) -> str:
+        files = [ROOT / ".clang-tidy", *with_includes(unit)]
+        parts = [self.version, *self.flags(unit), *(f"{file}\n{text_of(file)}" for file in files)]
         return hashlib.sha256("\0".join(parts).replace(str(ROOT), "").encode()).hexdigest()
 
-    def check(self, source: Path) -> bool:
-        if source not in self.commands:
-            if any(source.match(pattern) for pattern in OPTIONAL_SOURCES):
-                return True
-            print(f"{source} is not part of the build; run `make lint`, which configures it again")
-            return False
-        stamp = self.clean / self.fingerprint(source)
+    def check(self, unit: Path) -> bool:
+        stamp = self.clean / self.fingerprint(unit)
         if stamp.exists():
             return True
-        headers = f"--header-filter=^{re.escape(str(ROOT))}/(src|tests)/"
-        command = ["clang-tidy", "--quiet", headers, str(source), "--", *self.flags(source)]
+        reported = f"--header-filter=^{re.escape(str(ROOT))}/(src|tests|tools)/"
+        command = ["clang-tidy", "--quiet", reported, str(unit), "--", *self.flags(unit)]
         result = subprocess.run(command, cwd=ROOT / "build", capture_output=True, text=True)
         if result.returncode != 0:
             print(result.stdout or result.stderr, flush=True)
@@ -77,8 +81,15 @@ class Tidy:
 
 
 def tidy(sources: Sequence[Path], jobs: int) -> bool:
+    if not sources:
+        return True
+    checker = Tidy()
+    unbuilt = [file for file in sources if file not in checker.unit_of and not any(map(file.match, OPTIONAL_SOURCES))]
+    for source in unbuilt:
+        print(f"{source} is not part of the build; run `make lint`, which configures it again")
+    units = sorted({checker.unit_of[source] for source in sources if source in checker.unit_of})
     with ThreadPoolExecutor(jobs) as pool:
-        return not sources or all(list(pool.map(Tidy().check, sources)))
+        return all(list(pool.map(checker.check, units))) and not unbuilt
 
 
 def files_in(paths: Sequence[Path]) -> list[Path]:

@@ -8,7 +8,7 @@
 
 namespace dusknet::cli {
 
-/// All that the program knows of a command. To add one, write a file in commands/ and list it here and in dispatch.cpp.
+/// All that the program knows of a command. To add one, write a file in commands/ and list it below.
 struct Command {
     std::string_view name;  // one word, or two for some of Darknet's spellings
     std::string_view operands;
@@ -21,25 +21,24 @@ struct Command {
     std::function<bool(const Arguments&)> run;
 };
 
-Command test_command();
-Command demo_command();
-Command profile_command();
-Command dump_command();
-Command check_command();
-Command new_command();
-Command pull_command();
-Command train_command();
-Command map_command();
-Command valid_command();
-Command recall_command();
-Command calc_anchors_command();
-Command partial_command();
-Command quantize_command();
-Command export_command();
-Command sweep_command();
-Command pareto_command();
+// In the order of the help.
+// clang-format off
+#define DUSKNET_COMMANDS(COMMAND) \
+    COMMAND(test) COMMAND(demo) COMMAND(profile) COMMAND(dump) COMMAND(check) COMMAND(new) \
+    COMMAND(pull) COMMAND(train) COMMAND(map) COMMAND(valid) COMMAND(recall) COMMAND(calc_anchors) \
+    COMMAND(partial) COMMAND(quantize) COMMAND(export) COMMAND(sweep) COMMAND(pareto)
+// clang-format on
 
+#define DUSKNET_DECLARE_COMMAND(name) \
+    namespace name##_command {        \
+        Command describe();           \
+    }
+DUSKNET_COMMANDS(DUSKNET_DECLARE_COMMAND)
+#undef DUSKNET_DECLARE_COMMAND
+
+namespace test_command {
 /// `detect`, `yolo test` and the other names under which Darknet offers `test`.
-std::vector<Command> test_spellings();
+std::vector<Command> spellings();
+}  // namespace test_command
 
 }  // namespace dusknet::cli

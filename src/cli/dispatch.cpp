@@ -19,15 +19,14 @@ constexpr Flag short_help_flag{"h"};
 constexpr Flag version_flag{"version"};
 
 std::vector<Command> own_commands() {
-    return {test_command(),   demo_command(),         profile_command(), dump_command(),     check_command(),
-            new_command(),    pull_command(),         train_command(),   map_command(),      valid_command(),
-            recall_command(), calc_anchors_command(), partial_command(), quantize_command(), export_command(),
-            sweep_command(),  pareto_command()};
+#define DUSKNET_DESCRIBE(name) name##_command::describe(),
+    return {DUSKNET_COMMANDS(DUSKNET_DESCRIBE)};
+#undef DUSKNET_DESCRIBE
 }
 
 std::vector<Command> all_commands() {
     std::vector<Command> commands = own_commands();
-    for (Command& spelling : test_spellings()) commands.push_back(std::move(spelling));
+    for (Command& spelling : test_command::spellings()) commands.push_back(std::move(spelling));
     return commands;
 }
 

@@ -38,9 +38,9 @@ std::string index_ranges(std::span<const int> indices) {
     return fmt::to_string(fmt::join(runs, ","));
 }
 
-std::string bar(double fraction, int width) {
+std::string bar(double share, int width) {
     constexpr std::array partial{"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    const int eighths = static_cast<int>(std::lround(fraction * width * 8));
+    const int eighths = static_cast<int>(std::lround(share * width * 8));
     return fmt::format("{:█<{}}{}", "", eighths / 8, partial[eighths % 8]);
 }
 

@@ -28,8 +28,8 @@ std::string duration(double seconds);
 /// Ascending layer indices with their runs shortened: "1-3,7".
 std::string index_ranges(std::span<const int> indices);
 
-/// A bar for a `fraction` of `width` columns, to the nearest eighth of a column.
-std::string bar(double fraction, int width);
+/// A bar for a `share` of `width` columns, to the nearest eighth of a column.
+std::string bar(double share, int width);
 
 /// `path` as a shell must be given it, in a command that is printed for the user to run.
 std::string shell_word(const std::filesystem::path& path);

@@ -7,7 +7,7 @@ namespace dusknet {
 
 std::string Diagnostic::text() const {
     std::string place = where.file;
-    if (where.line > 0) place += ":" + std::to_string(where.line);
+    if (where.line > 0) place.append(":").append(std::to_string(where.line));
     return (place.empty() ? "" : place + ": ") + problem + (remedy.empty() ? "" : "; " + remedy);
 }
 

@@ -42,7 +42,8 @@ void count_labels(Dataset& dataset, const fs::path& list, const std::function<vo
                 return;
             }
             std::vector<Label> labels = read_labels(*file, static_cast<int>(dataset.labels_per_class.size()), faults);
-            if (drop_repeated_labels(labels)) remarks.add({{file->string()}, "repeats a box, which counts once"});
+            if (drop_repeated_labels(labels))
+                remarks.add({Location{file->string()}, "repeats a box, which counts once"});
             for (const Label& label : labels) ++dataset.labels_per_class[label.class_id];
         });
         for (const Diagnostic& fault : faults) fail(fault);

@@ -158,15 +158,13 @@ std::optional<Diagnostic> note_on_fonts(std::span<const std::string> names) {
         std::ranges::find_if(names, [&](const std::string& name) { return !font.can_draw(caption_text(name)); });
     if (lacking == names.end()) return std::nullopt;
     const std::string outcome = fmt::format("pictures show the class number for names such as '{}'", *lacking);
-    if (!has_system_fonts()) {
-        return Diagnostic{{},
-                          outcome + ", which need Pango",
-                          "install it and a font for them (on Debian and Ubuntu, libpangocairo-1.0-0 and fonts-noto)"};
-    }
-    return Diagnostic{
-        {},
-        outcome + ", which no installed font covers",
-        "install one (on Debian and Ubuntu, fonts-noto-core, or fonts-noto-cjk for Chinese, Japanese and Korean)"};
+    Diagnostic note;
+    note.problem = outcome + (has_system_fonts() ? ", which no installed font covers" : ", which need Pango");
+    note.remedy =
+        has_system_fonts()
+            ? "install one (on Debian and Ubuntu, fonts-noto-core, or fonts-noto-cjk for Chinese, Japanese and Korean)"
+            : "install it and a font for them (on Debian and Ubuntu, libpangocairo-1.0-0 and fonts-noto)";
+    return note;
 }
 
 }  // namespace dusknet

@@ -81,7 +81,8 @@ public:
     bool should_stop() override { return gil_->is_interrupted(); }
 
 protected:
-    /// Only during `run`. Its `call` keeps what is raised for `should_stop`, so that the library can save its work.
+    /// Only during `run`. Its `call` keeps what is raised for `should_stop`, so that the library can save its
+    /// work.
     ReleasedGil& gil() { return *gil_; }
 
     /// Runs `action` under the GIL, and throws at once what it raises.

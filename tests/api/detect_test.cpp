@@ -13,7 +13,7 @@ using testing::error_from;
 using ::testing::HasSubstr;
 
 /// Keeps the name of each object, and of each file that cannot be read.
-struct Recorder : DetectionListener {
+struct DetectionRecorder : DetectionListener {
     void start(const ModelSummary& model) override { classes = model.class_names; }
     void fault(const Diagnostic& error) override { heard.push_back(fs::path(error.where.file).filename()); }
     void found(const ResultRecord& record) override {
@@ -29,7 +29,7 @@ protected:
     testing::TemporaryFolder folder;
     fs::path photo = folder.write("photos/stop.jpg", bytes_of(testing::project_path("data/stop.jpg")));
     fs::path results = folder.path() / "boxes.csv";
-    Recorder recorder;
+    DetectionRecorder recorder;
 };
 
 TEST_F(DetectApi, AFolderGivesResultsLabelsAndPictures) {

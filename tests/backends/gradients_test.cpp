@@ -16,25 +16,25 @@ namespace {
 using ::testing::Each;
 using ::testing::FloatNear;
 
-using Builder = std::function<ValueId(Graph&, ValueId)>;
+using AddOps = std::function<ValueId(Graph&, ValueId)>;
 
 constexpr Shape small{4, 6, 5};
 
-Builder just(const Op& op) {
+AddOps just(const Op& op) {
     return [op](Graph& graph, ValueId x) { return graph.add(op, {x}, 1); };
 }
 
-Builder convolution(int filters, Window window, int groups = 1, bool normalised = false) {
+AddOps convolution(int filters, Window window, int groups = 1, bool normalised = false) {
     return [=](Graph& graph, ValueId x) { return add_convolution(graph, x, filters, window, groups, normalised); };
 }
 
-Builder with_constant(const Op& op, Shape shape) {
+AddOps with_constant(const Op& op, Shape shape) {
     return [=](Graph& graph, ValueId x) { return graph.add(op, {x, add_constant(graph, shape)}, 1); };
 }
 
-std::map<std::string, Builder> op_cases() {
+std::map<std::string, AddOps> op_cases() {
     using Numerator = NormalizeChannels::Numerator;
-    std::map<std::string, Builder> cases{
+    std::map<std::string, AddOps> cases{
         {"convolution", convolution(3, padded(3))},
         {"unpadded", convolution(3, Window::square({.taps = 3}))},
         {"overpadded", convolution(3, Window::square({2, 1, 3, 2}))},
@@ -107,7 +107,7 @@ std::map<std::string, Builder> op_cases() {
 }
 
 /// The convolution in front makes the gradient at the op's input show in that of its own weights.
-Graph behind_a_convolution(const Builder& build) {
+Graph behind_a_convolution(const AddOps& build) {
     Graph graph({2, small.height, small.width});
     graph.outputs = {build(graph, add_convolution(graph, Graph::input, small.channels, {}))};
     return graph;

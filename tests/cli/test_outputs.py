@@ -164,6 +164,7 @@ def trial(request, detector, labelled):
     return Trial([detector.with_name("scenes") if request.param == "scenes" else detector, *words], command, labelled)
 
 
+@pytest.mark.slow
 def test_a_kill_or_a_full_disk_at_each_change_to_a_file(trial, detector):
     library = str(detector.parent / "tests/libfailing_disk.so")
     for call in itertools.count(1):

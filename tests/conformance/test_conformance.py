@@ -37,6 +37,7 @@ def test_small_networks(conform, backend, isa, options):
 
 
 @fused_and_not
+@pytest.mark.slow
 def test_the_emulated_gpu(conform, options):
     conform(
         ["odd-*"] if options else ["cpuNet10*", "yolov4-tiny", "real-yolo-fastest-1.1", "odd-*"], "cuda", "", options

@@ -17,13 +17,13 @@ using Rgb = std::array<double, 3>;
 
 /// To HSV and back, case by case.
 Rgb shifted_plainly(Rgb rgb, ColourShift shift) {
-    const auto [red, green, blue] = rgb;
-    const double most = std::max({red, green, blue});
-    const double chroma = most - std::min({red, green, blue});
+    const auto [r, g, b] = rgb;
+    const double most = std::max({r, g, b});
+    const double chroma = most - std::min({r, g, b});
     double hue = 0;
-    if (chroma > 0 && most == red) hue = (green - blue) / chroma;
-    if (chroma > 0 && most == green) hue = 2 + (blue - red) / chroma;
-    if (chroma > 0 && most == blue) hue = 4 + (red - green) / chroma;
+    if (chroma > 0 && most == r) hue = (g - b) / chroma;
+    if (chroma > 0 && most == g) hue = 2 + (b - r) / chroma;
+    if (chroma > 0 && most == b) hue = 4 + (r - g) / chroma;
     hue = std::fmod(hue + 6 * shift.hue + 12, 6);
     const double s = most > 0 ? chroma / most * shift.saturation : 0;
     const double v = most * shift.exposure;

@@ -14,7 +14,7 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
-constexpr Shape input{8, 6, 10};
+constexpr Shape block_input{8, 6, 10};
 
 std::string conv(int filters, int size = 1, std::string_view more = "activation=swish") {
     return fmt::format("[conv] batch_normalize=1 pad=1 filters={} size={} {} ", filters, size, more);
@@ -26,13 +26,13 @@ std::string route(std::string_view layers) { return fmt::format("[route] layers=
 std::vector<float> seeded_output(const std::string& layers) {
     const TemporaryFolder folder;
     Random random(1);
-    std::vector<float> values(input.count());
+    std::vector<float> values(block_input.count());
     for (float& value : values) value = random.uniform(-1, 1);
-    return run_model(Model(folder.write("net.cfg", cfg_text(input, "[empty] " + layers))), values);
+    return run_model(Model(folder.write("net.cfg", cfg_text(block_input, "[empty] " + layers))), values);
 }
 
 std::vector<int> channels_of(const std::string& text) {
-    const Graph graph = graph_of(cfg_of(input, text));
+    const Graph graph = graph_of(cfg_of(block_input, text));
     std::vector<int> channels;
     channels.reserve(graph.layers.size());
     for (const Layer& layer : graph.layers) channels.push_back(graph.shape(layer.output).channels);
@@ -78,7 +78,7 @@ TEST(Blocks, EachIsItsSpellingInDarknetsLayers) {
 
 TEST(Blocks, SplitAndJoinWithoutCopying) {
     const Graph graph = to_nhwc(fuse(graph_of(
-        cfg_of(input,
+        cfg_of(block_input,
                "[c2f] filters=8 repeats=2 [c3] filters=8 [csp] filters=8 [elan] filters=8 hidden=4 repeats=4 "
                "[sppf] filters=8 [spp_csp] filters=8 [pool_down] filters=8 [anchor_free] layers=-2,-1 classes=2"))));
     const MemoryPlan memory = plan_memory(graph);
@@ -102,7 +102,7 @@ TEST(Blocks, NameTheirMistakes) {
         {"[empty] [anchor_free] layers=0 classes=1 [empty]", "reads the output of the head"},
     };
     for (const auto& mistake : mistakes) {
-        EXPECT_THAT(error_from([&] { graph_of(cfg_of(input, mistake.first)); }), HasSubstr(mistake.second));
+        EXPECT_THAT(error_from([&] { graph_of(cfg_of(block_input, mistake.first)); }), HasSubstr(mistake.second));
     }
 }
 
@@ -124,7 +124,7 @@ TEST(Proportions, WidthScalesDarknetsConvolutionsButNotTheirScores) {
 TEST(AnchorFreeHead, TellsTheClassesOfAWeightsFileByItsLength) {
     const auto graph_for = [](int classes) {
         return graph_of(
-            cfg_of(input, fmt::format("[empty] [conv] filters=4 [anchor_free] layers=0,1 classes={}", classes)));
+            cfg_of(block_input, fmt::format("[empty] [conv] filters=4 [anchor_free] layers=0,1 classes={}", classes)));
     };
     const TemporaryFolder folder;
     for (const int classes : {1, 8, 9, 100, 130}) {  // the class branch widens from 8 to 100

@@ -83,12 +83,12 @@ TEST_P(CudaBoxes, AreThoseThatTheHostFindsInTheSameTensors) {
 
 const std::string feed = "[convolutional] size=1 activation=linear filters=";
 const std::string two_anchors = " classes=3 num=2 anchors=2,3,5,4 ";
-const std::string two_scales = feed + "16 [yolo]" + two_anchors + "scale_x_y=1.2 [route] layers=-2 " + feed +
-                               "8 stride=2 [yolo]" + two_anchors + "mask=1";
+const std::string two_heads = feed + "16 [yolo]" + two_anchors + "scale_x_y=1.2 [route] layers=-2 " + feed +
+                              "8 stride=2 [yolo]" + two_anchors + "mask=1";
 
 INSTANTIATE_TEST_SUITE_P(
     , CudaBoxes,
-    ::testing::Values(two_scales, feed + "4 " + feed + "4 stride=2 [anchor_free] layers=-2,-1 classes=3 bins=4",
+    ::testing::Values(two_heads, feed + "4 " + feed + "4 stride=2 [anchor_free] layers=-2,-1 classes=3 bins=4",
                       "[convolutional] size=1 activation=logistic filters=16 [yolo]" + two_anchors + "new_coords=1",
                       feed + "24 [Gaussian_yolo]" + two_anchors + "yolo_point=left_top",
                       feed + "16 [region]" + two_anchors + "softmax=1 classfix=-1",
@@ -120,7 +120,7 @@ std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Re
 }
 
 TEST(CudaPipeline, GivesInBatchesWhatTheHostGivesOneByOne) {
-    const Graph graph = graph_of(cfg_of({3, 6, 8}, two_scales));
+    const Graph graph = graph_of(cfg_of({3, 6, 8}, two_heads));
     for (const float threshold : {0.3F, 0.9999F}) {
         const Request request{.threshold = threshold, .hidden_classes = {1}, .picture = true};
         const std::vector<Result> expected = results_of(plan_on("blas", graph), request, true);

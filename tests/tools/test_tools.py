@@ -6,7 +6,7 @@ from bench.report import OURS, Measurement, Row, table
 
 
 def test_the_lint_cache_follows_includes_of_includes(root):
-    reached = lint.with_headers(root / "src/export/onnx.cpp")
+    reached = lint.with_includes(root / "src/export/onnx.cpp")
     assert root / "src/graph/activation.h" in reached
     assert root / "src/image/image.h" not in reached
 

@@ -43,13 +43,13 @@ struct Fresh {
     }
 };
 
-const std::string layers =
+const std::string first_layers =
     "[convolutional] filters=8 batch_normalize=1 activation=leaky [implicit] filters=8 mean=1 std=.1 "
     "[scale_channels] from=0 [shortcut] from=0 weights_type=per_feature [convolutional] filters=9 ";
-const std::string head = " [yolo] classes=4 anchors=2,2";
+const std::string yolo_head = " [yolo] classes=4 anchors=2,2";
 
 TEST(Initialise, GivesEachRoleItsStart) {
-    const Fresh fresh(graph_of(cfg_of({3, 10, 10}, layers + "activation=linear" + head)));
+    const Fresh fresh(graph_of(cfg_of({3, 10, 10}, first_layers + "activation=linear" + yolo_head)));
     EXPECT_THAT(fresh.values(0, ParameterRole::bias), Each(0));
     EXPECT_THAT(fresh.values(0, ParameterRole::scale), Each(1));
     EXPECT_THAT(fresh.values(0, ParameterRole::mean), Each(0));
@@ -64,14 +64,14 @@ TEST(Initialise, GivesEachRoleItsStart) {
 }
 
 TEST(Initialise, PutsThePriorBeforeALogisticActivation) {
-    const Fresh fresh(graph_of(cfg_of({3, 10, 10}, layers + "activation=logistic" + head + " new_coords=1")));
+    const Fresh fresh(graph_of(cfg_of({3, 10, 10}, first_layers + "activation=logistic" + yolo_head + " new_coords=1")));
     const float rare = std::log(0.03F / 0.97F);
     const float quarter = std::log(1.0F / 3);
     EXPECT_THAT(fresh.values(4, ParameterRole::bias), near({0, 0, 0, 0, rare, quarter, quarter, quarter, quarter}));
 }
 
 TEST(Initialise, TouchesOnlyItsLayersAndDependsOnTheSeed) {
-    const Graph graph = graph_of(cfg_of({3, 10, 10}, layers + "activation=linear" + head));
+    const Graph graph = graph_of(cfg_of({3, 10, 10}, first_layers + "activation=linear" + yolo_head));
     const Fresh first(graph, 1);
     const Fresh second(graph, 2);
     Fresh mixed(graph, 1);

@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::calc_anchors_command {
 namespace {
 
 constexpr Flag clusters_flag{"num_of_clusters", "N", "How many anchors to find (default: 5)"};
@@ -34,7 +34,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command calc_anchors_command() {
+Command describe() {
     return {.name = "calc_anchors",
             .operands = "DATA -width N -height N",
             .summary = "Finds the anchors that suit a data set",
@@ -46,4 +46,4 @@ Command calc_anchors_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::calc_anchors_command

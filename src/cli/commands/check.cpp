@@ -11,7 +11,7 @@
 #include "cli/table.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::check_command {
 namespace {
 
 constexpr Flag draw_flag{"draw", "FILE", "Write a JPEG of training images with their labels, plain and augmented"};
@@ -78,7 +78,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command check_command() {
+Command describe() {
     return {.name = "check",
             .operands = "[DATA] CFG [WEIGHTS]",
             .summary = "Reports every problem in a model and its data set at once",
@@ -91,4 +91,4 @@ Command check_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::check_command

@@ -15,7 +15,7 @@
 #include "formats/text.h"
 #include "results/result_writer.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::demo_command {
 namespace {
 
 namespace fs = std::filesystem;
@@ -128,7 +128,7 @@ bool detect_in_video(const Arguments& arguments) {
 
 }  // namespace
 
-Command demo_command() {
+Command describe() {
     return {
         .name = "demo",
         .operands = "[DATA] CFG WEIGHTS [VIDEO, CAMERA, URL or -]",
@@ -148,4 +148,4 @@ Command demo_command() {
         }};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::demo_command

@@ -5,7 +5,7 @@
 #include "formats/image_list.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::dump_command {
 namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The folder to write to"};
@@ -27,7 +27,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command dump_command() {
+Command describe() {
     return {.name = "dump",
             .operands = "CFG WEIGHTS INPUT -out DIR",
             .summary = "Writes the outputs of layers as NumPy files",
@@ -40,4 +40,4 @@ Command dump_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::dump_command

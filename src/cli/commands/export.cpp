@@ -5,7 +5,7 @@
 #include "cli/flags.h"
 #include "cli/wording.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::export_command {
 namespace {
 
 constexpr Flag out_flag{"out", "FILE", "The ONNX file to write"};
@@ -34,7 +34,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command export_command() {
+Command describe() {
     return {.name = "export",
             .operands = "[DATA] CFG WEIGHTS -out FILE",
             .summary = "Writes a network as an ONNX file",
@@ -48,4 +48,4 @@ Command export_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::export_command

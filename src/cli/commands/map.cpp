@@ -8,7 +8,7 @@
 #include "core/stopwatch.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::map_command {
 namespace {
 
 constexpr Flag thresh_flag{"thresh", "X", "The score above which TP, FP and F1 count a box (default: 0.25)"};
@@ -75,7 +75,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command map_command() {
+Command describe() {
     return {.name = "map",
             .operands = "DATA CFG WEIGHTS",
             .summary = "Measures mean average precision on labelled images",
@@ -85,4 +85,4 @@ Command map_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::map_command

@@ -8,7 +8,7 @@
 #include "cli/wording.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::new_command {
 namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The folder to make"};
@@ -81,7 +81,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command new_command() {
+Command describe() {
     return {
         .name = "new",
         .operands = "FOLDER -out DIR",
@@ -95,4 +95,4 @@ Command new_command() {
         .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::new_command

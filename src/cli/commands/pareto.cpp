@@ -7,7 +7,7 @@
 #include "cli/console.h"
 #include "formats/csv.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::pareto_command {
 namespace {
 
 constexpr Flag cost_flag{"cost", "COLUMN", "The column in which less is better"};
@@ -38,7 +38,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command pareto_command() {
+Command describe() {
     return {.name = "pareto",
             .operands = "CSV -cost COLUMN -gain COLUMN",
             .summary = "Prints the rows of a table that no other row beats",
@@ -50,4 +50,4 @@ Command pareto_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::pareto_command

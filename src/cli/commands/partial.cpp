@@ -6,7 +6,7 @@
 #include "cli/operands.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::partial_command {
 namespace {
 
 bool run(const Arguments& arguments) {
@@ -23,7 +23,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command partial_command() {
+Command describe() {
     return {.name = "partial",
             .operands = "CFG WEIGHTS OUT N",
             .summary = "Saves the weights of a network's first layers",
@@ -32,4 +32,4 @@ Command partial_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::partial_command

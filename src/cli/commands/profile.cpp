@@ -11,7 +11,7 @@
 #include "cli/reports/profile_report.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::profile_command {
 namespace {
 
 constexpr Flag sizes_flag{"size", "LIST", "Input sizes, as 288,416,640x384 (default: each cfg's)"};
@@ -84,7 +84,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command profile_command() {
+Command describe() {
     return {.name = "profile",
             .operands = "CFG ...",
             .summary = "Times each layer of a network, or compares networks and sizes",
@@ -97,4 +97,4 @@ Command profile_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::profile_command

@@ -7,7 +7,7 @@
 #include "cli/table.h"
 #include "cli/wording.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::pull_command {
 namespace {
 
 constexpr Flag mirror_flag{"mirror", "URL", "A folder with the publisher's files: https://, http:// or file://"};
@@ -40,7 +40,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command pull_command() {
+Command describe() {
     return {.name = "pull",
             .operands = "[NAME]",
             .summary = "Downloads a published pretrained model, or lists them",
@@ -52,4 +52,4 @@ Command pull_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::pull_command

@@ -8,7 +8,7 @@
 #include "cli/wording.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::quantize_command {
 namespace {
 
 constexpr Flag out_flag{"out", "FILE", "The int8 file to write"};
@@ -55,7 +55,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command quantize_command() {
+Command describe() {
     return {.name = "quantize",
             .operands = "DATA CFG WEIGHTS -out FILE",
             .summary = "Makes an int8 model, which serves as WEIGHTS in the other commands",
@@ -67,4 +67,4 @@ Command quantize_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::quantize_command

@@ -6,7 +6,7 @@
 #include "cli/flags.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::recall_command {
 namespace {
 
 class RecallPrinter : public ConsoleListener<RecallListener> {
@@ -31,7 +31,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command recall_command() {
+Command describe() {
     return {.name = "recall",
             .operands = "DATA CFG WEIGHTS",
             .summary = "Measures how many labelled objects get a box, whatever its class",
@@ -41,4 +41,4 @@ Command recall_command() {
             .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::recall_command

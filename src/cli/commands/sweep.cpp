@@ -9,7 +9,7 @@
 #include "cli/reports/sweep_report.h"
 #include "formats/text.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::sweep_command {
 namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The sweep's folder; what it already holds is not done again"};
@@ -105,7 +105,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command sweep_command() {
+Command describe() {
     return {
         .name = "sweep",
         .operands = "[CFG [WEIGHTS] ...] -out DIR",
@@ -121,4 +121,4 @@ Command sweep_command() {
         .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::sweep_command

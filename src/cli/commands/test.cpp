@@ -16,7 +16,7 @@
 #include "results/class_list.h"
 #include "results/result_writer.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::test_command {
 namespace {
 
 namespace fs = std::filesystem;
@@ -179,9 +179,9 @@ Command command_in(const Dialect& dialect) {
 
 }  // namespace
 
-Command test_command() { return command_in({}); }
+Command describe() { return command_in({}); }
 
-std::vector<Command> test_spellings() {
+std::vector<Command> spellings() {
     std::vector<Command> commands;
     for (const Dialect& dialect : darknet::test_dialects()) {
         Command& command = commands.emplace_back(command_in(dialect));
@@ -191,4 +191,4 @@ std::vector<Command> test_spellings() {
     return commands;
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::test_command

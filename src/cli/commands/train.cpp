@@ -4,7 +4,7 @@
 #include "cli/operands.h"
 #include "cli/reports/training_report.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::train_command {
 namespace {
 
 constexpr Flag minutes_flag{"minutes", "M", "Fit the schedule into this time"};
@@ -41,7 +41,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command train_command() {
+Command describe() {
     return {
         .name = "train",
         .operands = "DATA CFG [WEIGHTS]",
@@ -55,4 +55,4 @@ Command train_command() {
         .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::train_command

@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/flags.h"
 
-namespace dusknet::cli {
+namespace dusknet::cli::valid_command {
 namespace {
 
 constexpr Flag out_flag{"out", "NAME", "How the files' names start (default: comp4_det_test_, or coco_results)"};
@@ -26,7 +26,7 @@ bool run(const Arguments& arguments) {
 
 }  // namespace
 
-Command valid_command() {
+Command describe() {
     return {
         .name = "valid",
         .operands = "DATA CFG WEIGHTS",
@@ -39,4 +39,4 @@ Command valid_command() {
         .run = run};
 }
 
-}  // namespace dusknet::cli
+}  // namespace dusknet::cli::valid_command

@@ -13,8 +13,6 @@
 namespace dusknet::cli {
 namespace {
 
-constexpr Table::Align right = Table::Align::right;
-
 /// A block can have a dozen kernels, which are then named by their algorithms alone.
 std::string brief(const std::string& kernels) {
     constexpr size_t room = 72;
@@ -30,7 +28,8 @@ std::string brief(const std::string& kernels) {
 }
 
 std::vector<Table::Column> time_columns() {
-    return {{"layer", right}, {"kind"}, {"output", right}, {"ms", right}, {"share", right}, {}};
+    return {{"layer", Table::Align::right}, {"kind"}, {"output", Table::Align::right}, {"ms", Table::Align::right},
+            {"share", Table::Align::right}, {}};
 }
 
 /// A layer that costs nothing, such as a head, gets no figures. The total has no layers, and so no shape or bar.
@@ -172,7 +171,8 @@ std::string layers_text(const NetworkProfile& network, bool paced) {
         {"limits here", fmt::format("{:.0f} GFLOP/s; reading activations {:.0f} GB/s, and these weights {:.0f} GB/s",
                                     limits.flops / 1e6, limits.activation_bytes / 1e6, limits.weight_bytes / 1e6)});
     std::vector<Table::Column> columns = time_columns();
-    columns.insert(columns.end(), {{"GFLOP/s", right}, {"moved", right}, {"of limit"}, {"kernel"}});
+    columns.insert(columns.end(),
+                   {{"GFLOP/s", Table::Align::right}, {"moved", Table::Align::right}, {"of limit"}, {"kernel"}});
     return table_of_layers(columns, network.layers, network.total) + "\n" + totals.text() + "\n" +
            footprint_table(network.footprints);
 }
@@ -193,13 +193,13 @@ std::string comparison_text(const std::vector<NetworkProfile>& networks, bool pa
     constexpr int after_ms = 3;
     std::vector<Table::Column> columns{{"network"},
                                        {"size"},
-                                       {"ms", right},
-                                       {"frames/s", right},
-                                       {"GFLOP", right},
-                                       {"parameters", right},
-                                       {"peak memory", right},
+                                       {"ms", Table::Align::right},
+                                       {"frames/s", Table::Align::right},
+                                       {"GFLOP", Table::Align::right},
+                                       {"parameters", Table::Align::right},
+                                       {"peak memory", Table::Align::right},
                                        {"costliest layers"}};
-    if (paced) columns.insert(columns.begin() + after_ms, {"95% ms", right});
+    if (paced) columns.insert(columns.begin() + after_ms, {"95% ms", Table::Align::right});
     Table table(columns);
     for (const NetworkProfile& network : networks) {
         std::vector<std::string> cells{network.cfg.string(),
