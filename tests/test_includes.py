@@ -58,6 +58,7 @@ def test_sources_include_only_what_is_below_them(root):
     sources = [file for file in (root / "src").rglob("*") if file.suffix in (".h", ".cpp", ".cu")]
     assert sources
     texts = {str(file.relative_to(root / "src")): file.read_text(encoding="utf-8") for file in sources}
+    assert [path for path, text in texts.items() if re.search(r'^#include ".+\.cpp"', text, re.MULTILINE)] == []
     assert [fault for path, text in texts.items() for fault in wrong_includes(path, text)] == []
 
 

@@ -50,7 +50,8 @@ Image draw_tile(const Sampler& sampler, int number, Shape input, Size size, std:
     std::vector<Annotation> annotations;
     annotations.reserve(labels.size());
     for (const Label& label : labels) {
-        annotations.push_back({pixels_of(label, size), class_colour(label.class_id), names[label.class_id]});
+        annotations.push_back(
+            {pixels_of(label, size), class_colour(label.class_id), names[label.class_id], "", label.class_id});
     }
     Image tile = to_image(scaled);
     annotate(tile, annotations);

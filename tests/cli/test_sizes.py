@@ -51,9 +51,7 @@ def test_a_size_is_rounded_only_where_boxes_would_shift(run, work, own, layers, 
     assert ("note: a.cfg: runs at" in done.stderr) == (used not in (wanted, f"{wanted}x{wanted}"))
 
 
-@pytest.mark.parametrize(
-    "command", ["test two.png -ext_output", "map set.data"]
-)
+@pytest.mark.parametrize("command", ["test two.png -ext_output", "map set.data"])
 @pytest.mark.usefixtures("labelled")
 def test_results_are_those_of_the_rounded_size(run, command):
     def results(done):

@@ -64,7 +64,8 @@ TEST(Initialise, GivesEachRoleItsStart) {
 }
 
 TEST(Initialise, PutsThePriorBeforeALogisticActivation) {
-    const Fresh fresh(graph_of(cfg_of({3, 10, 10}, first_layers + "activation=logistic" + yolo_head + " new_coords=1")));
+    const Fresh fresh(
+        graph_of(cfg_of({3, 10, 10}, first_layers + "activation=logistic" + yolo_head + " new_coords=1")));
     const float rare = std::log(0.03F / 0.97F);
     const float quarter = std::log(1.0F / 3);
     EXPECT_THAT(fresh.values(4, ParameterRole::bias), near({0, 0, 0, 0, rare, quarter, quarter, quarter, quarter}));

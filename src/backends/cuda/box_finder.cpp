@@ -4,13 +4,7 @@
 #include <limits>
 #include <utility>
 
-#include "backends/cuda/kernels/decoding.h"
-
 namespace dusknet::cuda {
-
-void DecodeBoxes::operator()(int thread) const {
-    with_decoder(*this, [thread](const auto& kernel) { kernel(thread); });
-}
 
 DeviceBoxFinder::DeviceBoxFinder(const DeviceProgram& program, std::byte* arena, Stream& stream)
     : program_(program),

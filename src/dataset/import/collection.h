@@ -30,7 +30,7 @@ struct Outline {
     double width() const { return right - left; }
     double height() const { return bottom - top; }
 
-    auto operator<=>(const Outline&) const = default;
+    auto operator<=>(const Outline&) const = default;  // NOLINT(modernize-use-nullptr): misfires on <=>
 };
 
 /// The box round the points x0, y0, x1, y1 and so on, of which there is at least one.

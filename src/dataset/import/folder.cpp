@@ -1,5 +1,7 @@
 #include "dataset/import/folder.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cstring>
 #include <set>
@@ -41,13 +43,13 @@ std::string without_the_kind(const std::string& folder) {
 void keep_the_usual(const fs::path& image, std::vector<fs::path>& usual, std::vector<fs::path>& others) {
     if (usual.size() < 2) return;
     const std::vector<fs::path> found = label_files_in(label_folders(image.parent_path()), image);
-    const auto rest = std::ranges::stable_partition(usual, [&](const fs::path& file) {
+    const auto rest = std::stable_partition(usual.begin(), usual.end(), [&](const fs::path& file) {
         std::error_code ignored;
         return std::ranges::any_of(found, [&](const fs::path& other) { return fs::equivalent(file, other, ignored); });
     });
-    if (rest.size() == usual.size()) return;
-    others.insert(others.end(), rest.begin(), rest.end());
-    usual.erase(rest.begin(), rest.end());
+    if (rest == usual.begin()) return;
+    others.insert(others.end(), rest, usual.end());
+    usual.erase(rest, usual.end());
 }
 
 /// Links to folders are followed, but not back into one that is being walked.
@@ -110,7 +112,7 @@ Folder::Match Folder::match(const Path& label_file) const {
         if (!is_label_folder(part.native())) beside /= part;
     }
     for (const std::string& name : image_names_for(label_file)) {
-        if (std::vector<size_t> images = images_at(place + "/" + name, label_file); !images.empty())
+        if (std::vector<size_t> images = images_at(fmt::format("{}/{}", place, name), label_file); !images.empty())
             return {images, true};
         std::vector<size_t> images = images_at(place_of_folder(beside) + "/" + name, label_file);
         // Where the file's own place has images, its image is missing, and a namesake elsewhere is another photo.

@@ -71,10 +71,10 @@ void choose_classes(Collection& collection, const std::vector<ClassChoice>& choi
 }
 
 void set_aside(Photo& photo, BoxKind kind) {
-    const auto rest =
-        std::ranges::stable_partition(photo.outlines, [&](const Outline& box) { return box.kind != kind; });
-    photo.ignored.insert(photo.ignored.end(), rest.begin(), rest.end());
-    photo.outlines.erase(rest.begin(), rest.end());
+    const auto rest = std::stable_partition(photo.outlines.begin(), photo.outlines.end(),
+                                            [&](const Outline& box) { return box.kind != kind; });
+    photo.ignored.insert(photo.ignored.end(), rest, photo.outlines.end());
+    photo.outlines.erase(rest, photo.outlines.end());
 }
 
 /// Difficult objects are trained on, since they would otherwise be learnt as background. So would what a photo shows

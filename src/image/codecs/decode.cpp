@@ -1,5 +1,6 @@
 #include "image/codecs/decode.h"
 
+#include <fmt/core.h>
 #include <stb_image.h>
 #include <strings.h>
 

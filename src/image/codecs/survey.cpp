@@ -68,7 +68,8 @@ void survey_png(Cursor file, Survey& survey) {
         kind = file.take(4);
         Cursor chunk(file.take(length), ImageFormat::png);
         if (kind == "eXIf") survey.orientation = orientation_in(chunk.rest());
-        if (kind == "sBIT" && length > 0 && chunk.rest()[0] <= 16) survey.significant_bits = chunk.rest()[0];
+        const int bits = kind == "sBIT" && length > 0 ? static_cast<unsigned char>(chunk.rest()[0]) : 0;
+        if (bits > 0 && bits <= 16) survey.significant_bits = bits;
         if (kind != "IHDR") continue;
         survey.width = chunk.big_endian(4);
         survey.height = chunk.big_endian(4);

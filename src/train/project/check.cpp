@@ -13,6 +13,7 @@
 #include "formats/model_cache.h"
 #include "formats/names.h"
 #include "formats/text.h"
+#include "image/annotate.h"
 #include "image/codecs/encode.h"
 #include "results/pictures.h"
 #include "runtime/network.h"
@@ -233,6 +234,7 @@ private:
             draw_contact_sheet(lists_[0].dataset, lists_[0].audit, *augmentation_, input, result_.class_names);
         inputs_.write(file, picture_kind(), marked_picture(encode_jpeg(sheet)));
         result_.contact_sheet = file;
+        if (const auto note = note_on_fonts(result_.class_names)) listener_.note(note->text());
     }
 
     const CheckOptions& options_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "backends/blas/openblas.h"
+#include "backends/cuda/kernels/decoding.h"
 #include "core/stopwatch.h"
 #include "runtime/plan.h"
 
@@ -58,6 +59,10 @@ bool suits_cublas(const Matrices& matrices, int rows) {
 }();
 
 }  // namespace
+
+void DecodeBoxes::operator()(int thread) const {
+    with_decoder(*this, [thread](const auto& kernel) { kernel(thread); });
+}
 
 void EmulatedStream::copy(void* to, const void* from, size_t bytes) {
     defer([=] { std::memcpy(to, from, bytes); });

@@ -25,15 +25,15 @@ inline void copy(const CopyJob& job) {
     }
 }
 
-constexpr Microkernels common_table{.lanes = lanes,
-                                    .registers = registers,
-                                    .depthwise = depthwise,
-                                    .transform_input = transform_input,
-                                    .transform_weights = transform_weights,
-                                    .transform_output = transform_output,
-                                    .copy = copy,
-                                    .max_pool = max_pool,
-                                    .sum_pixels = sum_pixels};
+inline constexpr Microkernels common_table{.lanes = lanes,
+                                           .registers = registers,
+                                           .depthwise = depthwise,
+                                           .transform_input = transform_input,
+                                           .transform_weights = transform_weights,
+                                           .transform_output = transform_output,
+                                           .copy = copy,
+                                           .max_pool = max_pool,
+                                           .sum_pixels = sum_pixels};
 
 }  // namespace
 }  // namespace dusknet::cpu::DUSKNET_ISA

@@ -5,7 +5,7 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
-constexpr int channels_per_word = sizeof(Word) / element_bytes;
+inline constexpr int channels_per_word = sizeof(Word) / element_bytes;
 
 // Bytes are multiplied as floats, which hold these short sums exactly. Their zero point is in the bias, so every tap
 // counts, even in the padding.

@@ -39,7 +39,7 @@ struct DecodeBoxes {
     DetectionList found;
 
     int64_t threads() const { return head->boxes(); }
-    void operator()(int thread) const;  // on the host
+    void operator()(int thread) const;  // defined by the tests' emulator
 };
 
 }  // namespace dusknet::cuda

@@ -7,8 +7,8 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 namespace {
 
-constexpr auto take_second = [](Vector /*first*/, Vector second) { return second; };
-constexpr auto add_both = [](Vector first, Vector second) { return first + second; };
+inline constexpr auto take_second = [](Vector /*first*/, Vector second) { return second; };
+inline constexpr auto add_both = [](Vector first, Vector second) { return first + second; };
 
 template <int Rows, int Vectors>
 [[gnu::noinline]] void add_outer_products(const OuterProductJob& job, int column, int first_row, int blocks) {
