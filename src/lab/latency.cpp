@@ -57,7 +57,8 @@ bool needs_closer_look(const Latency& latency, const TimingOptions& options) {
     return latency.total_ms < 1.1 * *max_ms && std::max(latency.p95_ms, 1.5 * latency.total_ms) > *max_ms;
 }
 
-Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox, const TimingOptions& options) {
+std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
+                                       const TimingOptions& options, Listener& listener) {
     const Detector detector = make_detector(plan, letterbox);
     const Image noise = noisy_frame(plan->input().channels);
     const Pixels frame{noise.pixel(0, 0), noise.size().width, noise.size().height,
@@ -71,8 +72,9 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
     std::vector<double> total;
     const ProgramSummary& summary = plan->summary();
     const ContentionWatch watch(plan->options().threads);
-    const auto run_until = [&](int fewest, int most) {
+    const auto run_until = [&](int fewest, int most) -> std::optional<Latency> {
         while (std::ssize(total) < fewest || (std::ssize(total) < most && phase.elapsed_ms() < budget_ms)) {
+            if (listener.should_stop()) return std::nullopt;
             const Stopwatch stopwatch;
             const Result result = detector.detect(frame);
             total.push_back(stopwatch.elapsed_ms());
@@ -86,8 +88,10 @@ Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
                        .is_busy = watch.was_busy(phase.elapsed_ms())};
     };
     phase = {};
-    const Latency first = run_until(options.runs.value_or(fewest_runs), options.runs.value_or(most_runs));
-    return !first.is_busy && needs_closer_look(first, options) ? run_until(runs_near_limit, runs_near_limit) : first;
+    const std::optional<Latency> first =
+        run_until(options.runs.value_or(fewest_runs), options.runs.value_or(most_runs));
+    const bool goes_on = first && !first->is_busy && needs_closer_look(*first, options);
+    return goes_on ? run_until(runs_near_limit, runs_near_limit) : first;
 }
 
 std::string describe_bench(const PlanOptions& engine) {

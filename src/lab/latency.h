@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "api/dusknet/sweep.h"
@@ -11,8 +12,9 @@ namespace dusknet {
 /// Whether the verdict against `options.max_ms` would rest on too few runs.
 bool needs_closer_look(const Latency& latency, const TimingOptions& options);
 
-/// Times a detector on a 640x480 frame, after up to 5 warm-ups.
-Latency measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox, const TimingOptions& options);
+/// Times a detector on a 640x480 frame, after up to 5 warm-ups. Gives nothing if `listener` asks to stop.
+std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
+                                       const TimingOptions& options, Listener& listener);
 
 /// The "bench": all that a timing depends on besides the network: the processor, the backend, its kernels and the
 /// threads.

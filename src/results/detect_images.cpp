@@ -139,6 +139,10 @@ private:
         labels_->admit(image, inputs);
     }
 
+    OutputKind last_picture_kind() const {
+        return options_.last_picture->filename() == "predictions.jpg" ? output_kinds::fixed_name() : picture_kind();
+    }
+
     /// Whether to write it.
     bool admit_last_picture(const Inputs& inputs) const {
         if (!options_.last_picture) return false;
@@ -148,7 +152,7 @@ private:
             return false;
         }
         try {
-            inputs.check(*options_.last_picture, output_kinds::fixed_name());
+            inputs.check(*options_.last_picture, last_picture_kind());
         } catch (const Error& error) {
             throw Error(error.diagnostic().where, error.diagnostic().problem,
                         "run in another folder, or draw into a folder");
@@ -157,7 +161,7 @@ private:
     }
 
     void write_last_picture(std::string jpeg, const Inputs& inputs) {
-        inputs.write(*options_.last_picture, output_kinds::fixed_name(), marked_picture(std::move(jpeg)));
+        inputs.write(*options_.last_picture, last_picture_kind(), marked_picture(std::move(jpeg)));
         written_.has_last_picture = true;
     }
 
@@ -221,6 +225,7 @@ DetectImagesResult api::detect_images(const DetectImagesOptions& options, Detect
 }
 
 DetectImagesResult api::detect_images(const DetectImagesOptions& options) {
+    if (options.images.paths.empty()) throw Error("no images are given", "name some, as `list_images` does");
     DetectionListener deaf;
     return detect_images(options, deaf);
 }

@@ -175,7 +175,7 @@ DetectionFiles api::write_detection_files(const DetectionFilesOptions& options, 
     const bool coco = format == DetectionFiles::Format::coco;
     const fs::path list = data.file("valid");
     const fs::path folder = data.results_folder();
-    if (options.prefix) refuse_dash(*options.prefix);
+    if (options.prefix && !options.prefix->empty()) refuse_dash(*options.prefix);
     const OutputKind kind = coco ? output_kinds::coco_detections() : output_kinds::voc_detections();
     const DetectionWriter writer{.network = network,
                                  .listener = listener,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <climits>
 #include <cmath>
+#include <exception>
 #include <memory>
 #include <numeric>
 #include <utility>
@@ -155,13 +156,18 @@ public:
         const double earlier_seconds = state_.latest.seconds;
         const Stopwatch since_start;
         Stopwatch since_save;
+        std::exception_ptr thrown;
         for (bool ends = false; !ends;) {
             TrainingStep& record = state_.latest;
             const double step_seconds = train_step();
             const float coco_ap = timetable_->evaluates_after(record.step) ? validate() : TrainingStep::unmeasured;
             record.seconds = earlier_seconds + since_start.elapsed_ms() / 1000;
-            log(step_seconds, coco_ap);
-            ends = is_finished() || listener_.should_stop();
+            try {
+                log(step_seconds, coco_ap);
+            } catch (...) {
+                thrown = std::current_exception();  // by the listener, which ends the run once it is saved
+            }
+            ends = is_finished() || thrown || listener_.should_stop();
 
             // `_final` comes first: until `_last` says that the run is over, resuming it will write `_final` again.
             if (is_finished()) checkpoints_->save_weights("final", store_, record.seen);
@@ -173,6 +179,7 @@ public:
                 since_save = {};
             }
         }
+        if (thrown) std::rethrow_exception(thrown);
         return {.is_finished = is_finished(),
                 .steps = steps(),
                 .last = state_.latest,

@@ -80,6 +80,7 @@ std::string with_password_slot(std::string url) {
 
 VideoSource::VideoSource(const VideoOptions& options) : name_(options.source) {
     const std::string& place = options.source;
+    if (place.empty()) throw Error("no source of video is given", "name a file, a camera or a URL");
     constexpr std::string_view file_scheme = "file://";
     file_ = place.substr(place.starts_with(file_scheme) ? file_scheme.size() : 0);
     if (place == "-") {

@@ -59,6 +59,18 @@ TEST_F(DetectApi, NoOutputReplacesAListOfImages) {
         HasSubstr("input"));
 }
 
+TEST_F(DetectApi, TheLastPictureReplacesNoOtherWork) {
+    DetectImagesOptions options{.model = {"cpuNet"}, .images = {{photo}}, .options = {.threads = 1}};
+    options.last_picture = folder.write("mine.jpg", bytes_of(photo));
+    EXPECT_THAT(error_from([&] { detect_images(options); }), HasSubstr("exists, and is not"));
+    EXPECT_EQ(bytes_of(*options.last_picture), bytes_of(photo));
+}
+
+TEST_F(DetectApi, NoImagesLeaveEarlierResultsAlone) {
+    EXPECT_THAT(error_from([&] { detect_images({.model = {"cpuNet"}, .results = results}); }), HasSubstr("no images"));
+    EXPECT_FALSE(fs::exists(results));
+}
+
 TEST_F(DetectApi, APhotoIsAVideoOfOneFrame) {
     VideoOptions options{.model = {"cpuNet"}, .source = photo, .options = {.threads = 1}, .results = results};
     EXPECT_EQ(detect_video(options, recorder).frames, 1);

@@ -65,6 +65,18 @@ TEST_F(LabApi, ASweepGoesOnPastAFailureAndNamesItsWinner) {
     EXPECT_THAT(error_from([&] { sweep(options); }), HasSubstr("shards cannot be 0"));
 }
 
+TEST_F(LabApi, ASweepStopsInTheMiddleOfATiming) {
+    struct : SweepListener {
+        bool should_stop() override { return ++asked > 10; }
+        int asked = 0;
+    } listener;
+    const SweepOptions options{
+        .folder = folder.path() / "search", .models = {{cfg}}, .options = {.threads = 1}, .timing = {.runs = 1000}};
+    const Standing row = sweep(options, listener).rows.at(0);
+    EXPECT_FALSE(row.latency);
+    EXPECT_EQ(row.failure, "");
+}
+
 TEST_F(LabApi, ParetoGivesTheRowsOfTheFirstFronts) {
     const auto table = folder.write("t.csv", "name;ms;map\nslow;3;0,5\nbeaten;4;0,4\nfast;1;0,2\nTotal;8;1,1\n");
     const ParetoResult result = pareto({.table = table, .cost = "ms", .gain = "map"});

@@ -107,6 +107,33 @@ TEST_F(ApiProject, AStoppedTrainingResumes) {
     EXPECT_EQ(finished.last.seen, 6);
 }
 
+TEST_F(ApiProject, TrainingSavesBeforeAListenersExceptionEndsIt) {
+    struct : TrainingListener {
+        void step(const TrainingProgress& /*progress*/) override { throw Error("enough"); }
+    } listener;
+    const fs::path backup = folder.path() / "backup";
+    const TrainOptions options{.model = {cfg}, .data = data, .options = {.threads = 1}, .backup = backup, .steps = 3};
+    EXPECT_EQ(error_from([&] { train(options, listener); }), "enough");
+    EXPECT_TRUE(fs::exists(backup / "net_last.state"));
+}
+
+TEST_F(ApiProject, AListenersExceptionEndsASweepAndFailsNoCandidate) {
+    struct : SweepListener {
+        void training_step(int /*step*/, int /*steps*/, double /*loss*/, double /*seconds*/) override {
+            throw Error("enough");
+        }
+    } listener;
+    const fs::path design = folder.write("design.cfg",
+                                         "[net]\nwidth=32\nheight=32\nchannels=3\n[conv]\nfilters=4\nactivation=leaky\n"
+                                         "[conv]\nfilters=7\nactivation=linear\n[yolo]\nclasses=2\nanchors=8,8\n");
+    SweepOptions options{.folder = folder.path() / "search", .models = {{design}}, .options = {.threads = 1}};
+    options.timing.runs = 1;
+    options.data = folder.write("sweep.data", "classes=2\ntrain=./list.txt\nvalid=./list.txt\n");
+    options.budget.steps = 3;
+    EXPECT_EQ(error_from([&] { sweep(options, listener); }), "enough");
+    EXPECT_EQ(sweep(options).rows.at(0).accuracy.value().steps, 3);
+}
+
 TEST_F(ApiProject, TrainingRefusesOptionsThatItCannotFollow) {
     const auto refusal = [&](TrainOptions options) {
         options.model = {cfg};

@@ -47,3 +47,9 @@ def test_fonts_are_mentioned_only_if_something_is_drawn(run, work, monkeypatch):
     assert (notes("test", "two.png"), notes("test", "two.png -draw drawn")) == (0, 1)
     assert (notes("demo", "-out r.json"), notes("demo", "-prefix a -dontdraw_bbox")) == (0, 0)
     assert notes("demo", "-prefix b") == 1
+
+
+def test_a_contact_sheet_mentions_a_missing_font(run, labelled, monkeypatch):
+    hide_fonts(labelled, monkeypatch)
+    (labelled / "net.names").write_text(NAMES, encoding="utf-8")
+    assert "class number" in run("check set.data net.cfg -draw sheet.jpg").stderr

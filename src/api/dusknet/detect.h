@@ -67,7 +67,7 @@ struct DetectImagesOptions {
 
     std::optional<std::filesystem::path> results = {};         // JSON Lines for .jsonl, CSV for .csv, else JSON
     std::optional<std::filesystem::path> picture_folder = {};  // for a picture of each image
-    std::optional<std::filesystem::path> last_picture = {};    // is replaced, unless it is an input
+    std::optional<std::filesystem::path> last_picture = {};    // replaces a drawn picture, or any predictions.jpg
     bool labels = false;                                       // writes a label file for each image that has none
     bool replaces_labels = false;                              // and for the others too
 

@@ -29,7 +29,8 @@ public:
     /// How many images of a pass are done, from 0 to `total`.
     virtual void progress(std::size_t /*done*/, std::size_t /*total*/) {}
 
-    /// Asked often by calls that can save their work and return early, from any of their threads.
+    /// Asked often, from any of their threads, by `train`, `sweep`, `detect_video`, `profile`, `new_project` and
+    /// `check`. To end another call, throw from `progress`.
     virtual bool should_stop() { return false; }
 };
 

@@ -70,8 +70,8 @@ struct TrainingProgress {
     double seconds_left = 0;
 };
 
-/// `should_stop` is asked after each step, and makes the run save and return. If the data set has several faults, each
-/// goes to `fault`, and an Error follows the last.
+/// `should_stop` is asked after each step, and makes the run save and return. It also saves if `step` throws. If the
+/// data set has several faults, each goes to `fault`, and an Error follows the last.
 class TrainingListener : public Listener {
 public:
     /// Called often while the images are checked and steps are timed, on any of the run's threads. Nothing has been

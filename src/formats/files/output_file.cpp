@@ -159,6 +159,7 @@ fs::path real_path(const fs::path& path) {
 }
 
 void refuse_dash(const fs::path& output) {
+    if (output.empty()) throw Error("an output has an empty name", "give it a name");
     if (output != "-") return;
     throw Error("only the -out of test and demo takes - for stdout", "give this output a name");
 }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <climits>
+#include <exception>
 #include <set>
 #include <utility>
 
@@ -117,26 +118,45 @@ SweepSettings merge_settings(const SweepOptions& options, std::span<const ModelS
     return settings;
 }
 
-/// Passes on what the training runs say. Each warning goes once, since candidates share their cfg and the data.
+/// Passes on what the trials say. Each warning goes once, since candidates share their cfg and the data. What the
+/// listener throws is no fault of a candidate, so it stops the trial and is kept for `rethrow`.
 class TrainingRelay : public TrainingListener {
 public:
     explicit TrainingRelay(SweepListener& listener) : listener_(listener) {}
 
-    void note(const std::string& text) override { listener_.note(text); }
+    void note(const std::string& text) override {
+        keeping_exception([&] { listener_.note(text); });
+    }
     void warn(const Diagnostic& warning) override {
-        if (warnings_.insert(warning.problem).second) listener_.warn(warning);
+        if (warnings_.insert(warning.problem).second) keeping_exception([&] { listener_.warn(warning); });
     }
     void fault(const Diagnostic& error) override { listener_.fault(error); }
     void start(const TrainingOutlook& outlook) override { steps_ = outlook.steps; }
     void step(const TrainingProgress& progress) override {
-        listener_.training_step(progress.record.step, steps_, progress.record.average_loss, progress.seconds_left);
+        keeping_exception([&] {
+            listener_.training_step(progress.record.step, steps_, progress.record.average_loss, progress.seconds_left);
+        });
     }
-    bool should_stop() override { return listener_.should_stop(); }
+    bool should_stop() override { return thrown_ || listener_.should_stop(); }
+
+    void rethrow() const {
+        if (thrown_) std::rethrow_exception(thrown_);
+    }
 
 private:
+    template <class Call>
+    void keeping_exception(const Call& call) {
+        try {
+            if (!thrown_) call();
+        } catch (...) {
+            thrown_ = std::current_exception();
+        }
+    }
+
     SweepListener& listener_;
     std::set<std::string> warnings_;
     int steps_ = 0;
+    std::exception_ptr thrown_;
 };
 
 class Sweep {
@@ -245,6 +265,7 @@ private:
         } catch (const Error& error) {
             listener_.failed(candidate, error.what());
         }
+        relay_.rethrow();
     }
 
     bool was_timed_busy(const Candidate& candidate) const {
@@ -267,7 +288,7 @@ private:
         const auto alone = store_.folder.lock(identify_cores());
         const bool was_busy = was_timed_busy(candidate);
         if (needs_measuring(store_, candidate))
-            attempt(candidate, [&] { measure_candidate(store_, candidate, engine_); });
+            attempt(candidate, [&] { measure_candidate(store_, candidate, engine_, relay_); });
         std::error_code ignored;  // a shortlist that was drawn from the busy timing is drawn again
         if (was_busy && !was_timed_busy(candidate)) std::filesystem::remove(store_.folder.shortlist(), ignored);
         if (since_publishing_ && since_publishing_->elapsed_ms() < ms_between_publishing) return;
@@ -314,6 +335,7 @@ SweepResult api::sweep(const SweepOptions& options, SweepListener& listener) try
         for (const Diagnostic& warning : candidate.warnings) relay.warn(warning);
         if (!candidate.failure.empty()) listener.failed(candidate, candidate.failure);
     }
+    relay.rethrow();
 
     Sweep run(options.shard, engine, std::move(store), listener, relay);
     if (options.times_again) run.forget_timings();

@@ -74,7 +74,8 @@ bool needs_measuring(const ResultStore& store, const Candidate& candidate) {
     return candidate.failure.empty() && (!store.score(candidate).read().value || needs_timing(store, candidate));
 }
 
-void measure_candidate(const ResultStore& store, const Candidate& candidate, const PlanOptions& engine) {
+void measure_candidate(const ResultStore& store, const Candidate& candidate, const PlanOptions& engine,
+                       Listener& listener) {
     const ResultFile<Latency> latency = store.latency(candidate);
     const ResultFile<UntrainedScore> score = store.score(candidate);
     saving_failure(latency, [&] {
@@ -85,7 +86,8 @@ void measure_candidate(const ResultStore& store, const Candidate& candidate, con
         if (!score.read().value) score.write(score_of(graph, *parameters, store.settings.nwot_images, engine.threads));
         if (!needs_timing(store, candidate)) return;
         const auto plan = std::make_shared<const Plan>(graph, *parameters, engine);
-        latency.write(measure_latency(plan, model.letter_box(), store.settings.timing));
+        if (const auto timed = measure_latency(plan, model.letter_box(), store.settings.timing, listener))
+            latency.write(*timed);
     });
 }
 

@@ -16,7 +16,8 @@ std::unique_ptr<ParameterStore> untrained_parameters(const Graph& graph);
 bool needs_measuring(const ResultStore& store, const Candidate& candidate);
 
 /// Makes and saves whichever is missing. A failure is saved, and then thrown.
-void measure_candidate(const ResultStore& store, const Candidate& candidate, const PlanOptions& engine);
+void measure_candidate(const ResultStore& store, const Candidate& candidate, const PlanOptions& engine,
+                       Listener& listener);
 
 /// Trains a candidate, or goes on from its last checkpoint, and saves its accuracy unless the listener stops it. A
 /// failure is saved, and then thrown.

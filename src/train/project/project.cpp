@@ -146,6 +146,7 @@ void check_class_choices(const std::vector<ClassChoice>& choices) {
 
 NewResult api::new_project(const NewOptions& options, Listener& listener) try {
     const int threads = plan_options({.threads = options.threads}).threads;
+    if (options.folder.empty()) throw Error("no labelled folder is given", "name the one that holds images and labels");
     check_class_choices(options.classes);
     check_destination(options.out, options.folder);
     const BaseNetwork base = find_base_network(options.base, wanted_size(options));
