@@ -37,7 +37,7 @@ target_link_libraries(failing_disk PRIVATE ${CMAKE_DL_LIBS})
 
 # The kernels' tests again, under AddressSanitizer. It compiles the backends a second time, so it is built on request.
 set(kernel_sources ${library_sources} ${test_sources})
-list(FILTER kernel_sources INCLUDE REGEX "/(src|tests)/(core|graph|backends)/|/src/int8/bytes")
+list(FILTER kernel_sources INCLUDE REGEX "/(src|tests)/(core|graph|backends)/|/src/int8/[a-z]+\\.cpp")
 add_executable(sanitized_tests EXCLUDE_FROM_ALL ${kernel_sources} backends/cuda/emulator.cpp support/files.cpp)
 target_include_directories(sanitized_tests PRIVATE ../src)
 # The library gives the rest of what they call, such as the resizing.

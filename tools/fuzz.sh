@@ -12,7 +12,7 @@ shift
 cmake -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DDUSKNET_FUZZ=ON
 cmake --build build/fuzz --target fuzzer
 # The sections and keys, which would take long to guess.
-grep -ohE '"[A-Za-z0-9_]+"' src/layers/* src/train/settings.cpp src/dataset/import/* | sort -u >build/fuzz/words
+grep -ohE '"[A-Za-z0-9_]+"' src/layers/* src/heads/* src/train/settings.cpp src/dataset/import/* | sort -u >build/fuzz/words
 
 # The parsers read files, and a disk would set the pace.
 scratch=$(mktemp -d -p /dev/shm)
