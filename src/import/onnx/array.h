@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace dusknet::importer {
+
+using Integers = std::vector<int64_t>;
+
+int64_t product(std::span<const int64_t> factors);
+
+/// "1x3x640x640", or "a scalar"
+std::string shape_text(std::span<const int64_t> shape);
+
+/// A row-major tensor of any rank, which never changes. Copies share the values. Every floating-point type is held as
+/// float, and every integer and boolean as int64_t.
+class Array {
+public:
+    Array() = default;
+    Array(Integers shape, std::vector<float> values);
+    Array(Integers shape, Integers values);
+
+    /// Floats that stay where they are for as long as `owner` lives.
+    Array(Integers shape, const float* values, std::shared_ptr<const void> owner);
+
+    const Integers& shape() const { return shape_; }
+    int rank() const { return static_cast<int>(shape_.size()); }
+    int64_t count() const { return product(shape_); }
+    bool is_integer() const { return is_integer_; }
+
+    /// Each throws for an array of the other type.
+    std::span<const float> floats() const;
+    std::span<const int64_t> integers() const;
+
+    /// The same values. Throws unless `shape` holds as many.
+    Array reshaped(Integers shape) const;
+
+private:
+    Integers shape_{0};
+    bool is_integer_ = false;
+    std::shared_ptr<const void> values_;
+};
+
+}  // namespace dusknet::importer
