@@ -82,6 +82,8 @@ private:
         if constexpr (heads::has_objectness<Decoder>) {
             if (decoder.class_encoding() == ClassEncoding::unbounded) return no_limit;
             if (!decoder.objectness_is_logit()) return threshold_;
+            if (decoder.class_encoding() == ClassEncoding::logit_of_square)
+                return logit_floor(threshold_ * std::abs(threshold_));
         }
         return logit_floor(threshold_);
     }

@@ -22,6 +22,11 @@ inline Symbol operator+(const Symbol& a, float b) { return b == 0 ? a : a + numb
 inline Symbol operator-(const Symbol& a, float b) { return a + -b; }
 inline Symbol operator*(const Symbol& a, float b) { return b == 1 ? a : a * number(b); }
 
+// As those of <cmath>, for formulas that call them unqualified.
+inline Symbol sqrt(const Symbol& x) { return call("Sqrt", {x}); }
+inline Symbol sin(const Symbol& x) { return call("Sin", {x}); }
+inline Symbol cos(const Symbol& x) { return call("Cos", {x}); }
+
 inline Symbol reshape(const Symbol& x, const Integers& dimensions) {
     return call("Reshape", {x, x.builder->integers(dimensions)});
 }

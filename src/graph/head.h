@@ -35,6 +35,45 @@ struct FeederSize {
     int64_t for_classes(int64_t classes) const { return repeats * (classes + others); }
 };
 
+/// A box's mask is where the sum of the prototypes, weighted by the box's coefficients, is above 0.
+struct MaskBranch {
+    ValueId coefficients = 0;
+    ValueId prototypes = 0;
+};
+
+/// A keypoint lies raw × `scale` + `offset` cells from its cell's corner.
+struct KeypointBranch {
+    ValueId input = 0;
+    int count = 0;   // of one box
+    int values = 0;  // of one keypoint: x, y and perhaps the logit of its score
+    float scale = 0;
+    float offset = 0;
+};
+
+struct AngleBranch {
+    ValueId input = 0;
+    bool is_logit = false;  // else it is in radians
+    float origin = 0;       // the point in a cell, from 0 to 1 along both axes, about which the cell's box turns
+};
+
+/// What a head predicts besides boxes and scores. Each branch is a tensor of its own, on the head's grid.
+struct Extras {
+    std::optional<MaskBranch> masks;
+    std::optional<KeypointBranch> keypoints;
+    std::optional<AngleBranch> angles;
+
+    bool any() const { return masks || keypoints || angles; }
+
+    /// Calls `visit` with each tensor's id, which it may change.
+    template <class Visit>
+    void for_each_tensor(const Visit& visit) {
+        if (masks) visit(masks->coefficients);
+        if (masks) visit(masks->prototypes);
+        if (keypoints) visit(keypoints->input);
+        if (angles) visit(angles->input);
+    }
+};
+
 /// What a head's section leaves in the graph. The fields here are those of any head, and heads/heads.h asks the rest of
 /// its kind.
 struct Head {
@@ -43,8 +82,10 @@ struct Head {
     Size grid;
     int boxes_per_cell = 1;
     std::vector<Anchor> anchors;       // none, or one for each box of a cell
-    std::optional<FeederSize> feeder;  // none if the section has convolutions of its own
+    std::optional<FeederSize> feeder;  // none if the section has branches, its own or listed ones
+    std::optional<int> scores_layer;   // the listed branch that has a filter for each class
     std::optional<int> scale;          // its place, if the section leaves a head for each of its scales
+    Extras extras;
     OverlapRule overlap;
     bool outputs_its_input = false;  // only then may a later layer read it
     int layer = 0;

@@ -1,5 +1,7 @@
 #include "heads/anchor_free.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <iterator>
@@ -7,6 +9,8 @@
 #include <tuple>
 #include <utility>
 
+#include "heads/anchor_based.h"
+#include "heads/branches.h"
 #include "heads/loss_parts.h"
 #include "layers/block.h"
 #include "layers/parts.h"
@@ -149,7 +153,7 @@ double box_loss(const AnchorFreeHead& kind, const AssignedCell& cell, float weig
         return Box{scaled.x, scaled.y, std::max(scaled.width, least), std::max(scaled.height, least)};
     };
     const auto distances = mean_bins<ScalarMath, box_sides>([&](int channel) { return logits[channel]; }, 0, bins);
-    const Box box = in_cells(AnchorFreeHead::Decoder::box_around(cell.prior, distances));
+    const Box box = in_cells(kind.decoder.box_around(cell.prior, distances));
     const Box target = in_cells(box_of(*cell.label));
     const float x = cell.prior.column + 0.5F;
     const float y = cell.prior.row + 0.5F;
@@ -170,38 +174,82 @@ double box_loss(const AnchorFreeHead& kind, const AssignedCell& cell, float weig
     return cost;
 }
 
-}  // namespace
+/// Where in a cell its distances start, at a scale with this grid.
+float origin_in_cell(std::string_view origin, Size grid, Size input) {
+    if (origin == "corner") return 0;
+    const float pixel = static_cast<float>(grid.width) / static_cast<float>(input.width);
+    return origin == "pixel_centre" ? (1 - pixel) / 2 : 0.5F;
+}
 
-ValueId AnchorFreeHead::read(LayerContext& layer) {
-    layers::Block block(layer);
-    Keys& section = layer.keys();
-    section.require("classes");
-    const int classes = section.integer("classes", 1, limits::channels);
-    AnchorFreeHead kind{.decoder = {.bins = section.integer("bins", 16, {2, 256})},
-                        .keys = read_aligned_loss(layer.training_keys())};
-    const std::vector<ValueId> sources = layer.sources("layers");
-    if (sources.size() > limits::scales) layer.fail("layers", "has too many scales", "list 8 layers at most");
-    for (const ValueId source : sources) kind.grids.push_back(layer.shape(source).size());
-    kind.least_class_filters = layer.shape(sources.front()).channels;
-    const int box_filters = std::max(kind.decoder.first_class(), kind.least_class_filters / 4);
-
-    const auto branch = [&](ValueId source, int filters, int outputs) {
+/// Gives `kind` branches of its own on `source`.
+void add_branches(LayerContext& layer, layers::Block& block, ValueId source, int classes, AnchorFreeHead& kind) {
+    const auto branch = [&](int filters, int outputs) {
         return layers::project(layer, block.convolve(block.convolve(source, {filters, 3}), {filters, 3}), outputs);
     };
     const auto next_array = [&] { return static_cast<ParameterId>(layer.graph().parameters.size()); };
+    const int box_channels = kind.decoder.first_class();
+    kind.box_branch = branch(std::max(box_channels, kind.least_class_filters / 4), box_channels);
+    kind.class_arrays.begin = next_array();
+    kind.class_branch = branch(class_filters(kind, classes), classes);
+    kind.class_arrays.end = next_array();
+}
+
+}  // namespace
+
+ValueId AnchorFreeHead::read(LayerContext& layer) {
+    Keys& section = layer.keys();
+    const bool lists_branches = section.has("boxes") || section.has("scores");
+    if (lists_branches && section.has("layers"))
+        layer.fail("layers", "has layers as well as boxes or scores", "give either layers, or boxes and scores");
+    std::optional<layers::Block> block;
+    if (!lists_branches) block.emplace(layer);
+    section.require("classes");
+    const int classes = section.integer("classes", 1, limits::channels);
+    const int bins = section.integer("bins", 16, {1, 256});
+    const std::string_view origin = section.choice("origin", {"centre", "pixel_centre", "corner"});
+    AnchorFreeHead kind{.decoder = {.bins = bins}, .keys = read_aligned_loss(layer.training_keys())};
+    const std::vector<ValueId> sources = read_scales(layer, lists_branches ? "boxes" : "layers");
+    kind.grids = grids_of(layer, sources);
+    kind.least_class_filters = layer.shape(sources.front()).channels;
+    std::vector<ValueId> scores;
+    if (lists_branches) {
+        read_branch(layer, "boxes", kind.grids, kind.decoder.first_class(), fmt::format("4 sides × bins={}", bins));
+        scores = read_scores(layer, kind.grids, classes);
+    }
+    const std::vector<Extras> extras = read_extras(layer, kind.grids, 1, kind.decoder.origin);
+
     std::vector<ValueId> raw;
     for (int scale = 0; scale < std::ssize(sources); ++scale) {
-        kind.box_branch = branch(sources[scale], box_filters, kind.decoder.first_class());
-        kind.class_arrays.begin = next_array();
-        kind.class_branch = branch(sources[scale], class_filters(kind, classes), classes);
-        kind.class_arrays.end = next_array();
-        raw.push_back(layer.add_head({.kind = kind, .classes = classes, .grid = kind.grids[scale], .scale = scale},
-                                     layer.emit(Concat{}, {kind.box_branch, kind.class_branch})));
+        Head head{.classes = classes, .grid = kind.grids[scale], .scale = scale, .extras = extras[scale]};
+        kind.decoder.origin = origin_in_cell(origin, head.grid, layer.shape(Graph::input).size());
+        if (head.extras.angles) head.extras.angles->origin = kind.decoder.origin;
+        if (block) {
+            add_branches(layer, *block, sources[scale], classes, kind);
+        } else {
+            kind.box_branch = sources[scale];
+            kind.class_branch = scores[scale];
+            head.scores_layer = layer_of(layer, scores[scale]);
+        }
+        head.kind = kind;
+        raw.push_back(layer.add_head(std::move(head), layer.emit(Concat{}, {kind.box_branch, kind.class_branch})));
     }
     return raw.front();
 }
 
+std::string AnchorFreeHead::fingerprint() const {
+    // An exact origin would tie the file to a size, if the input is no multiple of the stride.
+    if (decoder.origin != Decoder{}.origin) return decoder.origin == 0 ? "corner" : "pixel_centre";
+    return AnchorDecoder{}.fingerprint();  // as version 1 of the int8 file has it
+}
+
+void AnchorFreeHead::check_trainable(Keys& section, const Section* /*previous*/) const {
+    if (decoder.bins == 1) section.reject("bins", "has bins=1, and so can run but not train", "use 2 bins or more");
+    if (decoder.origin != Decoder{}.origin)
+        section.reject("origin", "can train only with origin=centre", "remove the origin");
+}
+
 void AnchorFreeHead::resize_for_classes(const Head& head, int classes, std::span<ParameterSpec> arrays) const {
+    if (head.scores_layer) return;
     const std::span<ParameterSpec> branch = arrays.subspan(class_arrays.begin, class_arrays.size());
     const int filters = class_filters(*this, classes);
     bool reads_source = true;

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "heads/kind.h"
@@ -30,43 +31,48 @@ struct AssignedCell {
     float score = 0;    // the one that it should give the label's class, and the weight of its box in the loss
 };
 
-/// YOLOv8's head. Each of its `layers` is a scale, with a branch for the boxes and one for the classes, whose outputs
-/// side by side are the input of that scale's `Head`.
+/// YOLOv8's head. Each scale has a branch for the boxes and one for the classes, whose outputs side by side are the
+/// input of that scale's `Head`. The section lists those branches, or adds them to each of its `layers`.
 struct AnchorFreeHead {
     static constexpr HeadTraits traits{.section = "anchor_free", .keeps_adam_rate = true};
 
-    /// A cell has `bins` logits for the distance, in cells, from its centre to each side of its box.
+    /// A cell has `bins` logits for the distance, in cells, from its origin to each side of its box. With one bin,
+    /// it has the distance itself.
     struct Decoder {
         static constexpr int sides = 4;  // left, top, right, bottom
 
         int bins = 0;
+        float origin = 0.5F;  // within the cell, along both axes
 
         constexpr int first_class() const { return sides * bins; }
 
         template <class Math, class Value>
         constexpr BasicBox<Value> box(const auto& raw, const Prior<Value>& prior) const {
+            if (bins == 1) return box_around(prior, std::array<Value, sides>{raw(0), raw(1), raw(2), raw(3)});
             return box_around(prior, mean_bins<Math, sides>(raw, 0, bins));
         }
 
         template <class Value>
-        static constexpr BasicBox<Value> box_around(const Prior<Value>& prior,
-                                                    const std::array<Value, sides>& distances) {
+        constexpr BasicBox<Value> box_around(const Prior<Value>& prior,
+                                             const std::array<Value, sides>& distances) const {
             const auto& [left, top, right, bottom] = distances;
             const auto [columns, rows] = prior.grid;
-            return {as_fraction(prior.column + (right - left + 1.0F) * 0.5F, columns),
-                    as_fraction(prior.row + (bottom - top + 1.0F) * 0.5F, rows), as_fraction(left + right, columns),
-                    as_fraction(top + bottom, rows)};
+            return {as_fraction(prior.column + (right - left + 2 * origin) * 0.5F, columns),
+                    as_fraction(prior.row + (bottom - top + 2 * origin) * 0.5F, rows),
+                    as_fraction(left + right, columns), as_fraction(top + bottom, rows)};
         }
     } decoder;
 
     TaskAlignedLoss keys;
     std::vector<Size> grids;      // of every scale
     int least_class_filters = 0;  // the class branch is wider if there are many classes
-    Range class_arrays;           // its parameters
+    Range class_arrays;           // its parameters, if it is the section's own
     ValueId box_branch = 0;
     ValueId class_branch = 0;
 
     static ValueId read(LayerContext& layer);
+    std::string fingerprint() const;
+    void check_trainable(Keys& section, const Section* previous) const;
     void resize_for_classes(const Head& head, int classes, std::span<ParameterSpec> arrays) const;
     std::vector<InitialBiases> initial_biases(const Head& head) const;
     double loss(const Head& head, const LossInput& input, View delta) const;

@@ -55,6 +55,9 @@ void resize_for_classes(const Graph& graph, const Head& head, int classes, std::
     heads::visit(head, [&]<class Kind>(const Kind& kind) {
         if constexpr (requires { &Kind::resize_for_classes; }) kind.resize_for_classes(head, classes, arrays);
     });
+    for (ParameterSpec& spec : arrays) {
+        if (spec.layer == head.scores_layer) spec.rows += classes - head.classes;
+    }
     if (!head.feeder) return;
     const auto feeder = std::ranges::find(graph.layers, head.input, &Layer::output) - graph.layers.begin();
     for (ParameterSpec& spec : arrays) {
@@ -70,6 +73,11 @@ std::vector<Setting> anchor_settings(const Head& head, std::span<const Anchor> a
 }
 
 void check_trainable(const Head& head, Keys& keys, const Section* previous) {
+    if (head.scale > 0) return;  // the scales share one section
+    for (const std::string_view key : {"masks", "keypoints", "angles"}) {
+        if (!head.extras.any() || !keys.has(key)) continue;
+        keys.reject(key, fmt::format("has {}, and so {}", key, cannot_train), "train a network that only gives boxes");
+    }
     heads::visit(head, [&]<class Kind>(const Kind& kind) {
         if constexpr (!has_loss<Kind>) keys.reject({}, cannot_train, std::string(Kind::traits.no_loss_remedy));
         if (std::ranges::any_of(head.anchors, [](Anchor anchor) { return anchor.width == 0 || anchor.height == 0; })) {

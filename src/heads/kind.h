@@ -22,6 +22,8 @@
 ///     loss, check_trainable, initial_biases, anchor_settings, fingerprint
 ///     resize_for_classes                    if the section has convolutions of its own
 ///
+/// A section that lists earlier layers as its branches, or has masks, keypoints or angles, reads them with branches.h.
+///
 /// A decoder is written once, for one box (ScalarMath) and for all boxes at once (the export's symbolic tensors). The
 /// numbers of a box are its entries, and `raw(entry)` reads one. The class scores come last.
 ///
@@ -88,9 +90,10 @@ constexpr Value as_fraction(const Value& length, int cells) {
 
 enum class ClassEncoding {
     logit,
-    softmax,      // logits of one distribution over the classes
-    probability,  // already from 0 to 1
-    unbounded     // a score can exceed its objectness, so no box can be passed over
+    logit_of_square,  // as the objectness then is, so that a score is the geometric mean of two logistics
+    softmax,          // logits of one distribution over the classes
+    probability,      // already from 0 to 1
+    unbounded         // a score can exceed its objectness, so no box can be passed over
 };
 
 template <class Decoder>
@@ -111,6 +114,8 @@ constexpr int channel_of(const auto& decoder, int classes, int slot, int entry) 
 /// What multiplies a box's confidence, from a class's entry. Any softmax comes before this.
 template <class Math>
 constexpr typename Math::Value likelihood(ClassEncoding encoding, const typename Math::Value& value) {
+    using std::sqrt;
+    if (encoding == ClassEncoding::logit_of_square) return sqrt(Math::logistic(value));
     return encoding == ClassEncoding::logit ? Math::logistic(value) : value;
 }
 

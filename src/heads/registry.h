@@ -7,6 +7,7 @@
 #include "heads/gaussian_yolo.h"
 #include "heads/region.h"
 #include "heads/yolo.h"
+#include "heads/yolox.h"
 
 // The kinds of head. Only what needs code for each kind includes this: heads.cpp, and decoding on the CPU, on the GPU
 // and in the export.
@@ -16,7 +17,7 @@ namespace dusknet::heads {
 template <class... Kind>
 struct KindList {};
 
-using Kinds = KindList<AnchorFreeHead, DetectionHead, GaussianYoloHead, RegionHead, YoloHead>;
+using Kinds = KindList<AnchorFreeHead, DetectionHead, GaussianYoloHead, RegionHead, YoloHead, YoloxHead>;
 
 template <class Visitor, class First, class... Rest>
 auto visit_among(KindList<First, Rest...> /*kinds*/, const Head& head, const Visitor& visitor) {

@@ -8,6 +8,8 @@
 #include <numeric>
 #include <utility>
 
+#include "heads/branches.h"
+
 namespace dusknet::heads {
 namespace {
 
@@ -229,6 +231,7 @@ ValueId YoloHead::read(LayerContext& layer) {
     Head head;
     YoloHead kind = read_keys(layer, head, Entries::first_class);
     kind.decoder.new_coords = new_coords;
+    head.extras = read_extras(layer, {&head.grid, 1}, head.boxes_per_cell, 0.5F).front();
     head.kind = std::move(kind);
     return add_head(layer, std::move(head));
 }

@@ -146,7 +146,10 @@ Graph with_rounding(const Graph& graph, const std::vector<std::optional<QuantPar
         if (rounded[node.output]) as_written[node.output] = in_bytes(node.output, layer);
     }
     for (Layer& layer : result.layers) layer.output = as_written[layer.output];
-    for (Head& head : result.heads) head.input = as_written[head.input];
+    for (Head& head : result.heads) {
+        head.input = as_written[head.input];
+        head.extras.for_each_tensor([&](ValueId& value) { value = as_written[value]; });
+    }
     for (ValueId& output : result.outputs) output = as_written[output];
     return result;
 }

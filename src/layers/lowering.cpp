@@ -54,6 +54,11 @@ void add_layer(Lowering& lowering, const Cfg& cfg, std::vector<bool>& in_doubt) 
 
 void choose_outputs(Graph& graph) {
     for (const Head& head : graph.heads) graph.outputs.push_back(head.input);
+    for (Head& head : graph.heads) {
+        head.extras.for_each_tensor([&](ValueId value) {
+            if (std::ranges::count(graph.outputs, value) == 0) graph.outputs.push_back(value);
+        });
+    }
     if (graph.outputs.empty()) graph.outputs.push_back(graph.layers.back().output);
 }
 

@@ -18,7 +18,7 @@ class Network {
 public:
     explicit Network(const Model& model)
         : session_(std::make_shared<const Plan>(model.lower(model.size()), model.parameters(), PlanOptions{})),
-          output_(graph().shape(graph().outputs.back())) {}
+          output_(graph().shape(last_output())) {}
 
     Shape input() const { return graph().shape(Graph::input); }
 
@@ -27,7 +27,7 @@ public:
         has_prediction_ = false;  // a failure must not leave the previous image's boxes
         resize_floats(view_of(picture), fit, session_.input(), session_.thread_pool());
         session_.forward();
-        copy(session_.output(graph().outputs.back()), output_.view());
+        copy(session_.output(last_output()), output_.view());
         has_prediction_ = true;
         return output_.values.data();
     }
@@ -54,6 +54,7 @@ public:
     }
 
 private:
+    ValueId last_output() const { return graph().heads.empty() ? graph().outputs.back() : graph().heads.back().input; }
     const Graph& graph() const { return session_.plan().graph(); }
 
     Session session_;

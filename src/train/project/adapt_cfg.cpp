@@ -79,6 +79,10 @@ void set_classes(CfgEditor& editor, const Cfg& cfg, const Head& head, int64_t cl
     }
 }
 
+void set_filters(CfgEditor& editor, const Section& section, int64_t filters) {
+    if (section.find("filters") != nullptr) editor.set(section, "filters", std::to_string(filters));
+}
+
 /// Whether it is one of cfg/families, or like them, and starts from scratch. Their own learning rate is for Adam too,
 /// and they learn much sooner with it than with the recipe's.
 bool keeps_its_rate(const BaseNetwork& base, const Graph& graph) {
@@ -122,6 +126,7 @@ NewCfg adapt_cfg(const BaseNetwork& base, const Collection& collection, const Re
         editor.set(cfg.net, setting.key, setting.value);
     }
     for (const Head& head : graph.heads) {
+        if (head.scores_layer) set_filters(editor, cfg.layers[*head.scores_layer], std::ssize(collection.names));
         if (head.scale > 0) continue;  // the scales share one section
         const Section& section = cfg.layers[head.layer];
         set_classes(editor, cfg, head, std::ssize(collection.names));
