@@ -29,7 +29,7 @@ endfunction()
 
 # Sources are found by folder, so that a new layer or command needs no change here.
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER library_sources EXCLUDE REGEX "/src/(darknet/c_api|cli|export|python|backends/cpu/simd|backends/cuda/nvidia)/")
+list(FILTER library_sources EXCLUDE REGEX "/src/(darknet/c_api|cli|export|import/onnx|python|backends/cpu/simd|backends/cuda/nvidia)/")
 add_library(dusknet STATIC ${library_sources})
 dusknet_make_shareable(dusknet)
 target_include_directories(dusknet PUBLIC src)

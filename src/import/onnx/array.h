@@ -10,7 +10,14 @@ namespace dusknet::importer {
 
 using Integers = std::vector<int64_t>;
 
+constexpr int max_rank = 8;
+constexpr int64_t max_array_values = int64_t{1} << 27;
+
+/// The nearest int64_t, if the product is none.
 int64_t product(std::span<const int64_t> factors);
+
+/// How many values an array of `shape` holds. Throws if an extent is negative or the array would pass a limit.
+int64_t checked_count(std::span<const int64_t> shape);
 
 /// "1x3x640x640", or "a scalar"
 std::string shape_text(std::span<const int64_t> shape);
@@ -34,6 +41,10 @@ public:
     /// Each throws for an array of the other type.
     std::span<const float> floats() const;
     std::span<const int64_t> integers() const;
+
+    /// Converted if need be. A float loses its fraction.
+    Array as_floats() const;
+    Array as_integers() const;
 
     /// The same values. Throws unless `shape` holds as many.
     Array reshaped(Integers shape) const;

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "import/onnx/array.h"
+#include "import/onnx/element_type.h"
 
 namespace dusknet::importer {
 
@@ -37,11 +38,16 @@ struct Port {
     std::string name;
     Integers shape;  // `any` where the file leaves an extent open; empty if it states none
     bool is_integer = false;
+    ElementType type = ElementType::float32;
+    std::vector<std::string> extent_names;  // one for each extent; empty where the file gives none
 };
 
 /// An ONNX file as plain data. Each node comes after those whose outputs it reads, and no value is written twice.
 struct OnnxFile {
     std::string producer;
+    std::string graph_name;
+    std::string description;
+    int64_t version = 0;  // of the model, as its author counts
     std::map<std::string, std::string, std::less<>> metadata;
     std::vector<Port> inputs;  // without the weights that some files list there
     std::vector<Port> outputs;
@@ -49,6 +55,11 @@ struct OnnxFile {
     std::vector<OnnxNode> nodes;                       // without the Constant nodes
 };
 
+constexpr int64_t max_file_bytes = (int64_t{1} << 31) - 1;  // as in protobuf
+constexpr int64_t max_file_values = int64_t{1} << 29;       // in all its constants, external ones too
+constexpr size_t max_nodes = 100'000;
+
+/// A QuantizeLinear node gets the type of its zero point as `output_dtype`, since an Array does not keep it.
 /// Throws if the file is not ONNX, is damaged, or passes a limit. External weights must lie in its own folder.
 OnnxFile read_onnx_file(const std::filesystem::path& path);
 

@@ -1,11 +1,12 @@
-option(DUSKNET_ONNX "Build the ONNX export, which needs protobuf" ON)
+option(DUSKNET_ONNX "Read and write ONNX files, which needs protobuf" ON)
+file(GLOB onnx_sources CONFIGURE_DEPENDS src/export/*.cpp src/import/onnx/*.cpp)
 if(NOT DUSKNET_ONNX)
-  target_sources(dusknet PRIVATE src/export/export.cpp src/export/without_onnx.cpp)
+  list(FILTER onnx_sources INCLUDE REGEX "/(without_onnx|export|array|element_type|foreign|node)\\.cpp$")
+  target_sources(dusknet PRIVATE ${onnx_sources})
   return()
 endif()
-file(GLOB export_sources CONFIGURE_DEPENDS src/export/*.cpp)
-list(FILTER export_sources EXCLUDE REGEX "/without_onnx\\.cpp$")
-target_sources(dusknet PRIVATE ${export_sources})
+list(FILTER onnx_sources EXCLUDE REGEX "/without_onnx\\.cpp$")
+target_sources(dusknet PRIVATE ${onnx_sources})
 
 # ONNX's messages are generated from its own definitions for protobuf's lite runtime.
 find_package(Protobuf REQUIRED)
