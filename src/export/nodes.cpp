@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <functional>
+#include <numbers>
 #include <numeric>
 
 #include "core/error.h"
@@ -29,7 +30,9 @@ Symbol activated(Activation kind, const Symbol& x) {
     switch (kind) {
         case Activation::elu: return call("Elu", {x});
         case Activation::tanh: return call("Tanh", {x});
-        case Activation::hard_swish: return x * call("HardSigmoid", {x}, {{"alpha", 1.0F / 6}, {"beta", 0.5F}});
+        case Activation::hard_sigmoid: return call("HardSigmoid", {x}, {{"alpha", 1.0F / 6}, {"beta", 0.5F}});
+        case Activation::hard_swish: return x * activated(Activation::hard_sigmoid, x);
+        case Activation::gelu_erf: return x * (call("Erf", {x / number(std::numbers::sqrt2_v<float>)}) + 1.0F) * 0.5F;
         case Activation::mish: return x * call("Tanh", {call("Softplus", {x})});
         default: return activate<SymbolMath>(kind, x);
     }
@@ -192,6 +195,43 @@ struct NodeWriter {
         const Symbol no_region{.builder = &builder};  // an empty name leaves an optional input out
         return call("Resize", {in[0], no_region, builder.floats(std::vector{1.0F, 1.0F, factor, factor}, {4})},
                     {{"mode", "nearest"}, {"coordinate_transformation_mode", "asymmetric"}, {"nearest_mode", "floor"}});
+    }
+
+    Symbol operator()(const Resize& op) const {
+        const Symbol absent{.builder = &builder};
+        const std::vector<Symbol> inputs =
+            op.scale_x > 0
+                ? std::vector{in[0], absent, builder.floats(std::vector{1.0F, 1.0F, op.scale_y, op.scale_x}, {4})}
+                : std::vector{in[0], absent, absent, builder.integers(dimensions_of(out))};
+        return call("Resize", inputs,
+                    {{"mode", op.mode == Resize::Mode::nearest ? "nearest" : "linear"},
+                     {"coordinate_transformation_mode", Resize::coordinates_names[static_cast<int>(op.coordinates)]},
+                     {"nearest_mode", Resize::rounding_names[static_cast<int>(op.rounding)]}});
+    }
+
+    Symbol operator()(const Prelu& op) const {
+        if (!op.slopes) return call("LeakyRelu", in, {{"alpha", op.slope}});
+        return call("PRelu", {in[0], parameter(*op.slopes, {out.channels, 1, 1})});
+    }
+
+    /// Written out, since LayerNormalization came after opset 13.
+    Symbol operator()(const LayerNorm& op) const {
+        const auto mean = [](const Symbol& x) { return call("ReduceMean", {x}, {{"axes", Integers{channel_axis}}}); };
+        const Symbol centred = in[0] - mean(in[0]);
+        const Symbol normalised = centred / call("Sqrt", {mean(centred * centred) + op.epsilon});
+        const auto [factors, offsets] = fold(op, out.channels, parameters);
+        const Symbol scaled = normalised * builder.floats(factors, {out.channels, 1, 1});
+        return scaled + builder.floats(offsets, {out.channels, 1, 1});
+    }
+
+    Symbol operator()(const Attention& op) const {
+        const Symbol areas = reshape(in[0], {op.heads, op.queries(1), op.areas, op.area_pixels(out)});
+        const Symbol pixels = transpose(areas, {0, 2, 3, 1});  // [head][area][pixel][channel]
+        const Symbol queries = slice(pixels, 3, op.queries(0), op.key_size);
+        const Symbol keys = transpose(slice(pixels, 3, op.keys(0), op.key_size), {0, 1, 3, 2});
+        const Symbol weights = softmax(call("MatMul", {queries, keys}) * op.scale);
+        const Symbol values = call("MatMul", {weights, slice(pixels, 3, op.values(0), op.value_size)});
+        return as_output(transpose(values, {0, 3, 1, 2}));
     }
 
     Symbol operator()(const Softmax& op) const {

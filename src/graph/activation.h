@@ -30,9 +30,11 @@ enum class Activation {
     lhtan,
     plse,
     stair,
-    hard_swish
+    hard_swish,
+    hard_sigmoid,
+    gelu_erf
 };
-constexpr int activation_count = static_cast<int>(Activation::hard_swish) + 1;
+constexpr int activation_count = static_cast<int>(Activation::gelu_erf) + 1;
 
 /// min(max(x, slope * x), cap): the common activations in one cheap form. It never decreases, so it may as well come
 /// after a max pool as before it.
@@ -85,6 +87,7 @@ template <class Math>
         case Activation::logistic: return Math::logistic(x);
         case Activation::swish: return x * Math::logistic(x);
         case Activation::hard_swish: return x * clamp(x * (1.0F / 6) + 0.5F, 0, 1);
+        case Activation::hard_sigmoid: return clamp(x * (1.0F / 6) + 0.5F, 0, 1);
         case Activation::mish: {
             // tanh(ln(1 + e)) = n / (n + 2) with n = e (e + 2): one exponential, and no logarithm
             const Value e = Math::exp(at_most(x, 20));
@@ -96,6 +99,14 @@ template <class Math>
         case Activation::elu: return at_least(x, 0) + (Math::exp(at_most(x, 0)) - 1.0F);
         case Activation::selu: return (at_least(x, 0) + (Math::exp(at_most(x, 0)) - 1.0F) * 1.6732F) * 1.0507F;
         case Activation::gelu: return x * Math::logistic(x * (x * x * 0.035677F + 0.797885F) * 2.0F);
+        case Activation::gelu_erf: {
+            // The tail of the normal distribution beyond |x|, by Abramowitz and Stegun's 7.1.26, good to 10^-7
+            const Value distance = at_most(Math::max(x, x * -1.0F), 10);
+            const Value t = Math::constant(1) / (distance * 0.231641888F + 1.0F);
+            const Value series =
+                (((t * 0.530702714F - 0.726576014F) * t + 0.71070687F) * t - 0.142248368F) * t + 0.127414796F;
+            return at_least(x, 0) - distance * t * series * Math::exp(distance * distance * -0.5F);
+        }
         case Activation::tanh: return Math::logistic(x * 2.0F) * 2.0F - 1.0F;
         case Activation::loggy: return Math::logistic(x) * 2.0F - 1.0F;
         case Activation::hardtan: return clamp(x, -1, 1);

@@ -122,6 +122,30 @@ private:
         pass(ActivationGradient{op.activation}, {delta_, as_rectifier(op.activation) ? node_.output : input()});
     }
 
+    void back(const Prelu& op) {
+        const Shape per_channel{shape(delta_).channels, 1, 1};
+        const ValueId above = emit(ActivationGradient{Activation::relu}, {delta_, input()});
+        const ValueId below = emit(Add{}, {emit(Affine{.factor = -1}, {above}), delta_});
+        if (op.slopes) postpone(ArrayGradient{*op.slopes}, {reduce(per_channel, {below, input()})});
+        give(0, [&] {
+            const ValueId sloped = op.slopes ? emit(Multiply{}, {below, emit(Constant{per_channel, *op.slopes}, {})})
+                                             : emit(Affine{.factor = op.slope}, {below});
+            return emit(Add{}, {sloped, above});
+        });
+    }
+
+    void back(const LayerNorm& op) {
+        const Shape per_channel{shape(delta_).channels, 1, 1};
+        ValueId delta = delta_;
+        if (op.bias) postpone(ArrayGradient{*op.bias}, {reduce(per_channel, {delta_})});
+        if (op.scale) {
+            const ValueId unscaled = emit(LayerNorm{op.epsilon}, {input()});
+            postpone(ArrayGradient{*op.scale}, {reduce(per_channel, {delta_, unscaled})});
+            delta = emit(Multiply{}, {delta_, emit(Constant{per_channel, *op.scale}, {})});
+        }
+        pass(LayerNormGradient{op.epsilon}, {delta, input()});
+    }
+
     void back(const Pool& op) {
         const Shape whole = shape(input());
         if (op.kind == Pool::Kind::mean && op.window == Window::covering(whole)) {
@@ -180,6 +204,8 @@ private:
     void back(const Affine& op) { pass(Affine{.factor = op.factor}, {delta_}); }
     void back(const Slice& op) { pass(Pad{shape(input()), op.channel, op.y, op.x}, {delta_}); }
     void back(const Pad& op) { pass(Slice{shape(input()), op.channel, op.y, op.x}, {delta_}); }
+    void back(const Resize& op) { pass(ResizeGradient{op, shape(input())}, {delta_}); }
+    void back(const Attention& op) { pass(AttentionGradient{op}, {delta_, input()}); }
     void back(const Dropout& op) { pass(op, {delta_}); }
 
     void back(const TrainingOp& op) {

@@ -12,9 +12,10 @@ namespace dusknet {
 namespace {
 
 bool has_parameters(const Op& op) {
+    if (const auto* prelu = std::get_if<Prelu>(&op)) return prelu->slopes.has_value();
     return std::visit(
         []<class Kind>(const Kind& /*kind*/) {
-            return is_one_of<Kind, Convolution, FusedConvolution, LocalConvolution, BatchNorm, Constant>;
+            return is_one_of<Kind, Convolution, FusedConvolution, LocalConvolution, BatchNorm, LayerNorm, Constant>;
         },
         op);
 }
@@ -43,7 +44,8 @@ Graph fuse_first_pools(Graph graph, int frozen_layers) {
     const std::vector<bool> trained = find_trained_values(graph, frozen_layers);
     for (const Node& fused : fuse(graph).nodes) {
         const auto* op = std::get_if<FusedConvolution>(&fused.op);
-        if (op == nullptr || !op->post_ops.max_pool || op->folded_norm || op->window.x.dilation > 1) continue;
+        if (op == nullptr || !op->post_ops.max_pool || op->folded_norm) continue;
+        if (op->window.y.dilation > 1 || op->window.x.dilation > 1) continue;
         if (fused.layers.front() < frozen_layers || trained[fused.inputs[0]]) continue;
         *std::ranges::find(graph.nodes, fused.output, &Node::output) = fused;
     }

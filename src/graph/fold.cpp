@@ -16,6 +16,16 @@ ChannelAffine fold(const BatchNorm& norm, int channels, const Parameters& parame
     return affine;
 }
 
+ChannelAffine fold(const LayerNorm& norm, int channels, const Parameters& parameters) {
+    return {norm.scale ? parameters.values(*norm.scale, channels) : std::vector<float>(channels, 1),
+            norm.bias ? parameters.values(*norm.bias, channels) : std::vector<float>(channels)};
+}
+
+ChannelAffine fold(const Prelu& op, int channels, const Parameters& parameters) {
+    return {op.slopes ? parameters.values(*op.slopes, channels) : std::vector<float>(channels, op.slope),
+            std::vector<float>(channels)};
+}
+
 FoldedWeights::FoldedWeights(const Convolution& op, int input_channels, const Parameters& parameters)
     : parameters_(parameters),
       weights_(op.weights),

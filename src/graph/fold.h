@@ -18,6 +18,12 @@ struct ChannelAffine {
 /// What a batch norm comes to at inference.
 ChannelAffine fold(const BatchNorm& norm, int channels, const Parameters& parameters);
 
+/// What a layer norm applies once it has normalised a pixel.
+ChannelAffine fold(const LayerNorm& norm, int channels, const Parameters& parameters);
+
+/// The factors are the slopes.
+ChannelAffine fold(const Prelu& op, int channels, const Parameters& parameters);
+
 /// Reads a convolution's weights and bias with its batch norm and its scales, if any, folded in.
 class FoldedWeights {
 public:

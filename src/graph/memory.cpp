@@ -91,7 +91,7 @@ std::vector<Block> measure_blocks(const Graph& graph, const std::vector<Part>& h
 
 bool may_work_in_place(const Op& op) {
     const auto is_element_wise = []<class Kind>(const Kind& /*kind*/) {
-        return is_one_of<Kind, Multiply, Add, FusedAdd, Affine, Dropout, ActivationGradient, NormGradient>;
+        return is_one_of<Kind, Multiply, Add, FusedAdd, Affine, Prelu, Dropout, ActivationGradient, NormGradient>;
     };
     const auto* training = std::get_if<TrainingOp>(&op);
     return training != nullptr ? std::visit(is_element_wise, *training) : std::visit(is_element_wise, op);

@@ -67,8 +67,8 @@ Shape shape_of(const Add& /*op*/, Inputs in) {
 }
 
 Shape shape_of(const Multiply& /*op*/, Inputs in) {
-    if ((in[1].channels != 1 && in[1].channels != in[0].channels) ||
-        (in[1].pixels() != 1 && in[1].size() != in[0].size())) {
+    const auto broadcasts = [&](int Shape::*extent) { return in[1].*extent == 1 || in[1].*extent == in[0].*extent; };
+    if (!broadcasts(&Shape::channels) || !broadcasts(&Shape::height) || !broadcasts(&Shape::width)) {
         throw Error(fmt::format("cannot multiply {} by {}", to_string(in[0]), to_string(in[1])));
     }
     return in[0];
@@ -100,6 +100,23 @@ Shape shape_of(const Upsample& op, Inputs in) {
             checked_extent(int64_t{in[0].width} * op.factor)};
 }
 
+Shape shape_of(const Resize& op, Inputs in) {
+    if (op.size.width < 1 || op.size.height < 1) {
+        throw Error(fmt::format("no pixel is left of {}", to_string(in[0].size())), "use a larger network size");
+    }
+    return {in[0].channels, op.size.height, op.size.width};
+}
+
+Shape shape_of(const Attention& op, Inputs in) {
+    if (op.queries(op.heads) != in[0].channels) {
+        throw Error(fmt::format("attention needs {} channels, not {}", op.queries(op.heads), in[0].channels));
+    }
+    if (in[0].pixels() % op.areas != 0) {
+        throw Error(fmt::format("{} areas do not divide the pixels of {}", op.areas, to_string(in[0].size())));
+    }
+    return {op.heads * op.value_size, in[0].height, in[0].width};
+}
+
 Shape shape_of(const Permute& op, Inputs in) {
     const int64_t viewed = std::accumulate(op.dimensions.begin(), op.dimensions.end(), int64_t{1}, std::multiplies());
     if (op.shape.count() != in[0].count() || (!op.dimensions.empty() && viewed != in[0].count())) {
@@ -120,7 +137,7 @@ Shape shape_of(const Constant& op, Inputs /*in*/) { return op.shape; }
 Shape shape_of(const TrainingOp& op, Inputs in) { return training_output_shape(op, in); }
 
 template <class ElementWise>
-requires is_one_of<ElementWise, BatchNorm, Activate, Affine, Quantize, NormalizeChannels> Shape
+requires is_one_of<ElementWise, BatchNorm, Activate, Affine, Quantize, NormalizeChannels, Prelu, LayerNorm> Shape
 shape_of(const ElementWise& /*op*/, Inputs in) {
     return in[0];
 }
@@ -143,6 +160,7 @@ Shape output_shape(const Op& op, Inputs inputs) {
 
 bool only_moves_values(const Op& op) {
     if (const auto* pool = std::get_if<Pool>(&op)) return pool->kind == Pool::Kind::max;
+    if (const auto* resize = std::get_if<Resize>(&op)) return resize->mode == Resize::Mode::nearest;
     return std::visit(
         []<class Kind>(const Kind& /*kind*/) { return is_one_of<Kind, Concat, Slice, Upsample, Permute>; }, op);
 }
@@ -162,6 +180,9 @@ double flops(const Op& op, Inputs inputs) {
             convolve(kind.window, kind.filters, 1);
         } else if constexpr (std::is_same_v<Kind, Chain>) {
             for (const Convolution& link : kind.links) convolve(link.window, link.filters, link.groups);
+        } else if constexpr (std::is_same_v<Kind, Attention>) {
+            const double pairs = static_cast<double>(shape.pixels()) * kind.area_pixels(shape);
+            total = 2 * pairs * kind.heads * (kind.key_size + kind.value_size);
         }
     };
     std::visit(count, op);

@@ -8,8 +8,10 @@
 #include "core/quant_params.h"
 #include "core/shape.h"
 #include "graph/activation.h"
+#include "graph/attention.h"
 #include "graph/batch_norm.h"
 #include "graph/parameters.h"
+#include "graph/resize.h"
 #include "graph/training_ops.h"
 #include "graph/window.h"
 
@@ -43,6 +45,19 @@ struct Activate {
     Activation activation = Activation::linear;
 };
 
+/// x, or where that is negative, x times a slope.
+struct Prelu {
+    float slope = 0;
+    std::optional<ParameterId> slopes;  // one for each channel, in place of `slope`
+};
+
+/// scale * (x - mean) / sqrt(variance + epsilon) + bias, with the mean and variance of each pixel's channels.
+struct LayerNorm {
+    float epsilon = 1e-5F;
+    std::optional<ParameterId> bias;
+    std::optional<ParameterId> scale;
+};
+
 /// factor * x + offset
 struct Affine {
     float factor = 1;
@@ -73,7 +88,7 @@ struct Pool {
 /// The sum of two inputs of one shape.
 struct Add {};
 
-/// The first input times the second, which has the same shape or is repeated: it is one pixel, one channel, or both.
+/// The first input times the second, which is repeated along each axis where its extent is 1.
 struct Multiply {};
 
 /// Joins inputs of one size along their channels.
@@ -167,8 +182,8 @@ struct Chain {
 };
 
 using Op = std::variant<Convolution, LocalConvolution, BatchNorm, Activate, Affine, Quantize, NormalizeChannels, Pool,
-                        Add, Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant, FusedConvolution,
-                        FusedAdd, Chain, TrainingOp>;
+                        Add, Multiply, Concat, Slice, Pad, Upsample, Permute, Softmax, Constant, Prelu, LayerNorm,
+                        Resize, Attention, FusedConvolution, FusedAdd, Chain, TrainingOp>;
 
 template <class Kind, class... Kinds>
 constexpr bool is_one_of = (std::is_same_v<Kind, Kinds> || ...);
@@ -193,7 +208,8 @@ Shape output_shape(const Op& op, std::span<const Shape> inputs);
 /// Whether each value of the output is one of the inputs', so that a grid that they share holds for it too.
 bool only_moves_values(const Op& op);
 
-/// Two operations for each multiply-add of a direct convolution, as Darknet and the papers count. Other ops count 0.
+/// Two operations for each multiply-add of a direct convolution, as Darknet and the papers count, and of attention's
+/// two products. Other ops count 0.
 double flops(const Op& op, std::span<const Shape> inputs);
 
 }  // namespace dusknet

@@ -5,7 +5,9 @@
 #include <variant>
 
 #include "graph/activation.h"
+#include "graph/attention.h"
 #include "graph/batch_norm.h"
+#include "graph/resize.h"
 #include "graph/window.h"
 
 // The ops that only differentiation emits. Each comment starts with the op's inputs; a delta is the loss's gradient at
@@ -88,7 +90,23 @@ struct PoolGradient {
     Window window;
 };
 
-/// (a) or (a, b). Sums a, or a * b, down to `shape`, which has one pixel, one channel, or both.
+/// (delta, x) of a LayerNorm without a scale.
+struct LayerNormGradient {
+    float epsilon = 0;
+};
+
+/// (delta, x). The weights of the keys are worked out again, since to keep them would take memory for each pair.
+struct AttentionGradient {
+    Attention attention;
+};
+
+/// (delta). Gives each output's delta back to the pixels that it read, in an input of `shape`.
+struct ResizeGradient {
+    Resize resize;
+    Shape shape;
+};
+
+/// (a) or (a, b). Sums a, or a * b, along each axis where the extent of `shape` is 1.
 struct Reduce {
     Shape shape;
 };
@@ -125,9 +143,10 @@ struct ArrayGradient {
     ParameterId array = 0;
 };
 
-using TrainingOp = std::variant<Load, LossGradient, Dropout, Moments, BatchStatistics, Normalise, NormSums, NormTerms,
-                                NormGradient, ActivationGradient, ChannelNormGradient, PoolGradient, Reduce, Broadcast,
-                                DepthToSpace, WeightGradient, LocalGradient, ArrayGradient>;
+using TrainingOp =
+    std::variant<Load, LossGradient, Dropout, Moments, BatchStatistics, Normalise, NormSums, NormTerms, NormGradient,
+                 ActivationGradient, ChannelNormGradient, PoolGradient, LayerNormGradient, AttentionGradient,
+                 ResizeGradient, Reduce, Broadcast, DepthToSpace, WeightGradient, LocalGradient, ArrayGradient>;
 
 Shape training_output_shape(const TrainingOp& op, std::span<const Shape> inputs);
 

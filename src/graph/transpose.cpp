@@ -8,7 +8,8 @@ namespace {
 
 Slide transposed(const Slide& slide, int inputs, int deltas) {
     // Input `block * stride + phase` takes the deltas from `block - before` to `block + ahead`.
-    const int before = std::max(0, slide.span() - 1 - slide.before) / slide.stride;
+    const int farthest_tap = std::max(slide.span() - 1, round_up(slide.before, slide.dilation));
+    const int before = (farthest_tap - slide.before) / slide.stride;
     const int ahead = divide_up(slide.before, slide.stride);
     return {.taps = (before + ahead) / slide.dilation + 1,
             .before = before,

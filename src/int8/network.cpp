@@ -30,15 +30,23 @@ std::string description_of(const Window& window) {
 
 std::string settings_of(const Op& op) {
     return std::visit(
-        Overloaded{[](const Convolution& c) { return fmt::format("{} {}", description_of(c.window), c.groups); },
-                   [](const Pool& p) { return fmt::format("{} {}", description_of(p.window), only_moves_values(p)); },
-                   [](const Activate& a) { return std::string(layers::activation_name(a)); },
-                   [](const NormalizeChannels& n) { return std::string(layers::activation_name(n)); },
-                   [](const LocalConvolution& l) { return description_of(l.window); },
-                   [](const Softmax& s) { return fmt::format("{} {:.4f}", s.groups, s.temperature); },
-                   [](const Affine& a) { return fmt::format("{:.4f} {:.4f}", a.factor, a.offset); },
-                   [](const Slice& s) { return fmt::format("{} {} {}", s.channel.first, s.y.first, s.x.first); },
-                   [](const auto&) { return std::string(); }},
+        Overloaded{
+            [](const Convolution& c) { return fmt::format("{} {}", description_of(c.window), c.groups); },
+            [](const Pool& p) { return fmt::format("{} {}", description_of(p.window), only_moves_values(p)); },
+            [](const Activate& a) { return std::string(layers::activation_name(a)); },
+            [](const NormalizeChannels& n) { return std::string(layers::activation_name(n)); },
+            [](const LocalConvolution& l) { return description_of(l.window); },
+            [](const Softmax& s) { return fmt::format("{} {:.4f}", s.groups, s.temperature); },
+            [](const Affine& a) { return fmt::format("{:.4f} {:.4f}", a.factor, a.offset); },
+            [](const Slice& s) { return fmt::format("{} {} {}", s.channel.first, s.y.first, s.x.first); },
+            [](const Prelu& p) { return fmt::format("{:.4f} {}", p.slope, p.slopes.has_value()); },
+            [](const LayerNorm& n) { return fmt::format("{:.3e}", n.epsilon); },
+            [](const Attention& a) { return fmt::format("{} {} {} {:.4f}", a.heads, a.key_size, a.areas, a.scale); },
+            [](const Resize& r) {
+                return fmt::format("{} {} {}", static_cast<int>(r.mode), static_cast<int>(r.coordinates),
+                                   static_cast<int>(r.rounding));
+            },
+            [](const auto&) { return std::string(); }},
         op);
 }
 
@@ -95,6 +103,13 @@ std::vector<ParameterId*> float_arrays_of(Op& op) {
                                  },
                                  [](BatchNorm& norm) {
                                      return Ids{&norm.scale, &norm.bias, &norm.mean, &norm.variance};
+                                 },
+                                 [](Prelu& prelu) { return prelu.slopes ? Ids{&*prelu.slopes} : Ids{}; },
+                                 [](LayerNorm& norm) {
+                                     Ids ids;
+                                     if (norm.scale) ids.push_back(&*norm.scale);
+                                     if (norm.bias) ids.push_back(&*norm.bias);
+                                     return ids;
                                  },
                                  [](Constant& constant) { return Ids{&constant.values}; }, [](auto&) { return Ids{}; }},
                       op);

@@ -45,6 +45,8 @@ private:
         const Demand& result = demands_[node.output];
         if (is<Convolution>(&node)) return {!in_floats, in_floats, !in_floats};
         if (only_moves_values(node.op)) return result;
+        // Queries, keys and values differ too much in size to share a grid, and a softmax magnifies the errors.
+        if (is<Attention>(&node)) return {.floats = true, .leads_to_bytes = result.leads_to_bytes};
         const bool reads_bytes = is<Add>(&node) || is<Multiply>(&node) || is<Pool>(&node);
         return {.bytes = reads_bytes && result.leads_to_bytes, .leads_to_bytes = result.leads_to_bytes};
     }

@@ -9,22 +9,36 @@
 namespace dusknet::layers {
 namespace {
 
-Window read_window(LayerContext& layer) {
-    Keys& keys = layer.keys();
-    const int size = keys.integer("size", 1, limits::extent);
-    const int dilation = keys.integer("dilation", 1, limits::extent);
-    const int written_padding = keys.integer("padding", 0, limits::padding);
-    const int padding = keys.flag("pad") ? size / 2 : written_padding;
-
-    Slide slide{.taps = size, .dilation = size == 1 ? 1 : dilation};
-    if (slide.dilation > 1 && 2 * padding != size - 1) {  // where Darknet's output size and its arithmetic disagree
-        layer.fail("dilation", "can be dilated only if its padding keeps the size", "use an odd size and pad=1");
+/// Darknet's padding, from `pad` or `padding`, which grows with the dilation.
+void pad_as_darknet(LayerContext& layer, Slide& slide) {
+    const int written_padding = layer.keys().integer("padding", 0, limits::padding);
+    const int padding = layer.keys().flag("pad") ? slide.taps / 2 : written_padding;
+    if (slide.dilation > 1 &&
+        2 * padding != slide.taps - 1) {  // where Darknet's output size and its arithmetic disagree
+        layer.fail("dilation", "can be dilated only if its padding keeps the size",
+                   "use an odd size and pad=1, or pads");
     }
     // The centre tap is always inside the image, so any tap farther from it than the image is large reads only zeros.
     const Shape input = layer.shape(layer.input());
     slide.dilation = std::min(slide.dilation, std::max(input.height, input.width));
     slide.before = slide.after = padding * slide.dilation;
-    return with_strides(keys, slide);
+}
+
+Window read_window(LayerContext& layer) {
+    Keys& keys = layer.keys();
+    Window window = with_strides(keys, read_taps(keys, 1));
+    const int dilation = keys.integer("dilation", 1, limits::extent);
+    window.y.dilation = keys.integer("dilation_y", dilation, limits::extent);
+    window.x.dilation = keys.integer("dilation_x", dilation, limits::extent);
+    const std::optional<Margins> pads = read_margins(layer, "pads");
+    if (pads && (keys.has("pad") || keys.has("padding"))) {
+        layer.fail("pads", "has its padding twice", "keep pads, or else pad and padding");
+    }
+    for (Slide* slide : {&window.y, &window.x}) {
+        if (slide->taps == 1) slide->dilation = 1;
+        if (!pads) pad_as_darknet(layer, *slide);
+    }
+    return pads ? with_padding(window, *pads) : window;
 }
 
 /// Whether the classes decide the number of filters, which the network's width must then leave alone.

@@ -16,6 +16,7 @@ namespace {
 struct InputAxis {
     int Size::*side;
     Slide Window::*slide;
+    Lattice Slice::*lattice;
 };
 
 /// How the cells of a tensor lie along one axis of the input, in the input's pixels.
@@ -23,11 +24,16 @@ struct CellSpacing {
     double stride = 1;
     double trimmed = 0;      // by windows with too little padding, at any size
     double added = 0;        // by windows with too much
+    int zeros = 0;           // cells of padding that a Pad has added, and that no window has used yet
     bool is_global = false;  // its one cell covers the input, whatever the size
 };
 
 CellSpacing spacing_after(CellSpacing spacing, const Slide& slide) {
-    const int padding = slide.before + slide.after;
+    const int own_padding = slide.before + slide.after;
+    const int used_zeros = std::clamp(slide.span() - 1 - own_padding, 0, spacing.zeros);
+    const int padding = own_padding + used_zeros;
+    spacing.added -= spacing.stride * used_zeros;
+    spacing.zeros = slide.stride == 1 ? spacing.zeros - used_zeros : 0;
     spacing.trimmed += spacing.stride * std::max(0, slide.span() - slide.stride - padding);
     spacing.added += spacing.stride * std::max(0, padding - (slide.span() - 1));
     spacing.stride *= slide.stride;
@@ -52,8 +58,15 @@ std::vector<CellSpacing> cell_spacings(const Graph& graph, InputAxis axis) {
         } else if (const auto* pool = std::get_if<Pool>(&node.op)) {
             spacing = spacing_after(spacing, pool->window.*axis.slide);
             spacing.is_global |= pool->window == Window::covering(graph.shape(input));
-        } else if (const auto* upsample = std::get_if<Upsample>(&node.op)) {
-            spacing.stride /= upsample->factor;
+        } else if (std::holds_alternative<Upsample>(node.op) || std::holds_alternative<Resize>(node.op)) {
+            spacing.stride = spacing.stride * side(input) / side(node.output);
+            spacing.zeros = 0;
+        } else if (const auto* slice = std::get_if<Slice>(&node.op)) {
+            const int step = (slice->*axis.lattice).step;
+            spacing = spacing_after(spacing, {std::max(1, side(input) - (side(node.output) - 1) * step), step});
+        } else if (std::holds_alternative<Pad>(node.op)) {
+            spacing.zeros += side(node.output) - side(input);
+            spacing.added += spacing.stride * (side(node.output) - side(input));
         } else if (std::holds_alternative<Permute>(node.op)) {  // only the shapes at the layer's ends mean anything
             spacing = spacings[layer_input];
             spacing.stride *= static_cast<double>(side(layer_input)) / side(node.output);
@@ -138,7 +151,8 @@ InputSize round_to_strides(const Cfg& cfg, Size wanted) {
         return {wanted};
 
     Size size = wanted;
-    for (const InputAxis axis : {InputAxis{&Size::width, &Window::x}, InputAxis{&Size::height, &Window::y}}) {
+    for (const InputAxis axis :
+         {InputAxis{&Size::width, &Window::x, &Slice::x}, InputAxis{&Size::height, &Window::y, &Slice::y}}) {
         size.*axis.side = SideSearch(cfg, reference.graph, fits_own_size, axis).nearest(wanted.*axis.side);
     }
     if (size == wanted) return {wanted};

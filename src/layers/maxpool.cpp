@@ -27,7 +27,8 @@ ValueId pool_channels(LayerContext& layer, int outputs) {
 
 ValueId maxpool(LayerContext& layer) {
     Keys& keys = layer.keys();
-    Window window = read_pool_window(keys);
+    Window window = with_ceiling(layer, read_pool_window(layer));
+    if (keys.flag("global")) window = Window::covering(layer.shape(layer.input()));
     const Antialiasing antialiasing(keys, window);
     const int out_channels = keys.integer("out_channels", 1, limits::channels);
     keys.refuse("maxpool_zero_nonmax");

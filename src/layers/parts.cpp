@@ -36,12 +36,14 @@ constexpr auto activations = std::to_array<NamedActivation>({
     {"hard_swish", Activation::hard_swish},
     {"h_swish", Activation::hard_swish},
     {"hard_silu", Activation::hard_swish},
+    {"hard_sigmoid", Activation::hard_sigmoid},
     {"mish", Activation::mish},
     {"hard_mish", Activation::hard_mish},
     {"ramp", Activation::ramp},
     {"elu", Activation::elu},
     {"selu", Activation::selu},
     {"gelu", Activation::gelu},
+    {"gelu_erf", Activation::gelu_erf},
     {"tanh", Activation::tanh},
     {"loggy", Activation::loggy},
     {"hardtan", Activation::hardtan},
@@ -97,18 +99,65 @@ Op read_activation(LayerContext& layer, std::string_view fallback) {
     return Activate{chosen.activation};
 }
 
-Window with_strides(Keys& keys, Slide slide) {
+std::optional<Margins> read_margins(LayerContext& layer, std::string_view key) {
+    if (!layer.keys().has(key)) return std::nullopt;
+    const std::vector<int> sides = layer.keys().integers(key, limits::padding);
+    if (sides.size() != 4)
+        layer.fail(key, fmt::format("needs four numbers in {}", key), "list the top, left, bottom and right");
+    return Margins{sides[0], sides[1], sides[2], sides[3]};
+}
+
+ValueId pad_with_zeros(LayerContext& layer, ValueId input, Margins margins) {
+    const auto [channels, height, width] = layer.shape(input);
+    const auto [top, left, bottom, right] = margins;
+    return layer.emit(Pad{.shape = {channels, top + height + bottom, left + width + right},
+                          .y = {.first = top},
+                          .x = {.first = left}},
+                      {input});
+}
+
+Window read_taps(Keys& keys, int fallback) {
+    const int size = keys.integer("size", fallback, limits::extent);
+    return {{.taps = keys.integer("size_y", size, limits::extent)},
+            {.taps = keys.integer("size_x", size, limits::extent)}};
+}
+
+Window with_strides(Keys& keys, Window window) {
     const int stride = keys.integer("stride", 1, limits::extent);
-    Window window = Window::square(slide);
     window.x.stride = keys.integer("stride_x", stride, limits::extent);
     window.y.stride = keys.integer("stride_y", stride, limits::extent);
     return window;
 }
 
-Window read_pool_window(Keys& keys) {
-    const int size = keys.integer("size", keys.integer("stride", 1, limits::extent), limits::extent);
-    const int padding = keys.integer("padding", size - 1, limits::padding);  // of both sides together
-    return with_strides(keys, {.taps = size, .before = padding / 2, .after = padding - padding / 2});
+Window with_padding(Window window, Margins padding) {
+    window.y.before = padding.top;
+    window.x.before = padding.left;
+    window.y.after = padding.bottom;
+    window.x.after = padding.right;
+    return window;
+}
+
+Window read_pool_window(LayerContext& layer) {
+    Keys& keys = layer.keys();
+    const Window window = with_strides(keys, read_taps(keys, keys.integer("stride", 1, limits::extent)));
+    // Of both sides together.
+    const int rows = keys.integer("padding", window.y.taps - 1, limits::padding);
+    const int columns = keys.integer("padding", window.x.taps - 1, limits::padding);
+    const Margins halves{rows / 2, columns / 2, rows - rows / 2, columns - columns / 2};
+    return with_padding(window, read_margins(layer, "pads").value_or(halves));
+}
+
+Window with_ceiling(LayerContext& layer, Window window) {
+    if (!layer.keys().flag("ceil")) return window;
+    const auto extend = [](Slide& slide, int inputs) {
+        const int start = slide.start(slide.outputs(inputs));
+        const int overhang = start + slide.taps - inputs - slide.after;
+        if (start < inputs && overhang < slide.stride) slide.after += overhang;
+    };
+    const Shape input = layer.shape(layer.input());
+    extend(window.y, input.height);
+    extend(window.x, input.width);
+    return window;
 }
 
 BatchNorm declare_norm(LayerContext& layer, ParameterId bias) {
@@ -173,9 +222,7 @@ Antialiasing::Antialiasing(Keys& keys, Window& window) : mode_(keys.integer("ant
 
 ValueId Antialiasing::blur(LayerContext& layer, ValueId input) const {
     if (mode_ == 1) {  // [1 2 1] / 4 over zero padding is [1 1] / 2 twice
-        const auto [channels, height, width] = layer.shape(input);
-        input =
-            layer.emit(Pad{.shape = {channels, height + 2, width + 2}, .y = {.first = 1}, .x = {.first = 1}}, {input});
+        input = pad_with_zeros(layer, input, {1, 1, 1, 1});
         input = layer.emit(Pool{Pool::Kind::mean, Window::square({.taps = 2})}, {input});
     }
     return layer.emit(Pool{Pool::Kind::mean, strided_}, {input});

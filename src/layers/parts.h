@@ -21,10 +21,30 @@ std::string_view read_activation_name(Keys& keys, std::string_view key, std::str
 /// The op that the key `activation` names.
 Op read_activation(LayerContext& layer, std::string_view fallback);
 
-/// `slide` along both axes, with the strides of `stride`, `stride_x` and `stride_y`.
-Window with_strides(Keys& keys, Slide slide);
+/// Pixels on each side of an image, in the order in which a cfg and ONNX list them.
+struct Margins {
+    int top = 0;
+    int left = 0;
+    int bottom = 0;
+    int right = 0;
+};
 
-Window read_pool_window(Keys& keys);
+std::optional<Margins> read_margins(LayerContext& layer, std::string_view key);
+
+ValueId pad_with_zeros(LayerContext& layer, ValueId input, Margins margins);
+
+/// The taps of `size`, `size_x` and `size_y`.
+Window read_taps(Keys& keys, int fallback);
+
+/// `window` with the strides of `stride`, `stride_x` and `stride_y`.
+Window with_strides(Keys& keys, Window window);
+
+Window with_padding(Window window, Margins padding);
+
+Window read_pool_window(LayerContext& layer);
+
+/// With the key `ceil`, pads the end of the layer's input for one more window, if that would start inside the image.
+Window with_ceiling(LayerContext& layer, Window window);
 
 /// The arrays of a convolution.
 struct Filters {

@@ -9,10 +9,13 @@
 /// One line for each section: the function that lowers it, its name in a cfg, and another name that it may go by.
 #define DUSKNET_LAYERS(LAYER)                          \
     LAYER(activation, "activation", "")                \
+    LAYER(affine, "affine", "")                        \
+    LAYER(attention, "attention", "")                  \
     LAYER(avgpool, "avgpool", "avg")                   \
     LAYER(batchnorm, "batchnorm", "")                  \
     LAYER(c2f, "c2f", "")                              \
     LAYER(c3, "c3", "")                                \
+    LAYER(channel_shuffle, "channel_shuffle", "")      \
     LAYER(connected, "connected", "conn")              \
     LAYER(conv_block, "conv_block", "")                \
     LAYER(convolutional, "convolutional", "conv")      \
@@ -25,18 +28,23 @@
     LAYER(empty, "empty", "silence")                   \
     LAYER(implicit, "implicit", "")                    \
     LAYER(inverted_residual, "inverted_residual", "")  \
+    LAYER(layernorm, "layernorm", "")                  \
     LAYER(local, "local", "")                          \
     LAYER(local_avgpool, "local_avgpool", "local_avg") \
     LAYER(maxpool, "maxpool", "max")                   \
+    LAYER(pad, "pad", "")                              \
     LAYER(pool_down, "pool_down", "")                  \
+    LAYER(prelu, "prelu", "")                          \
     LAYER(reorg, "reorg", "")                          \
     LAYER(reorg3d, "reorg3d", "")                      \
     LAYER(residual, "residual", "")                    \
+    LAYER(resize, "resize", "")                        \
     LAYER(route, "route", "")                          \
     LAYER(sam, "sam", "")                              \
     LAYER(scale_channels, "scale_channels", "")        \
     LAYER(se, "se", "")                                \
     LAYER(shortcut, "shortcut", "")                    \
+    LAYER(slice, "slice", "")                          \
     LAYER(softmax, "softmax", "soft")                  \
     LAYER(spp_csp, "spp_csp", "")                      \
     LAYER(sppf, "sppf", "")                            \

@@ -32,7 +32,7 @@ std::vector<int> channel_order(const Graph& graph, const Head& head, std::span<c
 bool treats_channels_alike(const Op& op) {
     return std::visit(Overloaded{[](const Softmax& softmax) { return softmax.groups == 1; },
                                  []<class Kind>(const Kind& /*op*/) {
-                                     return is_one_of<Kind, Activate, Affine, Quantize, Pool, Upsample>;
+                                     return is_one_of<Kind, Activate, Affine, Quantize, Pool, Upsample, Resize>;
                                  }},
                       op);
 }

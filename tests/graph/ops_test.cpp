@@ -24,6 +24,8 @@ const std::map<Activation, std::function<double(double)>> definitions{
     {Activation::logistic, logistic},
     {Activation::swish, [](double x) { return x * logistic(x); }},
     {Activation::hard_swish, [](double x) { return x >= 3 ? x : (x > -3 ? x * (x + 3) / 6 : 0); }},
+    {Activation::hard_sigmoid, [](double x) { return x >= 3 ? 1 : (x > -3 ? (x + 3) / 6 : 0); }},
+    {Activation::gelu_erf, [](double x) { return 0.5 * x * (1 + std::erf(x / std::sqrt(2.0))); }},
     {Activation::mish, [](double x) { return x * std::tanh(std::log1p(std::exp(x))); }},
     {Activation::hard_mish, [](double x) { return x > 0 ? x : (x > -2 ? x * x / 2 + x : 0); }},
     {Activation::ramp, [](double x) { return x > 0 ? 1.1 * x : 0.1 * x; }},

@@ -61,7 +61,8 @@ public:
     }
 
     std::optional<Kernel> operator()(const Multiply& /*op*/) const {
-        if (operands_.inputs[1].shape.channels != shape_.channels) return std::nullopt;
+        const Shape other = operands_.inputs[1].shape;
+        if (other.channels != shape_.channels || (other.pixels() > 1 && other != shape_)) return std::nullopt;
         return over_pixels("multiply", [kernels = floats_](const Call& call, Range pixels) {
             const ConstView factors = call.input(1);
             PixelwiseJob job = job_for(call, pixels);
@@ -91,6 +92,20 @@ public:
                 kernels->copy({{input.pixel(y / op.factor, 0), input.pixel_stride},
                                {call.output.pixel(y, phase), op.factor * call.output.pixel_stride},
                                input.shape.width,
+                               input.shape.channels});
+            }
+        });
+    }
+
+    std::optional<Kernel> operator()(const Resize& op) const {
+        if (op.mode != Resize::Mode::nearest) return std::nullopt;
+        return over_rows("resize", [op, kernels = kernels_](const Call& call, int y) {
+            const TensorView& input = call.inputs[0];
+            const int row = op.row(y, input.shape.size()).first;
+            for (int x = 0; x < op.size.width; ++x) {
+                kernels->copy({{input.pixel(row, op.column(x, input.shape.size()).first), 0},
+                               {call.output.pixel(y, x), 0},
+                               1,
                                input.shape.channels});
             }
         });

@@ -27,6 +27,51 @@ OpKernel make(const BatchNorm& op, const OpKernelInfo& info) {
     });
 }
 
+OpKernel make(const Prelu& op, const OpKernelInfo& info) {
+    const Shape per_channel{info.context.output.shape.channels, 1, 1};
+    const DeviceView slopes =
+        info.initializers.add(fold(op, per_channel.channels, info.parameters).factors, per_channel);
+    return filling("prelu", [=](const OpKernelContext& context) { return Sloped{context.inputs[0], slopes}; });
+}
+
+OpKernel make(const LayerNorm& op, const OpKernelInfo& info) {
+    const Shape per_channel{info.context.output.shape.channels, 1, 1};
+    const ChannelAffine affine = fold(op, per_channel.channels, info.parameters);
+    const DeviceView factors = info.initializers.add(affine.factors, per_channel);
+    const DeviceView offsets = info.initializers.add(affine.offsets, per_channel);
+    return {"layer norm", [=](const OpKernelContext& context) {
+                context.stream.launch(NormalisePixels{context.output, context.inputs[0], factors, offsets, op.epsilon});
+            }};
+}
+
+/// Takes as many queries at a time as have room for their logits.
+OpKernel make(const Attention& op, const OpKernelInfo& info) {
+    constexpr int most_logits = 1 << 22;
+    const Shape shape = info.context.output.shape;
+    const int pixels = static_cast<int>(shape.pixels());
+    const int at_once = std::clamp(most_logits / op.heads / op.area_pixels(shape), 1, pixels);
+    const auto logits_for = [=](int queries, std::byte* memory) {
+        return DeviceView::nhwc(memory, false, 1, {op.area_pixels(shape), op.heads, queries});
+    };
+    const auto enqueue = [=](const OpKernelContext& context) {
+        for (int image = 0; image < context.output.images; ++image) {
+            const DeviceView in = context.inputs[0].image(image);
+            for (int first = 0; first < pixels; first += at_once) {
+                const int queries = std::min(at_once, pixels - first);
+                const DeviceView logits = logits_for(queries, context.scratch);
+                context.stream.fill(logits, AttentionLogits{in, op, first});
+                context.stream.fill(context.output.image(image).pixels(first, queries),
+                                    AttendedValues{in, logits, op, first});
+            }
+        }
+    };
+    return {"attention", enqueue, logits_for(at_once, nullptr).bytes()};
+}
+
+OpKernel make(const Resize& op, const OpKernelInfo& /*info*/) {
+    return filling("resize", [op](const OpKernelContext& context) { return Resampled{context.inputs[0], op}; });
+}
+
 OpKernel make(const Constant& op, const OpKernelInfo& info) {
     const DeviceView values = info.initializers.add(info.parameters.values(op.values, op.shape.count()), op.shape);
     return filling("copy", [values](const OpKernelContext& /*context*/) { return Mapped{values}; });

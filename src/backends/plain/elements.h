@@ -39,6 +39,9 @@ Kernel element_by_element(Function value_at) {
             }};
 }
 
+Kernel plain_attention_kernel(const Attention& op, Shape shape);
+Kernel plain_attention_kernel(const AttentionGradient& gradient, Shape shape);
+
 /// As `plain_kernel`, for any training op but a WeightGradient.
 Kernel plain_training_kernel(const TrainingOp& op, const Operands& operands);
 

@@ -29,6 +29,44 @@ HOST_DEVICE float pooled(const Pool& op, Size input, int y, int x, const Read& r
     return op.kind == Pool::Kind::max ? largest : static_cast<float>(sum / rows.size() / columns.size());
 }
 
+/// The same for a resize.
+template <class Read>
+HOST_DEVICE float resampled(const Resize& op, Size input, int y, int x, const Read& read) {
+    const ResizeTaps rows = op.row(y, input);
+    const ResizeTaps columns = op.column(x, input);
+    if (op.mode == Resize::Mode::nearest) return read(rows.first, columns.first);
+    const auto along = [&](int row) {
+        return read(row, columns.first) * (1 - columns.fraction) + read(row, columns.second) * columns.fraction;
+    };
+    return along(rows.first) * (1 - rows.fraction) + along(rows.second) * rows.fraction;
+}
+
+/// What a layer norm takes from one pixel.
+struct PixelMoments {
+    float mean;
+    float inverse_deviation;
+
+    constexpr float normalised(float value) const { return (value - mean) * inverse_deviation; }
+};
+
+template <class Read>
+HOST_DEVICE PixelMoments moments_of(int channels, float epsilon, const Read& read) {
+    double sum = 0;
+    for (int channel = 0; channel < channels; ++channel) sum += read(channel);
+    const double mean = sum / channels;
+    double squares = 0;
+    for (int channel = 0; channel < channels; ++channel) squares += (read(channel) - mean) * (read(channel) - mean);
+    return {static_cast<float>(mean), static_cast<float>(1 / std::sqrt(squares / channels + epsilon))};
+}
+
+/// The logit of how much one pixel attends to another, in an input of `read(channel, pixel)`.
+template <class Read>
+HOST_DEVICE float attention_logit(const Attention& op, int head, int query, int key, const Read& read) {
+    float sum = 0;
+    for (int i = 0; i < op.key_size; ++i) sum += read(op.queries(head) + i, query) * read(op.keys(head) + i, key);
+    return sum * op.scale;
+}
+
 HOST_DEVICE inline float numerator_of(const Softmax& op, float x, float largest) {
     return std::exp((x - largest) / op.temperature);
 }

@@ -45,14 +45,43 @@ Kernel kernel_for(const BatchNorm& op, const Operands& operands) {
         const auto* table = call.weights_as<float>();
         return table[channel] * call.input(0).at(channel, y, x) + table[channels + channel];
     });
-    kernel.weights_size = size_t{2} * channels;
-    kernel.pack = [=](const Parameters& parameters, void* packed, ThreadPool& /*thread_pool*/) {
-        auto* const weights = static_cast<float*>(packed);
-        const auto [factors, offsets] = fold(op, channels, parameters);
-        std::ranges::copy(factors, weights);
-        std::ranges::copy(offsets, weights + channels);
+    return with_channel_table(std::move(kernel), op, channels);
+}
+
+Kernel kernel_for(const Prelu& op, const Operands& operands) {
+    Kernel kernel = element_by_element([](const Call& call, int channel, int y, int x) {
+        const float value = call.input(0).at(channel, y, x);
+        return value > 0 ? value : value * call.weights_as<float>()[channel];
+    });
+    return with_channel_table(std::move(kernel), op, operands.output.shape.channels);
+}
+
+Kernel kernel_for(const LayerNorm& op, const Operands& operands) {
+    const Shape shape = operands.output.shape;
+    const auto run = [=](const Call& call) {
+        const auto* table = call.weights_as<float>();
+        call.thread_pool.for_each(shape.height, [&](int y, int /*worker*/) {
+            for (int x = 0; x < shape.width; ++x) {
+                const auto read = [&](int channel) { return call.input(0).at(channel, y, x); };
+                const PixelMoments moments = moments_of(shape.channels, op.epsilon, read);
+                for (int c = 0; c < shape.channels; ++c)
+                    call.output.floats().at(c, y, x) =
+                        table[c] * moments.normalised(read(c)) + table[shape.channels + c];
+            }
+        });
     };
-    return kernel;
+    return with_channel_table({"plain", run}, op, shape.channels);
+}
+
+Kernel kernel_for(const Attention& op, const Operands& operands) {
+    return plain_attention_kernel(op, operands.output.shape);
+}
+
+Kernel kernel_for(const Resize& op, const Operands& /*operands*/) {
+    return element_by_element([op](const Call& call, int channel, int y, int x) {
+        const ConstView in = call.input(0);
+        return resampled(op, in.shape.size(), y, x, [&](int row, int column) { return in.at(channel, row, column); });
+    });
 }
 
 Kernel kernel_for(const Constant& op, const Operands& /*operands*/) {

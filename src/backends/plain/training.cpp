@@ -4,6 +4,7 @@
 
 #include "backends/plain/dropout_mask.h"
 #include "backends/plain/elements.h"
+#include "backends/plain/formulas.h"
 
 #include "core/error.h"
 
@@ -77,6 +78,54 @@ Kernel training_kernel_for(const ChannelNormGradient& op, const Operands& /*oper
                         if (op.of_relu && slope > 0) slope /= call.input(1).at(c, y, x);
                         call.output.floats().at(c, y, x) = slope * (delta.at(c, y, x) - sum);
                     }
+                });
+            }};
+}
+
+/// With n the normalised input: (delta - its mean - n * the mean of delta * n) / deviation
+Kernel training_kernel_for(const LayerNormGradient& op, const Operands& /*operands*/) {
+    return {"plain", [op](const Call& call) {
+                const ConstView delta = call.input(0);
+                const ConstView input = call.input(1);
+                const View output = call.output.floats();
+                const int channels = delta.shape.channels;
+                for_pixels(delta.shape, [&](int y, int x) {
+                    const PixelMoments moments =
+                        moments_of(channels, op.epsilon, [&](int c) { return input.at(c, y, x); });
+                    double plain = 0;
+                    double weighted = 0;
+                    for (int c = 0; c < channels; ++c) {
+                        plain += delta.at(c, y, x);
+                        weighted += delta.at(c, y, x) * moments.normalised(input.at(c, y, x));
+                    }
+                    for (int c = 0; c < channels; ++c) {
+                        const double shared = (plain + weighted * moments.normalised(input.at(c, y, x))) / channels;
+                        output.at(c, y, x) = static_cast<float>(delta.at(c, y, x) - shared) * moments.inverse_deviation;
+                    }
+                });
+            }};
+}
+
+Kernel training_kernel_for(const AttentionGradient& op, const Operands& operands) {
+    return plain_attention_kernel(op, operands.output.shape);
+}
+
+Kernel training_kernel_for(const ResizeGradient& op, const Operands& /*operands*/) {
+    return {"plain", [op](const Call& call) {
+                const ConstView delta = call.input(0);
+                const View output = call.output.floats();
+                clear(output);
+                for_pixels(delta.shape, [&](int y, int x) {
+                    const auto give = [&](int row, int column, float share) {
+                        for (int c = 0; share > 0 && c < op.shape.channels; ++c)
+                            output.at(c, row, column) += share * delta.at(c, y, x);
+                    };
+                    const auto [top, bottom, down] = op.resize.row(y, op.shape.size());
+                    const auto [left, right, across] = op.resize.column(x, op.shape.size());
+                    give(top, left, (1 - down) * (1 - across));
+                    give(top, right, (1 - down) * across);
+                    give(bottom, left, down * (1 - across));
+                    give(bottom, right, down * across);
                 });
             }};
 }

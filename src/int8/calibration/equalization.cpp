@@ -71,7 +71,7 @@ private:
                                       first += graph_.shape(input).channels;
                                   }
                               },
-                              [&]<class Kind>(const Kind&) { pass(is_one_of<Kind, Add, Pool, Upsample>); }},
+                              [&]<class Kind>(const Kind&) { pass(is_one_of<Kind, Add, Pool, Upsample, Resize>); }},
                    node.op);
     }
 

@@ -50,6 +50,16 @@ struct ScaledByChannel {
     }
 };
 
+struct Sloped {
+    DeviceView in;
+    DeviceView slopes;
+
+    HOST_DEVICE float operator()(Position p) const {
+        const float value = in.read(p);
+        return value > 0 ? value : value * slopes.load(p.channel);
+    }
+};
+
 struct Sum {
     DeviceView first;
     DeviceView second;
@@ -74,6 +84,17 @@ struct Upsampled {
     HOST_DEVICE float operator()(Position p) const { return in.read({p.image, p.channel, p.y / factor, p.x / factor}); }
 };
 
+struct Resampled {
+    DeviceView in;
+    Resize op;
+
+    HOST_DEVICE float operator()(Position p) const {
+        return resampled(op, in.shape.size(), p.y, p.x, [&](int y, int x) {
+            return in.read({p.image, p.channel, y, x});
+        });
+    }
+};
+
 struct Pooled {
     DeviceView in;
     Pool op;
@@ -91,6 +112,24 @@ struct Gathered {
     HOST_DEVICE float operator()(Position p) const {
         const int32_t source = sources[(p.y * shape.width + p.x) * shape.channels + p.channel];
         return source == no_source ? 0 : in.load(p.image * in.image_stride + source);
+    }
+};
+
+/// A thread for each pixel of a LayerNorm.
+struct NormalisePixels {
+    DeviceView out;
+    DeviceView in;
+    DeviceView factors;
+    DeviceView offsets;
+    float epsilon;
+
+    constexpr int64_t threads() const { return out.images * out.shape.pixels(); }
+    HOST_DEVICE void operator()(int thread) const {
+        const Position p = out.position(thread * out.shape.channels);
+        const auto read = [&](int channel) { return in.read({p.image, channel, p.y, p.x}); };
+        const PixelMoments moments = moments_of(out.shape.channels, epsilon, read);
+        for (int c = 0; c < out.shape.channels; ++c)
+            out.write({p.image, c, p.y, p.x}, factors.load(c) * moments.normalised(read(c)) + offsets.load(c));
     }
 };
 

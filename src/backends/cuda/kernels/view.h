@@ -55,6 +55,12 @@ struct DeviceView {
         part.shape.channels = length;
         return part;
     }
+    /// A run of each image's pixels, as one row.
+    constexpr DeviceView pixels(int first, int length) const {
+        DeviceView part = at(data + first * pixel_stride * element_bytes());
+        part.shape = {shape.channels, 1, length};
+        return part;
+    }
 
     /// Counts with the channel fastest, so that neighbouring threads touch neighbouring memory.
     constexpr Position position(int index) const {
