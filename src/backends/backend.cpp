@@ -18,11 +18,11 @@ Runner::Runner() = default;
 
 Runner::~Runner() = default;
 
-void Runner::set_image(int slot, const ImageView& image, Fit fit, ThreadPool& thread_pool) {
+void Runner::set_image(int slot, const ImageView& image, const Preprocessing& preprocessing, ThreadPool& thread_pool) {
     if (!resizer_) resizer_ = std::make_unique<Resizer>();
     const View target = input(slot);
-    if (image.channels() <= target.shape.channels) return resizer_->resize(image, fit, target, thread_pool);
-    resizer_->resize(image.copy(target.shape.channels), fit, target, thread_pool);
+    if (image.channels() <= target.shape.channels) return resizer_->resize(image, preprocessing, target, thread_pool);
+    resizer_->resize(image.copy(target.shape.channels), preprocessing, target, thread_pool);
 }
 
 std::vector<Detection> Runner::find_boxes(const Graph& graph, int slot, float threshold, Scoring scoring) {

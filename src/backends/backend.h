@@ -19,7 +19,6 @@ namespace dusknet {
 class ImageView;
 class Resizer;
 struct Detection;
-enum class Fit;
 enum class Scoring;
 
 /// One timed unit of a pass: a kernel, and the cfg layers that it works for.
@@ -68,7 +67,8 @@ public:
     virtual ConstView output(ValueId value, int slot) const = 0;
 
     /// Scales an image into the input. A pass takes all its slots from here, or all from `input`.
-    virtual void set_image(int slot, const ImageView& image, Fit fit, ThreadPool& thread_pool);
+    virtual void set_image(int slot, const ImageView& image, const Preprocessing& preprocessing,
+                           ThreadPool& thread_pool);
 
     /// As those of detect/boxes.h, for the heads of `graph`, which is the one that was compiled.
     virtual std::vector<Detection> find_boxes(const Graph& graph, int slot, float threshold, Scoring scoring);

@@ -26,7 +26,7 @@ std::string detection_line(const Detection& detection, const api::Result& image,
 }  // namespace
 
 Request request_for(const Arguments& arguments, Request defaults) {
-    defaults.max_overlap = arguments.real(nms_flag, fraction).value_or(defaults.max_overlap);
+    if (arguments.has(nms_flag)) defaults.max_overlap = arguments.real(nms_flag, fraction);
     defaults.threshold = arguments.real(thresh_flag, fraction).value_or(defaults.threshold);
     defaults.agnostic = arguments.has(agnostic_flag);
     return defaults;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,7 +23,7 @@ struct Dialect {
     std::string_view command = "test";
     std::string_view details;  // for the help
     float threshold = 0.25F;
-    float max_overlap = 0.45F;
+    std::optional<float> max_overlap;
     int top = 5;
     Lines lines = Lines::plain;
     std::string_view data;                    // gives the names in place of DATA, if it exists and they fit

@@ -42,7 +42,7 @@ std::optional<size_t> hash_of(const std::string& file, size_t bytes) {
 
 }  // namespace
 
-Audit audit_dataset(const DatasetCheck& check, Size size, Fit fit) {
+Audit audit_dataset(const DatasetCheck& check, Size size, const Preprocessing& preprocessing) {
     Audit audit;
     const int classes = static_cast<int>(check.dataset.labels_per_class.size());
     std::vector<bool> is_shown(classes);
@@ -59,7 +59,7 @@ Audit audit_dataset(const DatasetCheck& check, Size size, Fit fit) {
         audit.sound.push_back(index);
         bool shows_new_class = false;
         for (const Label& label : *labels) {
-            if (is_small(label, fitted_size(facts->size, size, fit))) audit.small_boxes.add(file->string());
+            if (is_small(label, fitted_size(facts->size, size, preprocessing))) audit.small_boxes.add(file->string());
             shows_new_class = shows_new_class || !is_shown[label.class_id];
             is_shown[label.class_id] = true;
         }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "dataset/dataset.h"
-#include "image/resize.h"
+#include "image/placement.h"
 
 // Finds what is not an error in a data set, but may keep a network from learning.
 
@@ -37,7 +37,7 @@ struct Audit {
 };
 
 /// Boxes are measured as they fall on an input of `size`.
-Audit audit_dataset(const DatasetCheck& check, Size size, Fit fit);
+Audit audit_dataset(const DatasetCheck& check, Size size, const Preprocessing& preprocessing);
 
 /// The files with boxes that lie among the label files of `images`, but belong to none of them.
 Occurrences find_orphan_labels(std::span<const std::string> images, int classes);

@@ -6,7 +6,6 @@ namespace dusknet {
 struct Augmentation {
     float jitter = 0;
     float resize = 1;
-    bool letter_box = false;
     bool flip = false;
     float hue = 0;
     float saturation = 1;

@@ -45,7 +45,7 @@ Image draw_tile(const Sampler& sampler, int number, Shape input, Size size, std:
     const std::vector<Label> labels = sampler.draw(number, sample);
     const View scaled = View::nhwc(values.data(), {3, size.height, size.width});
     const Rectangle whole = Rectangle::covering(size);
-    place(with_channels(to_image(sample), 3), {whole, whole}, {}, scaled);
+    place(with_channels(to_image(sample), 3), {whole, whole}, {}, {}, scaled);
 
     std::vector<Annotation> annotations;
     annotations.reserve(labels.size());
@@ -65,16 +65,17 @@ void paste(const Image& tile, Image& sheet, int left, int top) {
 
 }  // namespace
 
-Image draw_contact_sheet(const Dataset& dataset, const Audit& audit, const Augmentation& augmentation, Shape input,
-                         std::span<const std::string> names) {
+Image draw_contact_sheet(const Dataset& dataset, const Audit& audit, const Augmentation& augmentation,
+                         Preprocessing preprocessing, Shape input, std::span<const std::string> names) {
     const Dataset examples = choose_examples(dataset, audit);
     const int count = static_cast<int>(examples.images.size());
     // With one seed, both start each sample from the same image.
     constexpr size_t cache_bytes = size_t{128} << 20;
-    const Sampler plain(examples, {.letter_box = augmentation.letter_box}, input.channels, 0, cache_bytes);
-    const Sampler augmented(examples, augmentation, input.channels, 0, cache_bytes);
+    preprocessing.normalization = {};  // for people to look at
+    const Sampler plain(examples, {}, input.channels, 0, cache_bytes, preprocessing);
+    const Sampler augmented(examples, augmentation, input.channels, 0, cache_bytes, preprocessing);
 
-    const Size tile = fitted_size(input.size(), {tile_side, tile_side}, Fit::letterbox);
+    const Size tile = fitted_size(input.size(), {tile_side, tile_side}, {.fit = Fit::letterbox});
     const int rows = 2 * divide_up(count, columns);
     const int row_height = heading_height + tile.height;
     Image sheet({gap + columns * (tile.width + gap), rows * row_height + gap}, 3);

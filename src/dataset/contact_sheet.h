@@ -12,7 +12,7 @@ namespace dusknet {
 
 /// A dozen faultless images, of as many classes as possible, as a network with this `input` sees them. Each is shown
 /// plain, and augmented below that, with its labels drawn. There must be such an image, and a name for each class.
-Image draw_contact_sheet(const Dataset& dataset, const Audit& audit, const Augmentation& augmentation, Shape input,
-                         std::span<const std::string> names);
+Image draw_contact_sheet(const Dataset& dataset, const Audit& audit, const Augmentation& augmentation,
+                         Preprocessing preprocessing, Shape input, std::span<const std::string> names);
 
 }  // namespace dusknet

@@ -16,11 +16,13 @@ int nearest(float value) { return static_cast<int>(std::lround(value)); }
 
 /// Cuts the margins off the image, letterboxes the rest if `fitted` is less than `input`, and stretches that over the
 /// input. Returns where the whole image then lies.
-Stretch fill_input(Margins margins, int fitted, int input) {
+Stretch fill_input(Margins margins, int fitted, int input, Align align) {
     const float boxed = static_cast<float>(input) / static_cast<float>(fitted);  // in lengths of the image
-    const float length = static_cast<float>(input) / (boxed - margins.before - margins.after);
+    const float kept = std::min(boxed, 1.0F);  // by a crop, and the margins are cut from that
+    const float length = static_cast<float>(input) / (boxed - kept * margins.before - kept * margins.after);
+    const float padding = align == Align::centre ? (boxed - 1) / 2 : 0;
     // Halves round down, as in detection's letterbox.
-    const int begin = nearest(((boxed - 1) / 2 - margins.before) * length - 0.25F);
+    const int begin = nearest((padding - kept * margins.before) * length - 0.25F);
     return {{begin, begin + std::max(nearest(length), 1)}, {0, input}};
 }
 
@@ -53,10 +55,10 @@ Extent extent_of(float centre, float length, Range frame, Range shown) {
 
 }  // namespace
 
-Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input) {
+Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input, Align align) {
     const Ingredient& ingredient = recipe.ingredients[part];
-    Stretch x = fill_input(ingredient.horizontal, fitted.width, input.width);
-    Stretch y = fill_input(ingredient.vertical, fitted.height, input.height);
+    Stretch x = fill_input(ingredient.horizontal, fitted.width, input.width, align);
+    Stretch y = fill_input(ingredient.vertical, fitted.height, input.height, align);
     if (recipe.kind == SampleRecipe::Kind::mosaic) {
         x = beside_cut(x, recipe.cut_x, part % 2 == 1, ingredient.cornered);
         y = beside_cut(y, recipe.cut_y, part / 2 == 1, ingredient.cornered);

@@ -10,7 +10,7 @@
 namespace dusknet {
 
 /// Where ingredient `part` goes on the input. `fitted` is the size at which detection would show its image there.
-Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input);
+Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input, Align align = Align::centre);
 
 /// Appends an image's labels as they fall on the input, cut to what shows. Those left with less than a pixel are
 /// dropped.

@@ -5,7 +5,7 @@
 #include "dataset/framing.h"
 #include "image/codecs/decode.h"
 #include "image/degrade.h"
-#include "image/resize.h"
+#include "image/placement.h"
 
 namespace dusknet {
 namespace {
@@ -26,10 +26,29 @@ void blur_sample(SampleRecipe::Blur kind, int strength, std::span<const Label> l
     blur(input, std::min(strength, shortest / 8) / 2);
 }
 
+/// From RGB between 0 and 1, in which samples are augmented.
+void normalize_sample(const Normalization normalization, View input) {
+    float* const end = input.data + input.shape.count();
+    const auto value_of = [&](float unit, int channel) { return normalization.value_of(unit * UINT8_MAX, channel); };
+    if (input.shape.channels == 1) {
+        for (float* pixel = input.data; pixel != end; ++pixel) *pixel = value_of(*pixel, 0);
+        return;
+    }
+    for (float* pixel = input.data; pixel != end; pixel += 3) {
+        if (normalization.blue_first) std::swap(pixel[0], pixel[2]);
+        for (int channel = 0; channel < 3; ++channel) pixel[channel] = value_of(pixel[channel], channel);
+    }
+}
+
 }  // namespace
 
-Sampler::Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes)
-    : augmentation_(augmentation), images_(dataset.images.size()), seed_(seed), cache_(dataset, channels, cache_bytes) {
+Sampler::Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes,
+                 const Preprocessing& preprocessing)
+    : augmentation_(augmentation),
+      preprocessing_(preprocessing),
+      images_(dataset.images.size()),
+      seed_(seed),
+      cache_(dataset, channels, cache_bytes) {
     if (dataset.images.empty()) throw Error("there are no images to train on", "list some");
     require_image_channels(channels);
 }
@@ -40,6 +59,7 @@ std::vector<Label> Sampler::draw(int64_t number, View input) const {
     blur_sample(recipe.blur, augmentation_.blur, labels, input);
     Random random(recipe.seed);
     if (recipe.noisy) add_noise(input, static_cast<float>(std::min(augmentation_.gaussian_noise, 127)) / 255, random);
+    if (preprocessing_.normalization != Normalization{}) normalize_sample(preprocessing_.normalization, input);
     return labels;
 }
 
@@ -67,10 +87,10 @@ void Sampler::add_ingredient(const SampleRecipe& recipe, int part, View canvas, 
     const Ingredient& ingredient = recipe.ingredients[part];
     const Size size = canvas.shape.size();
     const std::shared_ptr<const LabelledImage> source = cache_.get(ingredient.image, size);
-    const Size fitted =
-        fitted_size(source->image.size(), size, augmentation_.letter_box ? Fit::letterbox : Fit::stretch);
-    const Framing framing = framing_of(recipe, part, fitted, size);
-    place(source->image, framing, ingredient.colour, canvas);
+    const Size fitted = fitted_size(source->image.size(), size, preprocessing_);
+    const Framing framing = framing_of(recipe, part, fitted, size,
+                                       preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
+    place(source->image, framing, ingredient.colour, preprocessing_, canvas);
     place_labels(source->labels, framing, size, labels);
 }
 

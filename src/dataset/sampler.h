@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "core/preprocessing.h"
 #include "core/tensor.h"
 #include "dataset/augmentation.h"
 #include "dataset/dataset.h"
@@ -15,7 +16,8 @@ namespace dusknet {
 class Sampler {
 public:
     /// `dataset` must outlive the sampler. At most `cache_bytes` of decoded images are kept.
-    Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes);
+    Sampler(const Dataset& dataset, Augmentation augmentation, int channels, uint64_t seed, size_t cache_bytes,
+            const Preprocessing& preprocessing = {});
 
     /// Fills `input`, which is NHWC and dense, with sample `number`, and returns its labels. Safe from several
     /// threads at once.
@@ -32,6 +34,7 @@ private:
     void add_ingredient(const SampleRecipe& recipe, int part, View canvas, std::vector<Label>& labels) const;
 
     Augmentation augmentation_;
+    Preprocessing preprocessing_;
     size_t images_;
     uint64_t seed_;
     mutable ImageCache cache_;

@@ -146,12 +146,4 @@ std::optional<Detection> find_best_box(std::span<const HeadOutput> heads) {
     return records.empty() ? std::nullopt : std::optional(records.back());
 }
 
-// An odd margin is split evenly here although the image was pasted at a whole pixel: Darknet's boxes depend on it.
-Box undo_letterbox(const Box& box, Size fitted, Size network) {
-    const Box centred = Box{box.x - 0.5F, box.y - 0.5F, box.width, box.height}.scaled(
-        static_cast<float>(network.width) / static_cast<float>(fitted.width),
-        static_cast<float>(network.height) / static_cast<float>(fitted.height));
-    return {centred.x + 0.5F, centred.y + 0.5F, centred.width, centred.height};
-}
-
 }  // namespace dusknet

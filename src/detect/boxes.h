@@ -29,7 +29,4 @@ std::vector<Detection> find_boxes(std::span<const HeadOutput> heads, float thres
 /// The highest-scoring box and class, however low its score.
 std::optional<Detection> find_best_box(std::span<const HeadOutput> heads);
 
-/// From fractions of the network's input to fractions of an image that was scaled to `fitted` and centred on it.
-Box undo_letterbox(const Box& box, Size fitted, Size network);
-
 }  // namespace dusknet

@@ -78,6 +78,14 @@ void for_each_ranked_group(std::span<Detection> detections, bool agnostic,
     });
 }
 
+void keep_best_classes(std::vector<Detection>& detections) {
+    size_t kept = 0;
+    for_each_run(
+        detections, [](const Detection& detection) { return detection.box_id; },
+        [&](std::span<Detection> box) { detections[kept++] = *std::ranges::min_element(box, ranks_before); });
+    detections.resize(kept);
+}
+
 std::vector<std::vector<Detection>> group_by_box(std::vector<Detection> detections) {
     std::ranges::sort(detections, {},
                       [](const Detection& d) { return std::tuple(d.box.left(), d.box_id, d.class_id); });

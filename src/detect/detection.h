@@ -40,6 +40,9 @@ void sort_by_rank(std::span<Detection> detections);
 void for_each_ranked_group(std::span<Detection> detections, bool agnostic,
                            const std::function<void(std::span<const Detection>)>& visit);
 
+/// Drops all but the best class of each box. Those of a box must stand together.
+void keep_best_classes(std::vector<Detection>& detections);
+
 /// The detections of each box, as Darknet lists them: boxes by left edge, and in each the best class, then the others
 /// in class order.
 std::vector<std::vector<Detection>> group_by_box(std::vector<Detection> detections);

@@ -18,6 +18,10 @@ float overlap(const Box& a, const Box& b, const OverlapRule& rule) {
 }
 
 std::vector<Detection> suppress_overlaps(std::vector<Detection> detections, const NmsOptions& options) {
+    if (options.max_overlap >= 1) {
+        sort_by_rank(detections);
+        return detections;
+    }
     const auto in_units = [&](const Detection& detection) {
         return detection.box.scaled(static_cast<float>(options.units.width), static_cast<float>(options.units.height));
     };

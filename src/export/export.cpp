@@ -12,6 +12,7 @@
 #include "formats/npy.h"
 #include "formats/text.h"
 #include "image/codecs/decode.h"
+#include "image/image_view.h"
 #include "int8/network.h"
 #include "runtime/network.h"
 #include "runtime/profile.h"
@@ -63,12 +64,10 @@ ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) 
     const OnnxOptions onnx{.raw = options.raw,
                            .unsigned_activations = options.unsigned_activations,
                            .signed_weights = options.signed_weights,
-                           .class_names = network.class_names(),
-                           .letter_box = network.letterbox()};
+                           .class_names = network.class_names()};
     const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::onnx_export());
     const Rounding rounding = options.round_every_op ? Rounding::after_every_op : Rounding::between_kernels;
-    const std::string bytes =
-        onnx_bytes(network.model().lower(network.size(), rounding), network.model().parameters(), onnx);
+    const std::string bytes = onnx_bytes(network.lower(rounding), network.model().parameters(), onnx);
     file->write(bytes);
     file->commit();
     return {file->path(), std::ssize(bytes)};
@@ -117,7 +116,7 @@ DumpResult api::dump_layers(const DumpOptions& options, Listener& listener) try 
         copy(read_input_tensor(options.input, shape).view(), session.input());
     } else {
         require_image_channels(shape.channels);
-        session.set_image(load_image(options.input, shape.channels), fit_for(graph, network.letterbox()));
+        session.set_image(load_image(options.input, shape.channels));
     }
     session.forward();
 

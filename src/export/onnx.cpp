@@ -41,12 +41,34 @@ void write_boxes_and_scores(OnnxBuilder& builder, const Graph& graph, const std:
     builder.output("scores", concat(scores, 1), {1, count, graph.heads.back().classes});
 }
 
+/// "RGB / 255", or "(BGR - [103.53, 116.28, 123.675]) / 57.5".
+std::string pixel_formula(const Normalization& normalization, int channels) {
+    const auto text = [](const std::array<float, 3>& values) {
+        const auto [a, b, c] = values;
+        return a == b && b == c ? fmt::format("{}", a) : fmt::format("[{}, {}, {}]", a, b, c);
+    };
+    std::string levels = normalization.blue_first ? "BGR" : "RGB";
+    if (channels == 1) levels = "grey";
+    if (normalization.mean != Normalization{}.mean) levels = fmt::format("({} - {})", levels, text(normalization.mean));
+    return fmt::format("{} / {}", levels, text(normalization.deviation));
+}
+
+/// What is as in Darknet goes without saying.
 void write_metadata(OnnxBuilder& builder, const Graph& graph, const OnnxOptions& options) {
-    builder.metadata("class_names", json_text(options.class_names));
-    builder.metadata("pixels", graph.shape(Graph::input).channels == 1 ? "grey / 255" : "RGB / 255");
-    const char* plain_fit = graph.heads.empty() ? "centre_crop" : "stretch";
-    builder.metadata("resize", options.letter_box ? "letterbox" : plain_fit);
+    const auto write = [&](const char* key, const auto& value) { builder.metadata(key, fmt::format("{}", value)); };
+    const Preprocessing& preprocessing = graph.preprocessing;
+    const Preprocessing usual;
+    write("class_names", json_text(options.class_names));
+    write("pixels", pixel_formula(preprocessing.normalization, graph.shape(Graph::input).channels));
+    write("resize", fit_names[static_cast<size_t>(preprocessing.fit)]);
+    if (preprocessing.interpolation != usual.interpolation)
+        write("interpolation", interpolation_names[static_cast<size_t>(preprocessing.interpolation)]);
+    if (preprocessing.align != usual.align) write("align", align_names[static_cast<size_t>(preprocessing.align)]);
+    if (preprocessing.padding_level != usual.padding_level) write("padding_level", preprocessing.padding_level);
     if (graph.heads.empty()) return;
+    if (graph.selection.max_overlap) write("max_overlap", *graph.selection.max_overlap);
+    if (graph.selection.best_class_only) write("best_class_only", 1);
+    if (graph.selection.max_objects) write("max_objects", *graph.selection.max_objects);
     const OverlapRule overlap = graph.heads.back().overlap;
     builder.metadata("nms", overlap.penalises_distance ? fmt::format("diou beta={}", overlap.beta) : "iou");
 }

@@ -15,9 +15,8 @@ struct OnnxOptions {
     /// saturates; with unsigned weights they cannot use that instruction.
     bool signed_weights = false;
 
-    // For the file's metadata: what its user needs to prepare an image and to name the results.
+    // For the file's metadata: what its user needs to name the results.
     std::vector<std::string> class_names;
-    bool letter_box = false;
 };
 
 /// The bytes of an ONNX file that computes `graph`, which is as the layers emitted it at the wanted size.

@@ -3,11 +3,13 @@
 #include <string>
 #include <vector>
 
+#include "core/preprocessing.h"
 #include "core/tensor.h"
 #include "graph/head.h"
 #include "graph/layer.h"
 #include "graph/ops.h"
 #include "graph/parameters.h"
+#include "graph/selection.h"
 
 namespace dusknet {
 
@@ -28,6 +30,8 @@ struct Graph {
     std::vector<Layer> layers;
     std::vector<Head> heads;
     std::vector<ValueId> outputs;  // readable after a pass: the heads' inputs, else the last layer, then any on request
+    Preprocessing preprocessing;
+    Selection selection;
 
     explicit Graph(Shape input_shape) : values{{.shape = input_shape}} {}
 

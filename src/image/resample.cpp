@@ -48,25 +48,40 @@ FOR_EACH_ISA void blend_pairs(const uint32_t* pairs, int pixel_bytes, const Axis
     blend_pairs_of<3, 4>(pairs, columns, planes);
 }
 
-FOR_EACH_ISA void blend_rows(const float* above, const float* below, float fraction, int count, float* __restrict out) {
-    for (int x = 0; x < count; ++x) out[x] = to_unit(between(above[x], below[x], fraction));
+FOR_EACH_ISA void blend_and_normalize(const float* above, const float* below, float fraction, int count,
+                                      const ChannelValues values, float* out) {
+    if (values.whole_levels) {
+#pragma omp simd
+        for (int x = 0; x < count; ++x)
+            out[x] = values.normalization.value_of(whole_level(between(above[x], below[x], fraction)), values.channel);
+    } else {
+#pragma omp simd
+        for (int x = 0; x < count; ++x)
+            out[x] = values.normalization.value_of(between(above[x], below[x], fraction), values.channel);
+    }
 }
 
 }  // namespace
 
-void Axis::lay_out(int source, Range frame, Range shown, int step, bool mirrored) {
+void blend_rows(const float* above, const float* below, float fraction, int count, ChannelValues values, float* out) {
+    blend_and_normalize(above, below, fraction, count, values, out);
+}
+
+void Axis::lay_out(int source, Range frame, Range shown, int step, Interpolation interpolation, bool mirrored) {
     covered = shown;
     first.resize(shown.size());
     fraction.resize(shown.size());
     for (int i = 0; i < shown.size(); ++i) {
         const int in_frame = mirrored ? frame.end - 1 - (shown.begin + i) : shown.begin + i - frame.begin;
-        const Neighbours neighbours = neighbours_of(in_frame, frame.size(), source);
+        const Neighbours neighbours = neighbours_of(in_frame, frame.size(), source, interpolation);
         first[i] = neighbours.first * step;
         fraction[i] = neighbours.fraction;
     }
 }
 
-void RowResampler::reset(Shape target) {
+void RowResampler::reset(Shape target, const Normalization& normalization, bool whole_levels) {
+    normalization_ = normalization;
+    whole_levels_ = whole_levels;
     channels_ = target.channels;
     pairs_.resize(size_t{2} * target.width);
     const size_t floats = round_up(target.channels * target.width, cache_line_floats);
@@ -87,8 +102,9 @@ void RowResampler::resample(const ImageView& image, const Axis& columns, const A
     const float* below = fraction > 0 ? row(image, first + 1, columns) : above;
     const int count = columns.covered.size();
     for (int channel = 0; channel < channels_; ++channel) {
-        const int plane = image.byte_of(channel) * count;
-        blend_rows(above + plane, below + plane, fraction, count, out + channel * channel_stride);
+        const int plane = image.byte_of(normalization_.colour_of(channel)) * count;
+        blend_rows(above + plane, below + plane, fraction, count, {normalization_, channel, whole_levels_},
+                   out + channel * channel_stride);
     }
 }
 

@@ -12,6 +12,7 @@
 #include "core/random.h"
 #include "core/stopwatch.h"
 #include "formats/text.h"
+#include "image/image.h"
 #include "lab/fingerprint.h"
 #include "runtime/contention.h"
 #include "runtime/detector.h"
@@ -57,9 +58,9 @@ bool needs_closer_look(const Latency& latency, const TimingOptions& options) {
     return latency.total_ms < 1.1 * *max_ms && std::max(latency.p95_ms, 1.5 * latency.total_ms) > *max_ms;
 }
 
-std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
-                                       const TimingOptions& options, Listener& listener) {
-    const Detector detector = make_detector(plan, letterbox);
+std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, const TimingOptions& options,
+                                       Listener& listener) {
+    const Detector detector = make_detector(plan);
     const Image noise = noisy_frame(plan->input().channels);
     const Pixels frame{noise.pixel(0, 0), noise.size().width, noise.size().height,
                        noise.channels() == 1 ? PixelFormat::grey : PixelFormat::rgb};

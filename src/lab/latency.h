@@ -13,8 +13,8 @@ namespace dusknet {
 bool needs_closer_look(const Latency& latency, const TimingOptions& options);
 
 /// Times a detector on a 640x480 frame, after up to 5 warm-ups. Gives nothing if `listener` asks to stop.
-std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, bool letterbox,
-                                       const TimingOptions& options, Listener& listener);
+std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, const TimingOptions& options,
+                                       Listener& listener);
 
 /// The "bench": all that a timing depends on besides the network: the processor, the backend, its kernels and the
 /// threads.

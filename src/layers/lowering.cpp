@@ -133,7 +133,6 @@ Lowering lower_layers(const Cfg& cfg, std::optional<Size> size) {
     Keys keys(cfg.net, lowering.errors);
     const NetSettings net = read_net(keys);
     append(lowering.warnings, keys.warnings());
-    lowering.letter_box = net.letter_box;
     lowering.proportions = net.proportions;
 
     const Size sides = size.value_or(net.input.size());
@@ -146,6 +145,9 @@ Lowering lower_layers(const Cfg& cfg, std::optional<Size> size) {
     std::vector<bool> in_doubt{keys.guessed()};
     while (lowering.graph.layers.size() < cfg.layers.size()) add_layer(lowering, cfg, in_doubt);
     choose_outputs(lowering.graph);
+    lowering.graph.preprocessing = net.preprocessing;
+    if (!net.states_fit && lowering.graph.heads.empty()) lowering.graph.preprocessing.fit = Fit::centre_crop;
+    lowering.graph.selection = net.selection;
     if (lowering.errors.empty()) check_totals(lowering, {cfg.net.where.file});
     return lowering;
 }

@@ -12,7 +12,6 @@ namespace dusknet {
 /// What a cfg's layers come to at one size. The graph is of use only if there are no errors.
 struct Lowering {
     Graph graph;
-    bool letter_box = false;
     Proportions proportions;
     std::optional<int> fixed_size_layer;  // one that is made for this input size alone
     std::vector<Diagnostic> errors;

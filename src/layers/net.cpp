@@ -1,6 +1,9 @@
 #include "layers/net.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <climits>
 #include <cmath>
 
 #include "layers/limits.h"
@@ -39,6 +42,55 @@ Proportions read_proportions(Keys& keys) {
             layers::read_activation_name(keys, "block_activation", Proportions{}.block_activation)};
 }
 
+template <class Enum, size_t Count>
+Enum read_word(Keys& keys, std::string_view key, const std::array<std::string_view, Count>& words) {
+    return static_cast<Enum>(std::ranges::find(words, keys.choice(key, {words.begin(), words.end()})) - words.begin());
+}
+
+/// One number serves all channels.
+void read_channel_values(Keys& keys, std::string_view key, int channels, std::array<float, 3>& values) {
+    const std::vector<float> given = keys.reals(key);
+    if (given.size() == 1) {
+        values.fill(given.front());
+    } else if (given.size() == values.size() && channels == 3) {
+        std::ranges::copy(given, values.begin());
+    } else if (!given.empty()) {
+        keys.reject(key, fmt::format("has {} numbers for {}, and channels={}", given.size(), key, channels),
+                    "give one number, or three for an image in colour");
+    }
+}
+
+Normalization read_normalization(Keys& keys, int channels) {
+    Normalization normalization{.blue_first = keys.choice("channel_order", {"rgb", "bgr"}) == "bgr" && channels == 3};
+    read_channel_values(keys, "mean", channels, normalization.mean);
+    read_channel_values(keys, "std", channels, normalization.deviation);
+    if (std::ranges::min(normalization.deviation) < FLT_MIN)
+        keys.reject("std", "has a std that is not above 0", "give it in levels, of which an image has 0 to 255");
+    return normalization;
+}
+
+Preprocessing read_preprocessing(Keys& keys, int channels) {
+    Preprocessing preprocessing{
+        .fit = read_word<Fit>(keys, "fit", fit_names),
+        .align = read_word<Align>(keys, "align", align_names),
+        .interpolation = read_word<Interpolation>(keys, "resize", interpolation_names),
+        .padding_level = keys.real_within("padding_level", Preprocessing{}.padding_level, 0, UINT8_MAX),
+        .normalization = read_normalization(keys, channels),
+        .size_multiple = keys.integer("size_multiple", 0, {0, limits::input_side.high})};
+    if (!keys.flag("letter_box")) return preprocessing;
+    if (keys.has("fit") && preprocessing.fit != Fit::letterbox)
+        keys.reject("letter_box", "has letter_box=1, but another fit", "remove one of the two");
+    preprocessing.fit = Fit::letterbox;
+    return preprocessing;
+}
+
+Selection read_selection(Keys& keys) {
+    Selection selection{.best_class_only = keys.flag("best_class_only")};
+    if (keys.has("nms")) selection.max_overlap = keys.real_within("nms", 1, 0, 1);
+    if (keys.has("max_objects")) selection.max_objects = keys.integer("max_objects", 1, {1, INT_MAX});
+    return selection;
+}
+
 }  // namespace
 
 int Proportions::filters(int written) const {
@@ -55,7 +107,12 @@ int Proportions::repeats(int written) const {
 
 NetSettings read_net(Keys& keys) {
     keys.ignore(training_keys);
-    return {read_input(keys), keys.flag("letter_box"), read_proportions(keys)};
+    const Shape input = read_input(keys);
+    return {.input = input,
+            .proportions = read_proportions(keys),
+            .preprocessing = read_preprocessing(keys, input.channels),
+            .states_fit = keys.has("fit") || keys.flag("letter_box"),
+            .selection = read_selection(keys)};
 }
 
 }  // namespace dusknet

@@ -2,8 +2,9 @@
 
 #include <string_view>
 
-#include "core/shape.h"
+#include "core/preprocessing.h"
 #include "formats/cfg/keys.h"
+#include "graph/selection.h"
 
 namespace dusknet {
 
@@ -23,8 +24,10 @@ struct Proportions {
 /// The part of `[net]` that inference depends on.
 struct NetSettings {
     Shape input;
-    bool letter_box = false;
     Proportions proportions;
+    Preprocessing preprocessing;
+    bool states_fit = false;  // or else a network without a head is taken for a classifier, and crops
+    Selection selection;
 };
 
 NetSettings read_net(Keys& keys);

@@ -89,7 +89,8 @@ void load(Detector* place, const fs::path& cfg, const fs::path& weights, const s
     without_gil([&] { new (place) Detector(cfg, weights, options); });
 }
 
-void make_request(Request* place, float threshold, float max_overlap, bool agnostic, int top, bool layer_times) {
+void make_request(Request* place, float threshold, std::optional<float> max_overlap, bool agnostic, int top,
+                  bool layer_times) {
     new (place) Request{.threshold = threshold,
                         .max_overlap = max_overlap,
                         .agnostic = agnostic,
@@ -116,7 +117,7 @@ nb::list detect_all(const Detector& detector, const std::vector<Source>& sources
 
 void bind_detector(nb::module_& module) {
     nb::class_<Request>(module, "Request")
-        .def("__init__", make_request, "threshold"_a, "max_overlap"_a, "agnostic"_a, "top"_a, "layer_times"_a);
+        .def("__init__", make_request, "threshold"_a, "max_overlap"_a.none(), "agnostic"_a, "top"_a, "layer_times"_a);
     nb::class_<Detector>(module, "Detector")
         .def("__init__", load, "cfg"_a, "weights"_a, "names"_a.none(), "size"_a.none(), "letterbox"_a, "threads"_a,
              "batch"_a, "backend"_a, "gpu"_a, "fp16"_a)

@@ -35,7 +35,7 @@ nb::dict dict_of(const PrecisionReport& report) {
 }
 
 nb::dict run_map(const fs::path& data, const fs::path& cfg, const fs::path& weights, float iou_threshold,
-                 float threshold, int points, float max_overlap, bool agnostic, bool letterbox,
+                 float threshold, int points, std::optional<float> max_overlap, bool agnostic, bool letterbox,
                  const OptionalSize& size, int threads, const std::string& backend) {
     const EvaluateOptions options{.model = {cfg, weights},
                                   .data = data,
@@ -51,7 +51,7 @@ nb::dict run_map(const fs::path& data, const fs::path& cfg, const fs::path& weig
 
 void bind_map(nb::module_& module) {
     module.def("map", run_map, "data"_a, "cfg"_a, "weights"_a, "iou_threshold"_a, "threshold"_a, "points"_a,
-               "max_overlap"_a, "agnostic"_a, "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a);
+               "max_overlap"_a.none(), "agnostic"_a, "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a);
 }
 
 }  // namespace dusknet::python

@@ -177,10 +177,11 @@ DetectionFiles api::write_detection_files(const DetectionFilesOptions& options, 
     const fs::path folder = data.results_folder();
     if (options.prefix && !options.prefix->empty()) refuse_dash(*options.prefix);
     const OutputKind kind = coco ? output_kinds::coco_detections() : output_kinds::voc_detections();
+    const float max_overlap = options.max_overlap.value_or(network.model().selection().max_overlap.value_or(0.6F));
     const DetectionWriter writer{.network = network,
                                  .listener = listener,
                                  .request = {.threshold = 0.001F,
-                                             .max_overlap = options.max_overlap,
+                                             .max_overlap = max_overlap,
                                              .agnostic = options.agnostic,
                                              .overlap_in_pixels = true},
                                  .images = read_image_list(list),

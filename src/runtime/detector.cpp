@@ -31,9 +31,10 @@ InputSize input_size(const Model& model, const Options& options) {
     return model.input_size(wanted_size(model, options));
 }
 
-Fit fit_for(const Graph& graph, bool letterbox) {
-    if (letterbox) return Fit::letterbox;
-    return graph.heads.empty() ? Fit::centre_crop : Fit::stretch;
+Preprocessing preprocessing_for(const Model& model, const Options& options) {
+    Preprocessing preprocessing = model.preprocessing();
+    if (options.letterbox) preprocessing.fit = Fit::letterbox;
+    return preprocessing;
 }
 
 Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names) {
@@ -43,24 +44,19 @@ Detector make_detector(const Model& model, const Options& options, std::vector<s
     const auto [size, note] = input_size(model, options);
     if (note) warnings.push_back(note->text());
     Graph graph = model.lower(size);
+    graph.preprocessing = preprocessing_for(model, options);
     auto plan = [&] {
         const ForkDelay delay;  // a backend may be loading its library
         return std::make_shared<const Plan>(std::move(graph), model.parameters(), checked);
     }();
-    return Detector(std::make_shared<Engine>(std::move(plan), options.letterbox || model.letter_box(), std::move(names),
-                                             std::move(warnings)));
+    return Detector(std::make_shared<Engine>(std::move(plan), std::move(names), std::move(warnings)));
 }
 
-Detector make_detector(std::shared_ptr<const Plan> plan, bool letterbox) {
-    return Detector(std::make_shared<Engine>(std::move(plan), letterbox));
-}
+Detector make_detector(std::shared_ptr<const Plan> plan) { return Detector(std::make_shared<Engine>(std::move(plan))); }
 
-Engine::Engine(std::shared_ptr<const Plan> compiled, bool letterbox, std::vector<std::string> names,
+Engine::Engine(std::shared_ptr<const Plan> compiled, std::vector<std::string> names,
                std::vector<std::string> model_warnings)
-    : plan(std::move(compiled)),
-      fit(fit_for(plan->graph(), letterbox)),
-      class_names(std::move(names)),
-      warnings(std::move(model_warnings)) {
+    : plan(std::move(compiled)), class_names(std::move(names)), warnings(std::move(model_warnings)) {
     // What would fail in every call fails now.
     require_image_channels(plan->input().channels);
     idle_.push_back(std::make_unique<Session>(plan));

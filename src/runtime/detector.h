@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "api/dusknet/detector.h"
-#include "image/resize.h"
 #include "runtime/session.h"
 
 // The library's own side of the public Detector: how one is made from a model that is open already.
@@ -25,19 +24,19 @@ Size wanted_size(const Model& model, const Options& options);
 /// The model's answer to that.
 InputSize input_size(const Model& model, const Options& options);
 
-/// How an image goes into the network's input. A network without a head is taken for a classifier.
-Fit fit_for(const Graph& graph, bool letterbox);
+/// The model's, with a letterbox if the options ask for one.
+Preprocessing preprocessing_for(const Model& model, const Options& options);
 
 /// `names` take the place of `options.names`.
 Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names);
 
 /// For a network that has no files, such as one that is being trained. Its classes have no names.
-Detector make_detector(std::shared_ptr<const Plan> plan, bool letterbox);
+Detector make_detector(std::shared_ptr<const Plan> plan);
 
 /// What the copies of a Detector share. It keeps nothing of the model, so no file stays open.
 class Engine {
 public:
-    Engine(std::shared_ptr<const Plan> compiled, bool letterbox, std::vector<std::string> names = {},
+    Engine(std::shared_ptr<const Plan> compiled, std::vector<std::string> names = {},
            std::vector<std::string> model_warnings = {});
 
     /// A session that nobody else is using. There are as many as have been in use at once.
@@ -45,7 +44,6 @@ public:
     void give_back(std::unique_ptr<Session> session);
 
     const std::shared_ptr<const Plan> plan;
-    const Fit fit;
     const std::vector<std::string> class_names;
     const std::vector<std::string> warnings;
 

@@ -75,7 +75,8 @@ Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(c
     if (!lowering.errors.empty()) throw with_hint(lowering.errors.front(), warnings_);
 
     const Graph& graph = lowering.graph;
-    letter_box_ = lowering.letter_box;
+    preprocessing_ = graph.preprocessing;
+    selection_ = graph.selection;
     fixed_size_layer_ = lowering.fixed_size_layer;
     is_detector_ = !graph.heads.empty();
     classes_ =

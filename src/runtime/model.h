@@ -40,7 +40,8 @@ public:
     /// What `[net]` says.
     Size size() const { return input_.size(); }
     int channels() const { return input_.channels; }
-    bool letter_box() const { return letter_box_; }
+    const Preprocessing& preprocessing() const { return preprocessing_; }
+    const Selection& selection() const { return selection_; }
 
     /// The size to run at if a user asks for `wanted`, which `round_to_strides` may change. Without one, `size()`.
     InputSize input_size(std::optional<Size> wanted) const;
@@ -104,7 +105,8 @@ private:
     Cfg cfg_;
     std::filesystem::path weights_path_;
     Shape input_;
-    bool letter_box_ = false;
+    Preprocessing preprocessing_;
+    Selection selection_;
     std::optional<int> fixed_size_layer_;
     bool is_detector_ = false;
     int classes_ = 0;

@@ -19,7 +19,6 @@ Network::Network(const ModelSource& source, const fs::path& data, Options option
         sizing == Sizing::rounded ? noted(input_size(model_, options_), listener) : wanted_size(model_, options_);
     options_.width = settled.width;
     options_.height = settled.height;
-    options_.letterbox |= model_.letter_box();
     inputs_.add(model_.cfg_path());
     inputs_.add(model_.weights_path());
     if (!options_.names.empty()) inputs_.add(options_.names);
@@ -56,10 +55,16 @@ std::vector<std::string> Network::class_names(const std::optional<fs::path>& fil
     return names;
 }
 
+Graph Network::lower(Rounding rounding) const {
+    Graph graph = model_.lower(size(), rounding);
+    graph.preprocessing = preprocessing_for(model_, options_);
+    return graph;
+}
+
 Detector Network::detector(Graph graph, const Parameters& parameters, size_t batch) const {
     PlanOptions engine = plan_options(options_);
     engine.batch = batch;
-    return make_detector(std::make_shared<const Plan>(std::move(graph), parameters, std::move(engine)), letterbox());
+    return make_detector(std::make_shared<const Plan>(std::move(graph), parameters, std::move(engine)));
 }
 
 Size noted(const InputSize& input, Listener& listener) {

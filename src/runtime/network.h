@@ -44,12 +44,12 @@ public:
     /// The same from `file`, in place of the data file and the options.
     std::vector<std::string> class_names(const std::optional<std::filesystem::path>& file);
 
-    /// The caller's, with the size and `letterbox` as they have been settled.
+    /// The caller's, with the size as it has been settled.
     const Options& options() const { return options_; }
     Size size() const { return {options_.width, options_.height}; }
-    bool letterbox() const { return options_.letterbox; }
 
-    Graph lower() const { return model_.lower(size()); }
+    /// At `size()`, and with the letterbox that the options may ask for.
+    Graph lower(Rounding rounding = Rounding::between_kernels) const;
 
     /// Tuned for calls with `batch` images. Its classes have no names.
     Detector detector(size_t batch) const { return detector(lower(), model_.parameters(), batch); }

@@ -18,6 +18,8 @@
 #include "detect/nms.h"
 #include "image/codecs/decode.h"
 #include "image/codecs/encode.h"
+#include "image/image_view.h"
+#include "image/placement.h"
 #include "runtime/objects.h"
 #include "runtime/picture.h"
 #include "runtime/profile.h"
@@ -27,7 +29,7 @@ namespace {
 
 void check_request(const Request& request) {
     require_within("threshold", request.threshold, 0, 1);
-    require_within("max_overlap", request.max_overlap, 0, 1);
+    if (request.max_overlap) require_within("max_overlap", *request.max_overlap, 0, 1);
 }
 
 int bytes_per_pixel(PixelFormat format) {
@@ -106,7 +108,7 @@ struct Stages {
         Stopwatch stopwatch;
         for (Job& job : batch) {
             job.attempt([&] {
-                session.set_image(*job.pixels, engine.fit, static_cast<int>(slots.size()));
+                session.set_image(*job.pixels, static_cast<int>(slots.size()));
                 job.result.timings.resize_ms = stopwatch.lap_ms();
                 slots.push_back(&job);
             });
@@ -152,20 +154,25 @@ private:
     void select(Job& job) const {
         Stopwatch stopwatch;
         const Size image = job.pixels->size();
+        const Selection& selection = graph.selection;
+        if (selection.best_class_only) keep_best_classes(job.found);
         const std::vector<int>& hidden = request.hidden_classes;
         std::erase_if(job.found, [&](const Detection& d) { return std::ranges::count(hidden, d.class_id) > 0; });
-        if (engine.fit == Fit::letterbox) {
-            const Size network = engine.plan->input().size();
-            const Size fitted = fitted_size(image, network, Fit::letterbox);
-            for (Detection& detection : job.found) detection.box = undo_letterbox(detection.box, fitted, network);
+        if (graph.preprocessing.fit != Fit::stretch) {
+            const ImageMapping to_image =
+                mapping_to_image(image, graph.shape(Graph::input).size(), graph.preprocessing);
+            for (Detection& detection : job.found) detection.box = to_image(detection.box);
         }
         job.result.timings.boxes_ms += stopwatch.lap_ms();
 
-        job.found = suppress_overlaps(std::move(job.found),
-                                      {.max_overlap = request.max_overlap,
-                                       .rule = request.proposals ? OverlapRule{} : graph.heads.back().overlap,
-                                       .agnostic = request.agnostic,
-                                       .units = request.overlap_in_pixels ? image : Size{1, 1}});
+        job.found = suppress_overlaps(
+            std::move(job.found),
+            {.max_overlap = request.max_overlap.value_or(selection.max_overlap.value_or(NmsOptions{}.max_overlap)),
+             .rule = request.proposals ? OverlapRule{} : graph.heads.back().overlap,
+             .agnostic = request.agnostic,
+             .units = request.overlap_in_pixels ? image : Size{1, 1}});
+        if (selection.max_objects && std::ssize(job.found) > *selection.max_objects)
+            job.found.resize(*selection.max_objects);
         job.result.timings.nms_ms = stopwatch.lap_ms();
     }
 };

@@ -25,9 +25,9 @@ public:
     /// Planar, to be filled before a pass, which leaves it as it is.
     View input(int slot = 0) { return runner_->input(slot); }
 
-    /// Scales an image into the input, on the device if there is one.
-    void set_image(const ImageView& image, Fit fit, int slot = 0) {
-        runner_->set_image(slot, image, fit, *thread_pool_);
+    /// Makes the input of an image as the graph says, on the device if there is one.
+    void set_image(const ImageView& image, int slot = 0) {
+        runner_->set_image(slot, image, plan_->graph().preprocessing, *thread_pool_);
     }
 
     /// Runs a pass, allocating nothing, and returns its wall time in milliseconds.

@@ -85,7 +85,7 @@ void MapEvaluator::predict(size_t count, const Parameters& parameters, const Req
 }
 
 Detector MapEvaluator::detector(const Parameters& parameters) const {
-    return make_detector(std::make_shared<const Plan>(graph_, parameters, engine_), model_.letter_box());
+    return make_detector(std::make_shared<const Plan>(graph_, parameters, engine_));
 }
 
 Metrics MapEvaluator::measure_with(const Parameters& parameters, MapSettings settings) const {

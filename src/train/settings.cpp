@@ -119,7 +119,6 @@ Augmentation read_augmentation(Keys& net, Keys& last_head) {
     Augmentation augmentation;
     augmentation.jitter = last_head.real_within("jitter", 0.2F, 0, 0.5F);
     augmentation.resize = last_head.real_within("resize", 1, 0.1F, 10);
-    augmentation.letter_box = net.flag("letter_box");
     augmentation.flip = net.flag("flip", true);
     augmentation.hue = net.real_within("hue", 0, 0, 1);
     augmentation.saturation = read_spread(net, "saturation");

@@ -47,7 +47,7 @@ void check_ranges(const TrainOptions& options) {
 /// The options as the run follows them: a size, if they give one, has both its sides and is rounded.
 TrainOptions settled(TrainOptions options, const Model& model, Listener& listener) {
     Options& loading = options.options;
-    if (loading.letterbox && !model.letter_box()) {
+    if (loading.letterbox && model.preprocessing().fit != Fit::letterbox) {
         throw Error({model.cfg_path().string()}, "does not ask for a letterbox", "set letter_box=1 in [net]");
     }
     if (loading.width == 0 && loading.height == 0) return options;
@@ -133,7 +133,8 @@ public:
             listener.warn(*warning);
         checkpoints_.emplace(options.backup.empty() ? data_file_.backup_folder() : options.backup,
                              checkpoint_base(model_.cfg_path()), start.source, listener);
-        sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes);
+        sampler_.emplace(data_.train, settings_.augmentation, model_.channels(), terms.seed, cache_bytes,
+                         model_.preprocessing());
         if (data_.valid) {
             evaluator_.emplace(model_, *data_.valid, settings_.multi_scale.size, options.iou_threshold, engine_);
             best_.emplace(*evaluator_, *checkpoints_, model_.cfg_path());

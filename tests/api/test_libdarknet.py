@@ -120,6 +120,16 @@ def test_the_boxes_are_those_of_the_test_command(lib, net, files, detector, tmp_
     np.testing.assert_allclose(in_pixels, found * [1, 1, 500, 300, 500, 300], rtol=1e-6)
 
 
+def test_the_preprocessing_of_the_cfg_is_followed(lib, files, detector, tmp_path):
+    keys = b"[net]\nfit=letterbox\nalign=top_left\nresize=opencv\nchannel_order=bgr\nmean=9\nbest_class_only=1"
+    with open(files[0], "rb") as cfg:
+        (tmp_path / "own.cfg").write_bytes(cfg.read().replace(b"[net]", keys))
+    own = [bytes(tmp_path / "own.cfg"), *files[1:]]
+    net = lib.load_network(*own[:2], 0)
+    test_the_boxes_are_those_of_the_test_command(lib, net, own, detector, tmp_path, 1)
+    lib.free_network_ptr(net)
+
+
 def test_a_batch_gives_what_its_images_give_alone(lib, net, files):
     size = lib.network_width(net), lib.network_height(net)
     first = values_of(lib.load_image_color(files[2], *size))

@@ -18,7 +18,6 @@ namespace {
 constexpr size_t ample = size_t{1} << 26;
 constexpr Augmentation everything{.jitter = .3F,
                                   .resize = 1.5F,
-                                  .letter_box = true,
                                   .flip = true,
                                   .hue = .1F,
                                   .saturation = 1.5F,
@@ -98,14 +97,16 @@ TEST_F(Samples, LabelsFollowThePixels) {
     const std::vector<Augmentation> cases{{},
                                           {.jitter = .3F, .flip = true},
                                           {.resize = 1.5F},
-                                          {.jitter = .1F, .resize = .5F, .letter_box = true},
+                                          {.jitter = .1F, .resize = .5F},
                                           {.hue = .02F, .saturation = 1.2F, .exposure = 1.2F},
                                           {.jitter = .2F, .flip = true, .mosaic = true},
-                                          {.jitter = .2F, .letter_box = true, .flip = true, .mosaic = true},
+                                          {.jitter = .2F, .flip = true, .mosaic = true},
                                           {.jitter = .2F, .flip = true, .mixup = true},
                                           {.flip = true, .blur = 4, .gaussian_noise = 2}};
     for (size_t index = 0; index < cases.size(); ++index) {
-        const Sampler sampler(dataset, cases[index], 3, index, ample);
+        const Sampler sampler(dataset, cases[index], 3, index, ample,
+                              {.fit = index == 3 || index == 6 ? Fit::letterbox : Fit::stretch,
+                               .align = index == 3 ? Align::top_left : Align::centre});
         // The background's blur spreads a box's colour outwards by up to two more pixels.
         const int slack = cases[index].blur > 0 ? 3 : 1;
         size_t labels = 0;
@@ -128,12 +129,30 @@ TEST_F(Samples, UnvariedTheyAreWhatDetectionSees) {
     for (const Fit fit : {Fit::stretch, Fit::letterbox}) {
         for (const Shape shape : {Shape{3, 32, 32}, Shape{3, 20, 67}, Shape{1, 96, 64}}) {
             Tensor expected(shape);
-            Resizer().resize(with_channels(noise_image({50, 31}, 3), shape.channels), fit, expected.view(),
+            Resizer().resize(with_channels(noise_image({50, 31}, 3), shape.channels), {.fit = fit}, expected.view(),
                              thread_pool);
-            const Sample sample({dataset, {.letter_box = fit == Fit::letterbox}, shape.channels, 0, 0}, 0, shape);
+            const Sample sample({dataset, {}, shape.channels, 0, 0, {.fit = fit}}, 0, shape);
             EXPECT_EQ(Tensor(ConstView::nhwc(sample.values.data(), shape)).values, expected.values);
         }
     }
+}
+
+TEST_F(Samples, FollowTheModelsPreprocessing) {
+    const Image image = noise_image({50, 31}, 3);
+    add(image, "");
+    const Preprocessing preprocessing{.fit = Fit::letterbox,
+                                      .align = Align::top_left,
+                                      .interpolation = Interpolation::opencv,
+                                      .padding_level = 114,
+                                      .normalization = {true, {100, 110, 120}, {1, 2, 4}}};
+    const Shape shape{3, 32, 32};
+    Tensor expected(shape);
+    ThreadPool thread_pool(1);
+    Resizer().resize(image, preprocessing, expected.view(), thread_pool);
+    const Sample sample({dataset, {}, 3, 0, 0, preprocessing}, 0, shape);
+    // Only detection rounds to whole levels.
+    EXPECT_THAT(Tensor(ConstView::nhwc(sample.values.data(), shape)).values,
+                ::testing::Pointwise(::testing::FloatNear(0.501F), expected.values));
 }
 
 TEST_F(Samples, DependOnNeitherThreadsNorTheCache) {

@@ -170,11 +170,6 @@ TEST_F(RegionOfOpenCv, GivesTheSameBoxesAndScores) {
     EXPECT_EQ(compared, 146);
 }
 
-TEST(Letterbox, AnOddMarginIsSplitEvenly) {
-    const Box box = undo_letterbox({0.25F, 69.5F / 416, 0.5F, 277.0F / 416}, {416, 277}, {416, 416});
-    EXPECT_THAT((std::array{box.x, box.y, box.width, box.height}), is_near({0.25F, 0, 0.5F, 1}));
-}
-
 TEST(Overlap, ADistancePenaltyLowersTheIou) {
     const Box a{2, 2, 4, 4};
     const Box b{3, 2, 4, 4};

@@ -27,7 +27,7 @@ double bilinear(const Image& image, Size size, int channel, int y, int x) {
 }
 
 double largest_error(const Image& image, Fit fit, ConstView got) {
-    const Size fitted = fitted_size(image.size(), got.shape.size(), fit);
+    const Size fitted = fitted_size(image.size(), got.shape.size(), {.fit = fit});
     double largest = 0;
     for (int y = 0; y < got.shape.height; ++y) {
         for (int x = 0; x < got.shape.width; ++x) {
@@ -55,7 +55,7 @@ TEST(Resize, FollowsTheDefinitionForAnySizeFitAndThreads) {
         Tensor target(Shape{channels, random.between(1, 50), random.between(1, 50)});
         ThreadPool thread_pool(random.between(1, 3));
         const Fit fit = static_cast<Fit>(seed % 3);
-        resizer.resize(image, fit, target.view(), thread_pool);
+        resizer.resize(image, {.fit = fit}, target.view(), thread_pool);
         EXPECT_LT(largest_error(image, fit, target.view()), 1e-6) << seed;
     }
 }
@@ -67,17 +67,35 @@ TEST(Resize, TheLastRowIsTheImagesLastRow) {
         Image image({1, from}, 1);
         *image.pixel(from - 1, 0) = 255;
         Tensor target(Shape{1, to, 1});
-        Resizer().resize(image, Fit::stretch, target.view(), thread_pool);
+        Resizer().resize(image, {}, target.view(), thread_pool);
         EXPECT_FLOAT_EQ(target.values.back(), 1);
     }
 }
 
 TEST(Resize, FittedSizesTruncateAsDarknetsDo) {
-    EXPECT_EQ(fitted_size({640, 427}, {416, 416}, Fit::letterbox), (Size{416, 277}));
-    EXPECT_EQ(fitted_size({427, 640}, {640, 384}, Fit::letterbox), (Size{256, 384}));
-    EXPECT_EQ(fitted_size({5000, 1}, {416, 416}, Fit::letterbox), (Size{416, 1}));
-    EXPECT_EQ(fitted_size({640, 427}, {224, 224}, Fit::centre_crop), (Size{335, 224}));
-    EXPECT_EQ(fitted_size({427, 640}, {224, 224}, Fit::centre_crop), (Size{224, 335}));
+    EXPECT_EQ(fitted_size({640, 427}, {416, 416}, {.fit = Fit::letterbox}), (Size{416, 277}));
+    EXPECT_EQ(fitted_size({427, 640}, {640, 384}, {.fit = Fit::letterbox}), (Size{256, 384}));
+    EXPECT_EQ(fitted_size({5000, 1}, {416, 416}, {.fit = Fit::letterbox}), (Size{416, 1}));
+    EXPECT_EQ(fitted_size({640, 427}, {224, 224}, {.fit = Fit::centre_crop}), (Size{335, 224}));
+    EXPECT_EQ(fitted_size({427, 640}, {224, 224}, {.fit = Fit::centre_crop}), (Size{224, 335}));
+}
+
+TEST(Placement, OtherLibrariesRoundTheirOwnWay) {
+    const Preprocessing opencv{.fit = Fit::letterbox, .interpolation = Interpolation::opencv};
+    EXPECT_EQ(fitted_size({640, 427}, {416, 416}, opencv), (Size{416, 278}));
+    EXPECT_EQ(fitted_size({1280, 721}, {640, 640}, opencv), (Size{640, 360}));
+    const Preprocessing pillow{.fit = Fit::centre_crop, .interpolation = Interpolation::pillow};
+    EXPECT_EQ(placement_of({640, 427}, {224, 224}, pillow).columns.frame, (Range{-56, 279}));
+}
+
+TEST(Placement, OnlyDarknetSplitsAnOddMarginEvenly) {
+    const auto top_of_image = [](const Preprocessing& preprocessing, float top) {
+        return mapping_to_image({416, 277}, {416, 416}, preprocessing).y(top / 416);
+    };
+    EXPECT_NEAR(top_of_image({.fit = Fit::letterbox}, 69.5F), 0, 1e-6);
+    EXPECT_NEAR(top_of_image({.fit = Fit::letterbox, .interpolation = Interpolation::opencv}, 69), 0, 1e-6);
+    EXPECT_NEAR(top_of_image({.fit = Fit::letterbox, .align = Align::top_left}, 0), 0, 1e-6);
+    EXPECT_NEAR(top_of_image({.fit = Fit::letterbox, .align = Align::top_left}, 277), 1, 1e-6);
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "detect/boxes.h"
 #include "image/fixtures.h"
+#include "image/resize.h"
 #include "runtime/detector.h"
 #include "runtime/objects.h"
 #include "support/cfg.h"
@@ -35,17 +36,21 @@ void expect_same(const std::vector<Detection>& actual, const std::vector<Detecti
 
 TEST(CudaResize, GivesWhatTheHostDoes) {
     Random random(0);
-    for (int round = 0; round < 60; ++round) {
+    for (int round = 0; round < 180; ++round) {
         const Shape shape{round % 2 == 0 ? 3 : 1, random.between(1, 24), random.between(1, 24)};
-        const Fit fit{round % 3};
         Graph graph(shape);
+        graph.preprocessing = {Fit{round % 3}, Align{round / 6 % 2}, Interpolation{round / 60}};
+        if (round % 5 == 0) {
+            graph.preprocessing.padding_level = 114;
+            graph.preprocessing.normalization = {shape.channels == 3, {100, 110, 120}, {255, 300, 400}};
+        }
         graph.outputs = {graph.add(Affine{}, {Graph::input}, 0), Graph::input};
         Session session(plan_on("cuda", graph, 2));
         std::vector<Tensor> expected(2, Tensor(shape));
         for (const int slot : {1, 0}) {
             const Image image = noise_image({random.between(1, 50), random.between(1, 50)}, shape.channels, round);
-            Resizer().resize(image, fit, expected[slot].view(), session.thread_pool());
-            session.set_image(image, fit, slot);
+            Resizer().resize(image, graph.preprocessing, expected[slot].view(), session.thread_pool());
+            session.set_image(image, slot);
         }
         session.forward();
         for (const int slot : {0, 1}) {
@@ -97,7 +102,7 @@ INSTANTIATE_TEST_SUITE_P(
                       "[connected] output=52 activation=linear [detection] classes=3 coords=4 side=2 num=2 softmax=1"));
 
 /// Eleven images of several sizes. A whole batch of three is missing, and one more.
-std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Request& request, bool letterbox) {
+std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Request& request) {
     const TemporaryFolder folder;
     const auto file_at = [&](size_t index) { return folder.path() / (std::to_string(index) + ".ppm"); };
     for (const int index : {0, 2, 6, 7, 8, 9, 10}) {
@@ -111,7 +116,7 @@ std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Re
         EXPECT_EQ(index, results.size());
         results.push_back(result);
     };
-    make_detector(plan, letterbox).detect_each(files, request, keep, [&](size_t index, const Error& /*error*/) {
+    make_detector(plan).detect_each(files, request, keep, [&](size_t index, const Error& /*error*/) {
         missing.push_back(index);
         keep(index, {});
     });
@@ -120,11 +125,12 @@ std::vector<Result> results_of(const std::shared_ptr<const Plan>& plan, const Re
 }
 
 TEST(CudaPipeline, GivesInBatchesWhatTheHostGivesOneByOne) {
-    const Graph graph = graph_of(cfg_of({3, 6, 8}, two_heads));
+    Graph graph = graph_of(cfg_of({3, 6, 8}, two_heads));
+    graph.preprocessing.fit = Fit::letterbox;
     for (const float threshold : {0.3F, 0.9999F}) {
         const Request request{.threshold = threshold, .hidden_classes = {1}, .picture = true};
-        const std::vector<Result> expected = results_of(plan_on("blas", graph), request, true);
-        const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), request, true);
+        const std::vector<Result> expected = results_of(plan_on("blas", graph), request);
+        const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), request);
         ASSERT_EQ(actual.size(), 11);
         EXPECT_EQ(actual[0].objects.empty(), threshold > 0.5F);
         for (size_t index = 0; index < actual.size(); ++index) {
@@ -146,8 +152,8 @@ TEST(CudaPipeline, GivesInBatchesWhatTheHostGivesOneByOne) {
 
 TEST(CudaPipeline, ClassifiesEachImageOfABatch) {
     const Graph graph = graph_of(cfg_of({3, 6, 6}, "[connected] output=9 activation=linear [softmax]"));
-    const std::vector<Result> expected = results_of(plan_on("blas", graph), {}, false);
-    const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), {}, false);
+    const std::vector<Result> expected = results_of(plan_on("blas", graph), {});
+    const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), {});
     for (const int index : {0, 2, 6, 7, 8, 9, 10}) {
         const Object best = actual.at(index).objects.at(0);
         EXPECT_EQ(best.class_id, expected[index].objects[0].class_id);

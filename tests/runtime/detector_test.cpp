@@ -43,13 +43,16 @@ Graph colour_detector(Shape input = {3, 16, 16}) {
 
 Image orange(Size size = {64, 32}) { return flat_image(size, {255, 204, 102}); }
 
-Result detect_orange(const Request& request, bool letterbox = false) {
-    return make_detector(plan_of(colour_detector()), letterbox).detect(pixels_of(orange()), request);
+Result detect_orange(const Request& request, const Preprocessing& preprocessing = {}, const Selection& selection = {}) {
+    Graph graph = colour_detector();
+    graph.preprocessing = preprocessing;
+    graph.selection = selection;
+    return make_detector(plan_of(graph)).detect(pixels_of(orange()), request);
 }
 
-std::vector<int> classes_found(const Request& request) {
+std::vector<int> classes_found(const Request& request, const Selection& selection = {}) {
     std::vector<int> classes;
-    for (const Object& found : detect_orange(request).objects) classes.push_back(found.class_id);
+    for (const Object& found : detect_orange(request, {}, selection).objects) classes.push_back(found.class_id);
     return classes;
 }
 
@@ -61,6 +64,14 @@ TEST(Detector, AppliesItsOptions) {
     EXPECT_THAT(classes_found({.threshold = 0.9F, .proposals = true}), ElementsAre(0));
 }
 
+TEST(Detector, SelectsAsTheModelSaysUnlessAskedOtherwise) {
+    EXPECT_THAT(classes_found({}, {.best_class_only = true}), ElementsAre(0));
+    EXPECT_THAT(classes_found({.hidden_classes = {0}}, {.best_class_only = true}), IsEmpty());
+    EXPECT_THAT(classes_found({}, {.max_objects = 1}), ElementsAre(0));
+    EXPECT_THAT(classes_found({.agnostic = true}, {.max_overlap = 1}), ElementsAre(0, 1));
+    EXPECT_THAT(classes_found({.max_overlap = 0.5F, .agnostic = true}, {.max_overlap = 1}), ElementsAre(0));
+}
+
 TEST(Detector, GivesTheBestScoreWhenNothingPasses) {
     const Result result = detect_orange({.threshold = 0.9F});
     EXPECT_THAT(result.objects, IsEmpty());
@@ -68,7 +79,7 @@ TEST(Detector, GivesTheBestScoreWhenNothingPasses) {
 }
 
 TEST(Detector, UndoesTheLetterbox) {
-    const Object best = detect_orange({}, true).objects.at(0);
+    const Object best = detect_orange({}, {.fit = Fit::letterbox}).objects.at(0);
     EXPECT_NEAR(best.score, 0.75F * 0.65F, 1e-5);  // half of the input is grey
     EXPECT_FLOAT_EQ(best.box.width, 0.5F);
     EXPECT_FLOAT_EQ(best.box.height, 1);
@@ -76,7 +87,7 @@ TEST(Detector, UndoesTheLetterbox) {
 
 TEST(Detector, RefusesChannelsThatDoNotFit) {
     EXPECT_THAT(error_from([] {
-                    make_detector(plan_of(colour_detector({4, 16, 16})), false);
+                    make_detector(plan_of(colour_detector({4, 16, 16})));
                 }),
                 HasSubstr("takes 4 channels"));
 }
@@ -85,9 +96,10 @@ TEST(Detector, AClassifierRanksTheClassesOfTheCentre) {
     Graph graph({3, 8, 8});
     graph.outputs = {graph.add(Pool{Pool::Kind::mean, Window::covering({3, 8, 8})}, {Graph::input}, 0)};
     graph.layers = {{"avgpool", graph.outputs[0]}};
+    graph.preprocessing.fit = Fit::centre_crop;
     Image image = flat_image({24, 8}, {0, 51, 102});
     for (int y = 0; y < 8; ++y) std::fill_n(image.pixel(y, 0), 3 * 8, 255);
-    const std::vector<Object> top = make_detector(plan_of(graph), false).detect(pixels_of(image), {.top = 2}).objects;
+    const std::vector<Object> top = make_detector(plan_of(graph)).detect(pixels_of(image), {.top = 2}).objects;
     ASSERT_EQ(top.size(), 2);
     EXPECT_EQ(top[0].class_id, 2);
     EXPECT_NEAR(top[0].score, 0.4F, 1e-5);
@@ -114,7 +126,7 @@ protected:
     }
 
     static Detector detector(int threads, const std::string& backend = "cpu") {
-        return make_detector(plan_of(colour_detector(), {.backend = backend, .threads = threads, .batch = 200}), false);
+        return make_detector(plan_of(colour_detector(), {.backend = backend, .threads = threads, .batch = 200}));
     }
 
     TemporaryFolder folder;

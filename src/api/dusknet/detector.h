@@ -36,8 +36,9 @@ using Input = std::variant<Pixels, std::filesystem::path>;
 
 /// What one call asks for.
 struct Request {
-    float threshold = 0.25F;          // what a score must exceed
-    float max_overlap = 0.45F;        // of two boxes that overlap by more, the worse is dropped
+    float threshold = 0.25F;  // what a score must exceed
+    /// Of two boxes that overlap by more, the worse is dropped. By default the model's `nms`, or else 0.45.
+    std::optional<float> max_overlap = {};
     bool agnostic = false;            // even if their classes differ
     std::vector<int> hidden_classes;  // a detector never reports these
     int top = 5;                      // how many classes a classifier reports

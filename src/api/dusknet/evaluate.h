@@ -26,8 +26,8 @@ struct EvaluateOptions {
     std::filesystem::path data;
     Options options = {};
     PrecisionOptions precision = {};
-    float max_overlap = 0.45F;  // as in a Request
-    bool agnostic = false;      // likewise
+    std::optional<float> max_overlap = {};  // as in a Request
+    bool agnostic = false;                  // likewise
 };
 
 /// How the detections above the score threshold fared. A ratio with nothing to divide by is 0.
@@ -69,7 +69,7 @@ struct RecallOptions {
     ModelSource model;
     std::filesystem::path data;
     Options options = {};
-    float max_overlap = 0.4F;
+    std::optional<float> max_overlap = {};  // by default the model's `nms`, or else 0.4
 };
 
 struct DUSKNET_API RecallReport {
@@ -103,7 +103,7 @@ struct DetectionFilesOptions {
     std::filesystem::path data;  // its `eval` is voc or coco, and its `results` is the folder to write to
     Options options = {};
     std::optional<std::string> prefix = {};  // of the files' names; by default comp4_det_test_, or coco_results
-    float max_overlap = 0.6F;
+    std::optional<float> max_overlap = {};   // by default the model's `nms`, or else 0.6
     bool agnostic = false;
 };
 

@@ -18,7 +18,7 @@ struct ModelSource {
 /// How a model is loaded.
 struct Options {
     bool letterbox = false;       // keeps the image's proportions; also on if the cfg says so
-    int width = 0;                // of the network's input; 0 for the cfg's
+    int width = 0;                // of the network's input; 0 for the cfg's, or with `size_multiple` each image's own
     int height = 0;               // likewise
     int threads = 0;              // of each call; 0 for every core
     std::size_t batch = 1;        // tunes it for so many images in a call, at the cost of calls with fewer

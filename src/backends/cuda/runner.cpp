@@ -6,7 +6,7 @@
 #include "backends/cuda/program.h"
 #include "core/random.h"
 #include "core/stopwatch.h"
-#include "image/resize.h"
+#include "image/placement.h"
 
 namespace dusknet::cuda {
 namespace {
@@ -112,12 +112,13 @@ public:
         for (size_t step = 0; step < step_ms.size(); ++step) step_ms[step] = timed_pass_->step_ms(step);
     }
 
-    void set_image(int slot, const ImageView& image, Fit fit, ThreadPool& thread_pool) override {
+    void set_image(int slot, const ImageView& image, const Preprocessing& preprocessing,
+                   ThreadPool& thread_pool) override {
         const DeviceView target = view(Graph::input).image(slot);
         const int channels = target.shape.channels;
-        if (!image.is_plain(channels)) return set_image(slot, image.copy(channels), fit, thread_pool);
+        if (!image.is_plain(channels)) return set_image(slot, image.copy(channels), preprocessing, thread_pool);
         takes_tensors_ = false;
-        const Size fitted = fitted_size(image.size(), target.shape.size(), fit);
+        const ImagePlacement placement = placement_of(image.size(), target.shape.size(), preprocessing);
         const std::span<const uint8_t> bytes(image.row(0), image.row_bytes() * image.size().height);
         if (bytes.size() > image_capacity_) {
             image_ = device().allocate(bytes.size());
@@ -126,8 +127,9 @@ public:
         stream_->copy(image_.get(), bytes.data(), bytes.size());
         stream_->fill(target, Resized{.pixels = reinterpret_cast<const uint8_t*>(image_.get()),
                                       .source = {image.channels(), image.size().height, image.size().width},
-                                      .columns = {fitted.width, target.shape.width, fit},
-                                      .rows = {fitted.height, target.shape.height, fit}});
+                                      .columns = placement.columns,
+                                      .rows = placement.rows,
+                                      .preprocessing = preprocessing});
         stream_->wait();
     }
 

@@ -62,7 +62,7 @@ std::string added_report(const PrecisionReport& report) {
 bool run(const Arguments& arguments) {
     auto options = call_options<EvaluateOptions>(model_files_with_data(arguments), arguments);
     options.precision = precision_options(arguments);
-    options.max_overlap = arguments.real(nms_flag, fraction).value_or(options.max_overlap);
+    options.max_overlap = arguments.real(nms_flag, fraction);
     options.agnostic = arguments.has(agnostic_flag);
 
     ConsoleListener listener;

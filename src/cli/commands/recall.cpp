@@ -20,7 +20,7 @@ public:
 
 bool run(const Arguments& arguments) {
     auto options = call_options<RecallOptions>(model_files_with_data(arguments), arguments);
-    options.max_overlap = arguments.real(nms_flag, fraction).value_or(options.max_overlap);
+    options.max_overlap = arguments.real(nms_flag, fraction);
 
     RecallPrinter printer;
     const RecallReport all = measure_recall(options, printer);

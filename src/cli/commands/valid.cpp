@@ -11,7 +11,7 @@ constexpr Flag out_flag{"out", "NAME", "How the files' names start (default: com
 bool run(const Arguments& arguments) {
     auto options = call_options<DetectionFilesOptions>(model_files_with_data(arguments), arguments);
     options.prefix = arguments.text(out_flag);
-    options.max_overlap = arguments.real(nms_flag, fraction).value_or(options.max_overlap);
+    options.max_overlap = arguments.real(nms_flag, fraction);
     options.agnostic = arguments.has(agnostic_flag);
 
     ConsoleListener listener;

@@ -62,9 +62,10 @@ void suppress_by_objectness(std::span<Candidate> candidates, float max_overlap) 
 
 }  // namespace
 
-Candidates find_candidates(std::span<const HeadOutput> heads, float threshold) {
+Candidates find_candidates(std::span<const HeadOutput> heads, float threshold, bool best_class_only) {
     const std::vector<Detection> objects = find_boxes(heads, threshold, Scoring::by_objectness);
-    const std::vector<Detection> scores = find_boxes(heads, threshold);
+    std::vector<Detection> scores = find_boxes(heads, threshold);
+    if (best_class_only) keep_best_classes(scores);
     std::map<int, Detection> boxes;
     for (const Detection& object : objects) boxes.emplace(object.box_id, object);
     for (const Detection& score : scores) boxes.emplace(score.box_id, score);  // YOLOv1's can exceed the objectness

@@ -42,10 +42,9 @@ void unpack(const uint8_t* bytes, View target) {
     }
 }
 
-Axis axis_for(int source, int fitted, int target, Fit fit) {
-    const Centring centring(fitted, target, fit);
+Axis axis_for(int source, const AxisPlacement& placement) {
     Axis axis;
-    axis.lay_out(source, centring.frame, centring.shown, 1);
+    axis.lay_out(source, placement.frame, placement.shown, 1, Interpolation::darknet);
     return axis;
 }
 
@@ -55,6 +54,21 @@ View view_of(FloatImage picture) {
     if (picture.data == nullptr) throw Error("the image has no data", "check that it was loaded");
     require_image_size({picture.w, picture.h});
     return View::nchw(picture.data, {picture.c, picture.h, picture.w});
+}
+
+Image bytes_of(ConstView source) {
+    const int channels = source.shape.channels;
+    require_image_channels(channels);
+    Image image(source.shape.size(), channels);
+    uint8_t* const bytes = image.pixel(0, 0);
+    for (int channel = 0; channel < channels; ++channel) {
+        const float* const plane = &source.at(channel, 0, 0);
+        for (int64_t i = 0; i < source.shape.pixels(); ++i) {
+            const float unit = plane[i] > 0 ? std::min(plane[i], 1.0F) : 0;  // and 0 for NaN
+            bytes[i * channels + channel] = static_cast<uint8_t>(whole_level(unit * UINT8_MAX));
+        }
+    }
+    return image;
 }
 
 void resize_floats(ConstView source, Fit fit, View target, ThreadPool& thread_pool) {
@@ -67,10 +81,11 @@ void resize_floats(ConstView source, Fit fit, View target, ThreadPool& thread_po
         std::copy_n(source.data, source.shape.count(), target.data);
         return;
     }
-    const Size fitted = fitted_size(source.shape.size(), target.shape.size(), fit);
-    const Axis columns = axis_for(width, fitted.width, target.shape.width, fit);
-    const Axis rows = axis_for(height, fitted.height, target.shape.height, fit);
-    if (fit == Fit::letterbox) std::fill_n(target.data, target.shape.count(), padding_grey);
+    const Preprocessing preprocessing{.fit = fit};
+    const ImagePlacement placement = placement_of(source.shape.size(), target.shape.size(), preprocessing);
+    const Axis columns = axis_for(width, placement.columns);
+    const Axis rows = axis_for(height, placement.rows);
+    if (fit == Fit::letterbox) std::fill_n(target.data, target.shape.count(), to_unit(preprocessing.padding_level));
     const auto along = [&, last = width - 1](const float* row, int x) {
         return between(row[columns.first[x]], row[std::min(columns.first[x] + 1, last)], columns.fraction[x]);
     };

@@ -22,10 +22,20 @@ public:
 
     Shape input() const { return graph().shape(Graph::input); }
 
-    /// Returns the last output, planar.
+    /// Returns the last output, planar. As in Darknet, the caller chooses the fit.
     float* predict(FloatImage picture, Fit fit) {
         has_prediction_ = false;  // a failure must not leave the previous image's boxes
-        resize_floats(view_of(picture), fit, session_.input(), session_.thread_pool());
+        const ConstView source = view_of(picture);
+        Preprocessing own = graph().preprocessing;
+        own.fit = fit;
+        if (own == Preprocessing{.fit = fit, .size_multiple = own.size_multiple}) {
+            resize_floats(source, fit, session_.input(), session_.thread_pool());
+        } else {
+            session_.runner().set_image(0, bytes_of(source), own, session_.thread_pool());
+        }
+        // An image of the input's own size can only have got its letterbox from the caller, and so in Darknet's way.
+        letterbox_ = source.shape == input() ? Preprocessing{} : own;
+        letterbox_.fit = Fit::letterbox;
         session_.forward();
         copy(session_.output(last_output()), output_.view());
         has_prediction_ = true;
@@ -42,11 +52,12 @@ public:
         if (letterboxed) require_image_size(image);
         std::vector<HeadOutput> heads;
         for (const Head& head : graph().heads) heads.push_back({&head, session_.output(head.input)});
-        const Candidates found = find_candidates(heads, threshold);
-        const Size network = input().size();
+        const Candidates found = find_candidates(heads, threshold, graph().selection.best_class_only);
+        const ImageMapping to_image =
+            letterboxed ? mapping_to_image(image, input().size(), letterbox_) : ImageMapping{};
         for (Candidate& candidate : std::span(found.dets, found.num)) {
             Box box = box_of(candidate);
-            if (letterboxed) box = undo_letterbox(box, fitted_size(image, network, Fit::letterbox), network);
+            if (letterboxed) box = to_image(box);
             if (!relative) box = box.scaled(static_cast<float>(image.width), static_cast<float>(image.height));
             candidate.bbox = std::bit_cast<::box>(box);
         }
@@ -59,6 +70,7 @@ private:
 
     Session session_;
     Tensor output_;
+    Preprocessing letterbox_;  // what the boxes of the last pass are mapped back by, if the caller says it had one
     bool has_prediction_ = false;
 };
 

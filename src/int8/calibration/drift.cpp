@@ -78,7 +78,7 @@ std::vector<DriftMeter::Predictions> DriftMeter::predictions_of(const Graph& gra
     thread_pool_.for_each(static_cast<int>(images), [&](int image, int worker) {
         if (!sessions[worker]) sessions[worker] = std::make_unique<Session>(plan);
         Session& session = *sessions[worker];
-        images_[image].copy_to(session.input());
+        images_[image].copy_to(session.input(), session.plan().graph().preprocessing.normalization);
         session.forward();
         if (graph.heads.empty()) {
             predictions[image].best = class_scores(session.output(graph.outputs.front()));

@@ -54,7 +54,7 @@ Observer::Observer(Graph graph, const Parameters& parameters, PlanOptions option
 void Observer::watch(const std::function<void(ValueId, ConstView, int)>& look) {
     const std::vector<ValueId>& values = session_.plan().graph().outputs;
     for (int image = 0; image < std::ssize(images_); ++image) {
-        images_[image].copy_to(session_.input());
+        images_[image].copy_to(session_.input(), session_.plan().graph().preprocessing.normalization);
         session_.forward();
         look(Graph::input, session_.input(), image);
         session_.thread_pool().for_each(static_cast<int>(values.size()), [&](int index, int /*worker*/) {

@@ -89,10 +89,10 @@ void match_names(Network& network, bool reads_labels) {
 }
 
 std::vector<CalibrationImage> readable_images(const std::vector<std::string>& files, int count, const Graph& graph,
-                                              bool letterbox, ThreadPool& thread_pool, Listener& listener) {
+                                              ThreadPool& thread_pool, Listener& listener) {
     std::vector<Diagnostic> unreadable;
-    std::vector<CalibrationImage> images = load_calibration_images(files, count, graph.shape(Graph::input),
-                                                                   fit_for(graph, letterbox), thread_pool, unreadable);
+    std::vector<CalibrationImage> images =
+        load_calibration_images(files, count, graph.shape(Graph::input), graph.preprocessing, thread_pool, unreadable);
     if (images.empty()) throw Error("no image to calibrate on can be read, starting with " + unreadable.at(0).text());
     for (const Diagnostic& failure : unreadable) listener.fault(failure);
     return images;
@@ -108,8 +108,8 @@ Int8File calibrate(const Network& network, const std::vector<std::string>& files
     ThreadPool thread_pool(engine.threads);
 
     listener.stage("Reading images");
-    std::vector<CalibrationImage> images = readable_images(files, options.images.value_or(default_image_count(graph)),
-                                                           graph, network.letterbox(), thread_pool, listener);
+    std::vector<CalibrationImage> images =
+        readable_images(files, options.images.value_or(default_image_count(graph)), graph, thread_pool, listener);
     const std::vector<CalibrationImage> held_out = hold_out(images);
     result.calibration_images = static_cast<int>(images.size());
     result.held_out_images = static_cast<int>(held_out.size());

@@ -86,8 +86,7 @@ void measure_candidate(const ResultStore& store, const Candidate& candidate, con
         if (!score.read().value) score.write(score_of(graph, *parameters, store.settings.nwot_images, engine.threads));
         if (!needs_timing(store, candidate)) return;
         const auto plan = std::make_shared<const Plan>(graph, *parameters, engine);
-        if (const auto timed = measure_latency(plan, model.letter_box(), store.settings.timing, listener))
-            latency.write(*timed);
+        if (const auto timed = measure_latency(plan, store.settings.timing, listener)) latency.write(*timed);
     });
 }
 

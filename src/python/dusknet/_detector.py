@@ -149,7 +149,7 @@ class Detector:
         *,
         bgr: bool = ...,
         threshold: float = ...,
-        max_overlap: float = ...,
+        max_overlap: float | None = ...,
         agnostic: bool = ...,
         top: int = ...,
         layer_times: bool = ...,
@@ -163,7 +163,7 @@ class Detector:
         *,
         bgr: bool = ...,
         threshold: float = ...,
-        max_overlap: float = ...,
+        max_overlap: float | None = ...,
         agnostic: bool = ...,
         top: int = ...,
         layer_times: bool = ...,
@@ -176,7 +176,7 @@ class Detector:
         *,
         bgr: bool = False,
         threshold: float = 0.25,
-        max_overlap: float = 0.45,
+        max_overlap: float | None = None,
         agnostic: bool = False,
         top: int = 5,
         layer_times: bool = False,
@@ -187,7 +187,7 @@ class Detector:
             images: A uint8 array of height × width, or with 1, 3 or 4 channels last; a PIL image; or a path.
             bgr: Whether arrays have blue first, as OpenCV's do.
             threshold: What a score must exceed.
-            max_overlap: Of two boxes that overlap by more, the worse is dropped.
+            max_overlap: Of two boxes that overlap by more, the worse is dropped. By default the model's, or 0.45.
             agnostic: Even if their classes differ.
             top: How many classes a classifier reports, each with a box over the whole image.
             layer_times: Fills `timings.layers`.
@@ -224,10 +224,12 @@ class Detector:
 
 
 @functools.lru_cache(maxsize=16)
-def request_for(threshold: float, max_overlap: float, agnostic: bool, top: int, layer_times: bool) -> _engine.Request:
+def request_for(
+    threshold: float, max_overlap: float | None, agnostic: bool, top: int, layer_times: bool
+) -> _engine.Request:
     return _engine.Request(
         real("threshold", threshold, 0, 1),
-        real("max_overlap", max_overlap, 0, 1),
+        None if max_overlap is None else real("max_overlap", max_overlap, 0, 1),
         bool(agnostic),
         whole("top", top, 1),
         bool(layer_times),

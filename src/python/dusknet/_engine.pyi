@@ -17,7 +17,9 @@ class Error(ValueError): ...
 
 @final
 class Request:
-    def __init__(self, threshold: float, max_overlap: float, agnostic: bool, top: int, layer_times: bool) -> None: ...
+    def __init__(
+        self, threshold: float, max_overlap: float | None, agnostic: bool, top: int, layer_times: bool
+    ) -> None: ...
 
 @final
 class Detector:
@@ -83,7 +85,7 @@ def map(
     iou_threshold: float,
     threshold: float,
     points: int,
-    max_overlap: float,
+    max_overlap: float | None,
     agnostic: bool,
     letterbox: bool,
     size: tuple[int, int] | None,

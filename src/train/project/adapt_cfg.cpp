@@ -18,11 +18,11 @@ namespace dusknet {
 namespace {
 
 /// The sizes of the training boxes, in pixels of the network's input.
-std::vector<Anchor> box_sizes(const Collection& collection, Size size, bool letter_box) {
+std::vector<Anchor> box_sizes(const Collection& collection, Size size, const Preprocessing& preprocessing) {
     std::vector<Anchor> sizes;
     for (const Photo& photo : collection.photos) {
         if (photo.subset != Subset::train) continue;
-        const Size fitted = fitted_size(photo.size, size, letter_box ? Fit::letterbox : Fit::stretch);
+        const Size fitted = fitted_size(photo.size, size, preprocessing);
         for (const Outline& outline : photo.outlines) {
             sizes.push_back({static_cast<float>(std::max(1.0, std::round(outline.width() * fitted.width))),
                              static_cast<float>(std::max(1.0, std::round(outline.height() * fitted.height)))});
@@ -133,7 +133,7 @@ NewCfg adapt_cfg(const BaseNetwork& base, const Collection& collection, const Re
         for (const Setting& setting : recipe.head) editor.set(section, setting.key, setting.value);
         if (traits_of(head).has_label_limit) editor.set(section, "max", std::to_string(most_boxes(collection)));
     }
-    const std::vector<Anchor> boxes = box_sizes(collection, input, lowering.letter_box);
+    const std::vector<Anchor> boxes = box_sizes(collection, input, lowering.graph.preprocessing);
     set_anchors(editor, cfg, graph, boxes);
 
     NewCfg result{editor.lines(), input, warn_of_small_boxes(boxes, input)};

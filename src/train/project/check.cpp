@@ -29,7 +29,7 @@ namespace fs = std::filesystem;
 static_assert(CheckedList::least_box_side == Audit::least_box_side);
 
 /// What is switched on, in the cfg's words: "jitter=0.2, flip, hue=0.1", or "none".
-std::string describe(const Augmentation& augmentation) {
+std::string describe(const Augmentation& augmentation, Fit fit) {
     const Augmentation none;
     std::vector<std::string> parts;
     const auto amount = [&](const char* key, auto member) {
@@ -43,7 +43,7 @@ std::string describe(const Augmentation& augmentation) {
     amount("exposure", &Augmentation::exposure);
     amount("blur", &Augmentation::blur);
     amount("gaussian_noise", &Augmentation::gaussian_noise);
-    if (augmentation.letter_box) parts.emplace_back("letter_box");
+    if (fit == Fit::letterbox) parts.emplace_back("letter_box");
     if (augmentation.mosaic) parts.emplace_back("mosaic");
     if (augmentation.mixup) parts.emplace_back("mixup");
     if (augmentation.flip) parts.emplace_back("flip (left and right are learnt as the same)");
@@ -153,7 +153,7 @@ private:
         augmentation_ = settings.augmentation;
         if (const auto warning = spare_mirrored_classes(*augmentation_, data, *model_))
             result_.warnings.push_back(*warning);
-        result_.augmentation = describe(*augmentation_);
+        result_.augmentation = describe(*augmentation_, model_->preprocessing().fit);
         if (const std::vector<Size> sizes = settings.multi_scale.sizes(); sizes.size() > 1)
             result_.multi_scale = fmt::format("{} to {}", to_string(sizes.front()), to_string(sizes.back()));
     }
@@ -164,8 +164,9 @@ private:
             if (is_stopped_) throw Error("the check was stopped");
         });
         result_.errors.insert(result_.errors.end(), checked.errors.begin(), checked.errors.end());
-        const bool letterbox = options_.options.letterbox || (model_ && model_->letter_box());
-        Audit audit = audit_dataset(checked, size_.value_or(Size{}), letterbox ? Fit::letterbox : Fit::stretch);
+        Preprocessing preprocessing{.fit = options_.options.letterbox ? Fit::letterbox : Fit::stretch};
+        if (model_ && model_->is_detector()) preprocessing = preprocessing_for(*model_, options_.options);
+        Audit audit = audit_dataset(checked, size_.value_or(Size{}), preprocessing);
         result_.lists.push_back({.name = key,
                                  .images = checked.dataset.images.size(),
                                  .labels_per_class = checked.dataset.labels_per_class,
@@ -230,8 +231,8 @@ private:
             for (const std::string& image : list.dataset.images) inputs_.add_with_labels(image);
         }
         const Shape input{model_->channels(), size_->height, size_->width};
-        const Image sheet =
-            draw_contact_sheet(lists_[0].dataset, lists_[0].audit, *augmentation_, input, result_.class_names);
+        const Image sheet = draw_contact_sheet(lists_[0].dataset, lists_[0].audit, *augmentation_,
+                                               model_->preprocessing(), input, result_.class_names);
         inputs_.write(file, picture_kind(), marked_picture(encode_jpeg(sheet)));
         result_.contact_sheet = file;
         if (const auto note = note_on_fonts(result_.class_names)) listener_.note(note->text());
