@@ -53,10 +53,10 @@ def has_bf16(isa: str | None) -> bool:
 
 
 class Dusknet:
-    def __init__(self, workspace: Workspace, weights: Path, threads: int) -> None:
+    def __init__(self, workspace: Workspace, weights: Path | None, threads: int) -> None:
         self.workspace = workspace
         self.weights = weights
-        self.flags = ["-threads", str(threads), *workspace.network.size_flags()]
+        self.flags = ["-threads", str(threads), "-size", workspace.size]
         self.outputs = self.dump()
         self.start_up = self.time_test()
         report = self.profile(warmup=0, runs=1)
@@ -68,22 +68,37 @@ class Dusknet:
 
     def dump(self) -> list[NDArray[np.float32]]:
         files = self.workspace
-        layers = ",".join(name.partition("_")[0] for name in files.layers)  # a head's scales are 22_0, 22_1 and so on
+        if self.weights is None:
+            run(self.command("dump", files.input, "-raw", "-out", "dump"), files.folder)
+            return [np.load(files.folder / f"dump/output{index}.npy") for index in range(len(files.outputs))]
+        names = [name.removeprefix("layer_") for name in files.outputs]
+        layers = ",".join(name.partition("_")[0] for name in names)  # a head's scales are 22_0, 22_1 and so on
         run(self.command("dump", self.weights, files.input, "-out", "dump", "-layers", layers), files.folder)
-        return [np.load(files.folder / f"dump/{layer}.npy") for layer in files.layers]
+        return [np.load(files.folder / f"dump/{name}.npy") for name in names]
 
     def time_test(self) -> StartUp:
         """A whole process, on a 640×480 picture. Seeded weights would find objects everywhere at a usual threshold."""
         folder = self.workspace.folder
         (folder / "photo.ppm").write_bytes(b"P6 640 480 255\n" + bytes(range(240)) * (640 * 480 * 3 // 240))
-        test = self.command("test", self.weights, "photo.ppm", "-thresh", "0.999")
+        weights = [self.weights] if self.weights else []
+        try:
+            return self.time_process(self.command("test", *weights, "photo.ppm", "-thresh", "0.999"))
+        except EngineError:
+            if weights:
+                raise
+            # Its head is not known.
+            return self.time_process(self.command("dump", self.workspace.input, "-raw", "-out", "dump"))
+
+    def time_process(self, command: list[str | Path]) -> StartUp:
+        folder = self.workspace.folder
         start = time.perf_counter()
         # A direct child would report the peak of this process, if that is higher.
-        run(["time", "--format=%M", "--output=peak", *test], folder)
+        run(["time", "--format=%M", "--output=peak", *command], folder)
         return StartUp((time.perf_counter() - start) * 1000, int((folder / "peak").read_text()) / 1024)
 
     def profile(self, warmup: int, runs: int) -> dict[str, str | float]:
-        flags = ["-weights", str(self.weights), "-warmup", str(warmup), "-runs", str(runs), "-json"]
+        model = ["-weights", str(self.weights)] if self.weights else ["-raw"]  # all of the file, as the peers run it
+        flags = [*model, "-warmup", str(warmup), "-runs", str(runs), "-json"]
         return dict(json.loads(run(self.command("profile", *flags), self.workspace.folder))[0])
 
     def median_ms(self, warmup: int, runs: int) -> float:

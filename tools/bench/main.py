@@ -2,6 +2,8 @@
 
 tools/benchmark.py                                  the whole suite
 tools/benchmark.py my.cfg --size 320,640x384 --threads 1 --peers ncnn,openvino
+tools/benchmark.py yolo26n.onnx                     an ONNX file, which the peers get as it is
+tools/benchmark.py --onnx                           the suite of ONNX files
 tools/benchmark.py --int8                           in 8 bits, beside our fp32 and the peers' int8
 tools/benchmark.py train --help                     training, beside PyTorch
 """
@@ -19,22 +21,24 @@ from bench.engines import ONEDNN_ISA, Dusknet, Engine, has_bf16, set_environment
 from bench.networks import DETECTOR, SEED_WEIGHTS, Workspace
 from bench.options import add_threads, positive
 from bench.report import OURS, Measurement, Row, processor_name, table
-from bench.suite import SUITE, EngineError, Network
+from bench.suite import ONNX_SUITE, SUITE, EngineError, Network
 from bench.worker import PEERS
 
 TURN_MS = 200  # what one engine runs for in one round
 MIN_RUNS = 3
 # Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
 # For int8 it only tells a working network from a broken one, whose error is about 1.
-TOLERANCES = {"fp32": 1e-3, "bf16": 1e-1, "int8": 3e-1}
+TOLERANCES = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 1e-1, "int8": 3e-1}
 OUR_FP32 = "Dusknet fp32"
 
 
-def check_agreement(ours: Engine, theirs: Engine, tolerance: float) -> None:
+def check_agreement(ours: Engine, theirs: Engine, tolerance: float, in_any_order: bool = False) -> None:
+    """`in_any_order` is for a file that ranks its own detections, whose scores on noise are all but equal."""
     if [output.size for output in theirs.outputs] != [output.size for output in ours.outputs]:
         raise EngineError("its outputs have other sizes than ours")
     for expected, actual in zip(ours.outputs, theirs.outputs, strict=True):
-        error = np.linalg.norm(actual.ravel() - expected.ravel()) / np.linalg.norm(expected)
+        wanted, found = (np.sort(x, None) if in_any_order else x.ravel() for x in (expected, actual))
+        error = np.linalg.norm(found - wanted) / (np.linalg.norm(wanted) or 1)
         if not error <= tolerance:
             raise EngineError(f"an output differs from ours by {error:.1e}")
 
@@ -61,7 +65,8 @@ def measure(network: Network, options: argparse.Namespace) -> Row:
             peer = PEERS[name]
             try:
                 theirs = stack.enter_context(start_peer(name, workspace, options.threads))
-                check_agreement(ours, theirs, TOLERANCES[peer.precision])
+                tolerance = max(TOLERANCES[peer.precision], TOLERANCES["fp16" if workspace.has_halves else "fp32"])
+                check_agreement(ours, theirs, tolerance, workspace.ranks_its_outputs)
                 engines[peer.title] = theirs
             except EngineError as error:
                 print(f"  {peer.title} is left out: {error}", file=sys.stderr)
@@ -96,8 +101,9 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         "tools/benchmark.py", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("cfgs", nargs="*", type=Path, metavar="CFG", help="default: the suite")
-    parser.add_argument("--size", help="sizes for each CFG, such as 320,640x384 (default: its own)")
+    parser.add_argument("cfgs", nargs="*", type=Path, metavar="MODEL", help="a cfg or ONNX file; default: the suite")
+    parser.add_argument("--onnx", action="store_true", help="take the suite of ONNX files")
+    parser.add_argument("--size", help="sizes for each MODEL, such as 320,640x384 (default: its own)")
     add_threads(parser)
     parser.add_argument("--isa", choices=ONEDNN_ISA, help="caps Dusknet and OpenVINO; the others cannot be capped")
     parser.add_argument("--int8", action="store_true", help="time every engine in 8 bits")
@@ -107,9 +113,11 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--rounds", type=positive, default=6, help="default: 6")
     options = parser.parse_args()
     if options.size and not options.cfgs:
-        parser.error("--size needs a CFG: the suite has its own sizes")
+        parser.error("--size needs a MODEL: the suite has its own sizes")
     known = peer_names(options.int8)
-    options.peers = list(dict.fromkeys(options.peers.split(","))) if options.peers else known
+    has_onnx = options.onnx or any(Network(model).is_onnx for model in options.cfgs)
+    usual = [name for name in known if not (has_onnx and PEERS[name].form == "ncnn")]  # which cannot read the original
+    options.peers = list(dict.fromkeys(options.peers.split(","))) if options.peers else usual
     if not set(options.peers) <= set(known):
         parser.error(f"--peers: choose among {','.join(known)}")
     return options
@@ -119,10 +127,11 @@ def chosen_networks(options: argparse.Namespace) -> list[Network]:
     if options.cfgs:
         sizes = options.size.split(",") if options.size else [None]
         return [Network(cfg.resolve(), size) for cfg in options.cfgs for size in sizes]
-    for network in SUITE:
+    suite = ONNX_SUITE if options.onnx else SUITE
+    for network in suite:
         if not network.cfg.exists():
             print(f"Leaving out {network.cfg}, which is missing", file=sys.stderr)
-    return [network for network in SUITE if network.cfg.exists()]
+    return [network for network in suite if network.cfg.exists()]
 
 
 def main() -> int:

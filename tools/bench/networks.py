@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.metadata
+import json
 import shutil
 import subprocess
 import sys
@@ -33,21 +34,37 @@ def run(command: Sequence[str | Path], folder: Path) -> str:
 
 
 class Workspace:
-    """A folder with one network's seeded weights, its export, and an input."""
+    """A folder with an input and one network: an ONNX file as it is, or a cfg's seeded weights and their export."""
 
     def __init__(self, network: Network, folder: Path) -> None:
         self.network = network
         self.folder = folder
-        self.weights = folder / "net.weights"
         self.input = folder / "input.npy"
-        run([SEED_WEIGHTS, network.cfg, self.weights], folder)
-        self.onnx = self.export(self.weights, "net.onnx")
+        self.weights: Path | None = None
+        if network.is_onnx:
+            self.onnx = network.cfg
+        else:
+            self.weights = folder / "net.weights"
+            run([SEED_WEIGHTS, network.cfg, self.weights], folder)
+            self.onnx = self.export(self.weights, "net.onnx")
 
-        graph = onnx.load(self.onnx).graph
-        self.layers = [output.name.removeprefix("layer_") for output in graph.output]
-        _, channels, height, width = (axis.dim_value for axis in graph.input[0].type.tensor_type.shape.dim)
-        self.title = f"{network.cfg.stem} {width}" + (f"x{height}" if height != width else "")
-        np.save(self.input, np.random.default_rng(0).random((channels, height, width), np.float32))
+        graph = onnx.load(self.onnx, load_external_data=False).graph
+        self.outputs = [output.name for output in graph.output]
+        self.has_halves = any(array.data_type == onnx.TensorProto.FLOAT16 for array in graph.initializer)
+        self.ranks_its_outputs = any(node.op_type in ("TopK", "NonMaxSuppression") for node in graph.node)
+        constants = {array.name for array in graph.initializer}
+        port = next(port for port in graph.input if port.name not in constants).type.tensor_type
+        _, channels, height, width = (axis.dim_value for axis in port.shape.dim)
+        if network.is_onnx:  # which may leave its size open
+            flags = ["-raw", "-warmup", "0", "-runs", "1", "-json", *network.size_flags()]
+            (report,) = json.loads(run([DETECTOR, "profile", network.cfg, *flags], folder))
+            channels, height, width = channels or 3, report["height"], report["width"]
+        self.size = f"{width}x{height}"
+        self.title = f"{network.cfg.stem} {width if height == width else self.size}"
+        image = np.random.default_rng(0).random((channels, height, width), np.float32)
+        if port.elem_type == onnx.TensorProto.FLOAT16:
+            image = image.astype(np.float16).astype(np.float32)
+        np.save(self.input, image)
 
     def model(self, form: str) -> Path:
         """The file that a peer loads: `onnx`, `ncnn`, our int8 export, `unsigned` or `fused`, or a quantizer's."""
@@ -74,6 +91,8 @@ class Workspace:
     @cached_property
     def int8_weights(self) -> Path:
         """With every layer in 8 bits, as the peers' quantizers have them."""
+        if self.weights is None:
+            raise EngineError("--int8 takes cfg files; `detector import` makes one of an ONNX file")
         names = [f"noise{index}.pnm" for index in range(CALIBRATION_IMAGES)]
         for name, image in zip(names, self.calibration_images, strict=True):
             channels, height, width = image.shape
@@ -92,7 +111,9 @@ class Workspace:
     def convert_to_ncnn(self, folder: Path) -> None:
         pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
         outputs = [f"ncnnparam={folder}/net.ncnn.param", f"ncnnbin={folder}/net.ncnn.bin"]
-        run([str(pnnx), self.onnx.name, "fp16=0", *outputs], self.folder)
+        shape = ",".join(map(str, (1, *np.load(self.input).shape)))
+        shutil.copyfile(self.onnx, self.folder / "pnnx.onnx")  # it leaves files beside the model
+        run([str(pnnx), "pnnx.onnx", "fp16=0", f"inputshape=[{shape}]", *outputs], self.folder)
 
     def converted(self, form: str, package: str, convert: Callable[[Path], None]) -> Path:
         """The folder that `convert` fills. It is kept for as long as the export and the converter are the same."""

@@ -14,8 +14,12 @@ class EngineError(Exception):
 
 @dataclass(frozen=True)
 class Network:
-    cfg: Path
+    cfg: Path  # or an ONNX file
     size: str | None = None  # as for -size; the cfg's own by default
+
+    @property
+    def is_onnx(self) -> bool:
+        return self.cfg.suffix.lower() == ".onnx"
 
     def size_flags(self) -> list[str]:
         return ["-size", self.size] if self.size else []
@@ -30,4 +34,12 @@ SUITE = [
     *(Network(ROOT / "cfg/yolov2.cfg", size) for size in ("288", "416", "544")),
     Network(SHARED / "conformance/cfg/yolov4.cfg", "416"),
     Network(ROOT / "cfg/families/yolov8.cfg", "640"),
+]
+
+ONNX_SUITE = [
+    Network(SHARED / f"onnx/models/{name}.onnx")
+    for name in (
+        *("yolo26n", "yolo26n-end2end", "yolo26n-seg", "yolo11n", "yolov8n", "yolov8n-pose", "yolov5n-fp16"),
+        *("yolox-nano", "nanodet-m", "yunet"),
+    )
 ]

@@ -27,7 +27,9 @@ def load_onnxruntime(ort: Any, model: Path, image: Image, threads: int) -> Forwa
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
     session = ort.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    return partial(session.run, None, {"image": image[None]})
+    (port,) = session.get_inputs()
+    batch = image[None].astype(np.float16 if port.type == "tensor(float16)" else np.float32, copy=False)
+    return partial(session.run, None, {port.name: batch})
 
 
 def load_openvino(ov: Any, model: Path, image: Image, threads: int, precision: str) -> Forward:
@@ -38,8 +40,12 @@ def load_openvino(ov: Any, model: Path, image: Image, threads: int, precision: s
         "ENABLE_HYPER_THREADING": True,  # or it may start fewer threads than it is asked for
         "CPU_DENORMALS_OPTIMIZATION": True,
     }
-    request = ov.Core().compile_model(model, "CPU", settings).create_infer_request()
-    request.set_input_tensor(ov.Tensor(image[None]))
+    core = ov.Core()
+    network = core.read_model(model)
+    if network.is_dynamic():  # it is faster at a fixed shape
+        network.reshape([1, *image.shape])
+    request = core.compile_model(network, "CPU", settings).create_infer_request()
+    request.set_input_tensor(ov.Tensor(image[None].astype(network.input().element_type.to_dtype(), copy=False)))
     return lambda: request.infer(share_outputs=True).to_tuple()
 
 
