@@ -41,7 +41,7 @@ std::optional<CachedModel> if_complete(std::string_view name, const CachedModel&
     if (name.find('/') != std::string_view::npos) return std::nullopt;
     for (const fs::path& file : {model.cfg, model.weights, model.names}) {
         std::error_code failure;
-        if (!fs::is_regular_file(file, failure)) return std::nullopt;
+        if (!file.empty() && !fs::is_regular_file(file, failure)) return std::nullopt;
     }
     return model;
 }
@@ -59,9 +59,13 @@ CachedModel model_in(const fs::path& folder, std::string_view name) {
     return {stem + ".cfg", stem + ".weights", stem + ".names"};
 }
 
+CachedModel onnx_model_in(const fs::path& folder, std::string_view name) { return {(folder / name).concat(".onnx")}; }
+
 std::optional<CachedModel> find_cached_model(std::string_view name) {
     const std::optional<fs::path> folder = model_cache_folder();
-    return folder ? if_complete(name, model_in(*folder, name)) : std::nullopt;
+    if (!folder) return std::nullopt;
+    const std::optional<CachedModel> model = if_complete(name, model_in(*folder, name));
+    return model ? model : if_complete(name, onnx_model_in(*folder, name));
 }
 
 std::optional<CachedModel> find_shipped_model(std::string_view name) {

@@ -8,7 +8,7 @@
 
 namespace dusknet {
 
-/// The files of a model that is known by its name.
+/// The files of a model that is known by its name. One that is an ONNX file has that as `cfg`, and no others.
 struct CachedModel {
     std::filesystem::path cfg;
     std::filesystem::path weights;
@@ -20,6 +20,7 @@ std::optional<std::filesystem::path> model_cache_folder();
 
 /// Where the files of the model `name` belong in `folder`.
 CachedModel model_in(const std::filesystem::path& folder, std::string_view name);
+CachedModel onnx_model_in(const std::filesystem::path& folder, std::string_view name);
 
 /// The model `name`, such as "yolo-fastest-1.1", if all its files are in the cache.
 std::optional<CachedModel> find_cached_model(std::string_view name);

@@ -32,9 +32,11 @@ struct Publication {
     std::string_view name;
     std::string_view summary;
     std::string_view address;  // of the folder that holds its files
-    PublishedFile cfg;
+    PublishedFile cfg;         // or the ONNX file, which is then the only one
     PublishedFile weights;
     PublishedFile names;
+
+    bool is_onnx() const { return weights.name.empty(); }
 };
 
 constexpr std::string_view yolo_fastest_address =
@@ -42,6 +44,12 @@ constexpr std::string_view yolo_fastest_address =
     "ModelZoo/yolo-fastest-1.1_coco";
 constexpr PublishedFile coco_names{"coco.names", 625,
                                    "634a1132eb33f8091d60f2c346ababe8b905ae08387037aed883953b7329af84"};
+
+constexpr std::string_view yolox_address = "https://github.com/Megvii-BaseDetection/YOLOX/releases/download/0.1.1rc0";
+
+// An address with /raw/ leads to the file itself, and not to its Git LFS pointer.
+constexpr std::string_view yunet_address =
+    "https://github.com/opencv/opencv_zoo/raw/966be4cb6eefc2a4f586ed0581bf4bbaa2533070/models/face_detection_yunet";
 
 constexpr std::array publications{
     Publication{
@@ -59,7 +67,27 @@ constexpr std::array publications{
         .cfg = {"yolo-fastest-1.1-xl.cfg", 9696, "c458427acc4fbeabceff4528ef7b65b066c0308ce599460f8ba299eba63abad3"},
         .weights = {"yolo-fastest-1.1-xl.weights", 3'693'964,
                     "fac5fb41786c1f38f04972a658443b189f48720d7d117f9a044100e98a35b0c5"},
-        .names = coco_names}};
+        .names = coco_names},
+    Publication{
+        .name = "yolox-nano",
+        .summary = "COCO's 80 classes at 416x416, by Megvii (Apache-2.0)",
+        .address = yolox_address,
+        .cfg = {"yolox_nano.onnx", 3'659'407, "c789161ed43c8269fcd4e67c67eeeb4e80c622da2eb296a20bc6007bd18a0b7d"}},
+    Publication{
+        .name = "yolox-tiny",
+        .summary = "The same, larger: slower and more accurate",
+        .address = yolox_address,
+        .cfg = {"yolox_tiny.onnx", 20'219'662, "427cc366d34e27ff7a03e2899b5e3671425c262ea2291f88bb942bc1cc70b0f7"}},
+    Publication{
+        .name = "yolox-s",
+        .summary = "Larger again, at 640x640: the most accurate of these",
+        .address = yolox_address,
+        .cfg = {"yolox_s.onnx", 35'858'002, "c5c2d13e59ae883e6af3b45daea64af4833a4951c92d116ec270d9ddbe998063"}},
+    Publication{.name = "yunet",
+                .summary = "Faces with five landmarks, by Shiqi Yu and others (MIT)",
+                .address = yunet_address,
+                .cfg = {"face_detection_yunet_2023mar.onnx", 232'589,
+                        "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"}}};
 
 const Publication& publication_named(std::string_view name) {
     std::vector<std::string_view> names;
@@ -115,7 +143,7 @@ std::vector<PublishedModel> api::published_models() {
     std::ranges::transform(publications, models.begin(), [](const Publication& model) {
         return PublishedModel{.name = std::string(model.name),
                               .summary = std::string(model.summary),
-                              .bytes = model.weights.bytes,
+                              .bytes = model.is_onnx() ? model.cfg.bytes : model.weights.bytes,
                               .is_pulled = find_cached_model(model.name).has_value()};
     });
     return models;
@@ -129,11 +157,12 @@ fs::path api::model_cache() {
 PullResult api::pull(const PullOptions& options, Listener& listener) try {
     const Publication& model = publication_named(options.name);
     const std::string address = options.mirror ? mirror_address(*options.mirror) : std::string(model.address);
-    const CachedModel cached = model_in(create_output_folder(model_cache()), model.name);
+    const CachedModel cached =
+        (model.is_onnx() ? onnx_model_in : model_in)(create_output_folder(model_cache()), model.name);
     std::list<OutputFile> outputs;
     for (const auto& [path, file] : {std::pair(cached.cfg, model.cfg), std::pair(cached.names, model.names),
                                      std::pair(cached.weights, model.weights)}) {
-        if (is_genuine_copy(path, file)) continue;
+        if (path.empty() || is_genuine_copy(path, file)) continue;
         listener.stage(fmt::format("Downloading {}", file.name));
         outputs.emplace_back(path).write(download(address, file));
     }

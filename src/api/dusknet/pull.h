@@ -30,7 +30,7 @@ struct PullOptions {
 };
 
 struct PullResult {
-    std::filesystem::path cfg;
+    std::filesystem::path cfg;  // or the ONNX file of a model that is only that; the next two are then empty
     std::filesystem::path weights;
     std::filesystem::path names;
     int downloads = 0;  // 0 if the cache had every file already
