@@ -20,7 +20,7 @@ BUILDS_ON = {
     "int8": ["heads"],
     "backends/cuda": ["backends"],
     "dataset": ["formats", "image"],
-    "import": ["heads"],
+    "import": ["int8"],
     "runtime": ["backends/blas", "backends/cpu", "backends/cuda", "dataset", "import"],
     "export": ["runtime"],
     "evaluate": ["runtime"],

@@ -128,6 +128,20 @@ void OnnxBuilder::metadata(const std::string& key, const std::string& value) {
     entry.set_value(value);
 }
 
+std::string OnnxBuilder::array_with(std::string_view bytes, bool has_floats) const {
+    const int weight_type = signed_weights_ ? onnx::TensorProto::INT8 : onnx::TensorProto::UINT8;
+    const int type = has_floats ? onnx::TensorProto::FLOAT : weight_type;
+    for (const onnx::TensorProto& tensor : model_->graph().initializer()) {
+        if (tensor.data_type() == type && tensor.raw_data() == bytes) return tensor.name();
+    }
+    return {};
+}
+
+std::string OnnxBuilder::serialize_graph() const {
+    check_size(model_->ByteSizeLong());
+    return model_->graph().SerializeAsString();
+}
+
 std::string OnnxBuilder::serialize() const {
     check_size(model_->ByteSizeLong());
     return model_->SerializeAsString();

@@ -4,6 +4,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -31,7 +32,7 @@ struct Attribute {
     std::variant<int, float, std::string, Integers> value;
 };
 
-/// Collects the nodes and arrays of an ONNX file. This class alone knows protobuf.
+/// Collects the nodes and arrays of an ONNX file. Of the export, this class alone knows protobuf.
 class OnnxBuilder {
 public:
     OnnxBuilder(bool unsigned_activations, bool signed_weights);
@@ -58,6 +59,10 @@ public:
     void output(const std::string& name, const Symbol& value, const Integers& dimensions);
     void metadata(const std::string& key, const std::string& value);
 
+    /// The name of an array of floats, or else of 8-bit integers, with just these bytes. "" if there is none.
+    std::string array_with(std::string_view bytes, bool has_floats) const;
+
+    std::string serialize_graph() const;
     std::string serialize() const;
 
 private:

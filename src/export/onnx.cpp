@@ -73,13 +73,23 @@ void write_metadata(OnnxBuilder& builder, const Graph& graph, const OnnxOptions&
     builder.metadata("nms", overlap.penalises_distance ? fmt::format("diou beta={}", overlap.beta) : "iou");
 }
 
+void write_origin(OnnxBuilder& builder, const Graph& graph, const Parameters& parameters,
+                  const importer::Origin& origin) {
+    const importer::WrittenGraph written{
+        importer::graph_checksum(builder.serialize_graph()),
+        [&](std::string_view bytes, bool has_floats) { return builder.array_with(bytes, has_floats); }};
+    for (const auto& [key, value] : own_export_metadata(origin, graph, parameters, written))
+        builder.metadata(key, value);
+}
+
 }  // namespace
 
 std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
     OnnxBuilder::check_size(graph.parameter_count() * sizeof(float));
     OnnxBuilder builder(options.unsigned_activations, options.signed_weights);
     const Symbol input = builder.input("image", dimensions_of(graph.shape(Graph::input)));
-    const std::vector<Symbol> symbols = write_nodes(fuse_batch_norms(prune(graph)), parameters, input);
+    const Graph folded = fuse_batch_norms(prune(graph));
+    const std::vector<Symbol> symbols = write_nodes(folded, parameters, input);
     if (options.raw) {
         write_raw_outputs(builder, graph, symbols);
     } else if (graph.heads.empty()) {
@@ -88,6 +98,7 @@ std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const O
         write_boxes_and_scores(builder, graph, symbols);
     }
     write_metadata(builder, graph, options);
+    if (!options.origin.cfg.empty()) write_origin(builder, folded, parameters, options.origin);
     return builder.serialize();
 }
 

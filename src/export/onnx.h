@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "import/own_export.h"
 
 namespace dusknet {
 
@@ -17,6 +18,9 @@ struct OnnxOptions {
 
     // For the file's metadata: what its user needs to name the results.
     std::vector<std::string> class_names;
+
+    /// With a cfg, the file reads back as that model.
+    importer::Origin origin = {};
 };
 
 /// The bytes of an ONNX file that computes `graph`, which is as the layers emitted it at the wanted size.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <functional>
 
 #include "formats/files/checksum.h"
 #include "formats/files/input_file.h"
@@ -56,7 +57,10 @@ bool holds_for_all(const std::vector<Value>& values, Predicate holds) {
 /// Reads a file from its start to its end, and never sets aside more memory than the file has bytes left.
 class Int8Reader {
 public:
-    explicit Int8Reader(const std::filesystem::path& path) : file_(path, "an int8 file") {}
+    using ReadAt = std::function<void(int64_t offset, std::span<std::byte> bytes)>;
+
+    Int8Reader(Location where, int64_t size, ReadAt read_at)
+        : where_(std::move(where)), size_(size), read_at_(std::move(read_at)) {}
 
     Int8File read() {
         const std::vector<char> table = take<char>(read_preamble().table_bytes);
@@ -70,21 +74,21 @@ public:
             throw damaged("its table of layers cannot be read");
         }
         const uint32_t computed = checksum_.value();
-        if (take<uint32_t>(1).front() != computed || offset_ != file_.size()) throw damaged("its checksum is wrong");
+        if (take<uint32_t>(1).front() != computed || offset_ != size_) throw damaged("its checksum is wrong");
         return contents;
     }
 
 private:
     Error damaged(std::string_view how) const {
-        return {file_.where(), fmt::format("is damaged: {}", how), "copy it again, or run 'detector quantize' again"};
+        return {where_, fmt::format("is damaged: {}", how), "copy it again, or run 'detector quantize' again"};
     }
 
     template <class Value>
     std::vector<Value> take(int64_t rows, int64_t columns = 1) {
-        const int64_t room = (file_.size() - offset_) / int64_t{sizeof(Value)};
+        const int64_t room = (size_ - offset_) / int64_t{sizeof(Value)};
         if (rows < 0 || columns < 1 || rows > room / columns) throw damaged("it ends too soon");
         std::vector<Value> values(rows * columns);
-        file_.read_at(offset_, std::as_writable_bytes(std::span(values)));
+        read_at_(offset_, std::as_writable_bytes(std::span(values)));
         checksum_.add_values(values);
         offset_ += std::ssize(values) * int64_t{sizeof(Value)};
         return values;
@@ -92,12 +96,11 @@ private:
 
     Preamble read_preamble() {
         const Preamble preamble = take<Preamble>(1).front();
-        if (preamble.magic != int8_signature) throw Error(file_.where(), "is not an int8 file", {});
-        require_version(file_.where(), preamble.version, current_version);
-        if (preamble.file_bytes == file_.size()) return preamble;
+        if (preamble.magic != int8_signature) throw Error(where_, "is not an int8 file", {});
+        require_version(where_, preamble.version, current_version);
+        if (preamble.file_bytes == size_) return preamble;
         throw damaged(fmt::format("it is {}, with {} bytes of {}",
-                                  file_.size() < preamble.file_bytes ? "cut short" : "too long", file_.size(),
-                                  preamble.file_bytes));
+                                  size_ < preamble.file_bytes ? "cut short" : "too long", size_, preamble.file_bytes));
     }
 
     QuantParams read_qparams(const json& entry) const {
@@ -139,16 +142,30 @@ private:
         return layer;
     }
 
-    InputFile file_;
+    Location where_;
+    int64_t size_;
+    ReadAt read_at_;
     int64_t offset_ = 0;
     Checksum checksum_;
 };
 
 }  // namespace
 
-Int8File read_int8_file(const std::filesystem::path& path) { return Int8Reader(path).read(); }
+Int8File read_int8_file(const std::filesystem::path& path) {
+    const InputFile file(path, "an int8 file");
+    return Int8Reader(file.where(), file.size(),
+                      [&](int64_t offset, std::span<std::byte> to) { file.read_at(offset, to); })
+        .read();
+}
 
-int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
+Int8File parse_int8_file(std::string_view bytes, const Location& where) {
+    const auto read_at = [&](int64_t offset, std::span<std::byte> to) {
+        std::copy_n(std::as_bytes(std::span(bytes)).begin() + offset, to.size(), to.begin());
+    };
+    return Int8Reader(where, std::ssize(bytes), read_at).read();
+}
+
+std::string int8_file_bytes(const Int8File& contents) {
     json root{{"width", contents.size.width}, {"height", contents.size.height}};
     if (!contents.class_names.empty()) root["class_names"] = contents.class_names;
     std::vector<std::string_view> body;
@@ -164,13 +181,18 @@ int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
     body.insert(body.begin(), {as_text(std::span(&preamble, 1)), table});
     for (const std::string_view piece : body) preamble.file_bytes += std::ssize(piece);
 
-    Checksum checksum;
-    for (const std::string_view piece : body) {
-        checksum.add_values(piece);
-        file.write(piece);
-    }
-    file.write_values<uint32_t>(std::array{checksum.value()});
-    return preamble.file_bytes;
+    std::string bytes;
+    bytes.reserve(preamble.file_bytes);
+    for (const std::string_view piece : body) bytes += piece;
+    const uint32_t checksum = Checksum().add_values(bytes).value();
+    bytes += as_text(std::span(&checksum, 1));
+    return bytes;
+}
+
+int64_t write_int8_file(OutputFile& file, const Int8File& contents) {
+    const std::string bytes = int8_file_bytes(contents);
+    file.write(bytes);
+    return std::ssize(bytes);
 }
 
 }  // namespace dusknet

@@ -5,6 +5,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -43,6 +44,10 @@ struct Int8File {
 
 /// Throws if the file is cut short, damaged, or of an unknown version.
 Int8File read_int8_file(const std::filesystem::path& path);
+
+/// The same from its bytes, and back.
+Int8File parse_int8_file(std::string_view bytes, const Location& where);
+std::string int8_file_bytes(const Int8File& contents);
 
 /// Returns the file's length. The caller commits it.
 int64_t write_int8_file(OutputFile& file, const Int8File& contents);

@@ -7,6 +7,7 @@
 #include <cstring>
 #include <queue>
 
+#include "formats/files/checksum.h"
 #include "formats/text.h"
 #include "import/onnx/foreign.h"
 #include "import/onnx/tensors.h"
@@ -140,6 +141,8 @@ public:
         if (!model.has(ModelProto::kGraphFieldNumber)) throw Error("is not an ONNX model: it has no graph");
         read_header(model);
         const Message graph = model.message(ModelProto::kGraphFieldNumber);
+        if (file_.metadata.contains(own_export_key))
+            file_.checksum = graph_checksum(model.bytes(ModelProto::kGraphFieldNumber));
         file_.graph_name = graph.text(GraphProto::kNameFieldNumber);
         const std::vector<std::string_view> nodes = graph.list(GraphProto::kNodeFieldNumber, max_nodes, "nodes");
         read_initializers(graph);
@@ -273,6 +276,15 @@ private:
 };
 
 }  // namespace
+
+uint32_t graph_checksum(std::string_view graph) {
+    Checksum checksum;
+    for (const int field : {GraphProto::kNodeFieldNumber, GraphProto::kInitializerFieldNumber,
+                            GraphProto::kInputFieldNumber, GraphProto::kOutputFieldNumber}) {
+        for (const std::string_view bytes : Message(graph).list(field, max_nodes, "nodes")) checksum.add_values(bytes);
+    }
+    return checksum.value();
+}
 
 OnnxFile read_onnx_file(const std::filesystem::path& path) {
     refuse_foreign_model(path);

@@ -53,7 +53,13 @@ struct OnnxFile {
     std::vector<Port> outputs;
     std::unordered_map<std::string, Array> constants;  // the initializers, and the values of the Constant nodes
     std::vector<OnnxNode> nodes;                       // without the Constant nodes
+    uint32_t checksum = 0;                             // of its graph, if the metadata has `own_export_key`
 };
+
+constexpr std::string_view own_export_key = "dusknet";
+
+/// Of the nodes, constants, inputs and outputs in the bytes of a GraphProto: all that decides what it computes.
+uint32_t graph_checksum(std::string_view graph);
 
 constexpr int64_t max_file_bytes = (int64_t{1} << 31) - 1;  // as in protobuf
 constexpr int64_t max_file_values = int64_t{1} << 29;       // in all its constants, external ones too
