@@ -46,7 +46,8 @@ if(TARGET _engine)
   dusknet_unify(_engine)
 endif()
 dusknet_optimise_lightly(dusknet src/api src/darknet src/dataset/import src/evaluate src/export src/formats/cfg
-                         src/formats/files src/lab src/lab/sweep src/layers src/results src/train/project src/video)
+                         src/formats/files src/import src/import/heads src/import/rules
+                         src/lab src/lab/sweep src/layers src/results src/train/project src/video)
 target_precompile_headers(dusknet PRIVATE <algorithm> <cmath> <filesystem> <functional> <map> <memory> <mutex> <optional>
                           <set> <span> <string> <variant> <vector> <fmt/core.h>)
 # The tests replace these when they link: with the manual's new layer and new head, and with an emulated GPU.

@@ -6,6 +6,7 @@
 #include "cli/flags.h"
 #include "formats/text.h"
 #include "image/codecs/decode.h"
+#include "import/import.h"
 
 namespace dusknet::cli {
 namespace {
@@ -17,7 +18,7 @@ enum class Role { names, data, cfg, weights, unknown };
 Role role_of(const fs::path& file) {
     if (has_extension(file, ".names")) return Role::names;
     if (has_extension(file, ".data")) return Role::data;
-    if (has_extension(file, ".cfg")) return Role::cfg;
+    if (has_extension(file, ".cfg") || importer::is_model_file(file)) return Role::cfg;
     return has_weights_extension(file) ? Role::weights : Role::unknown;
 }
 
@@ -89,6 +90,7 @@ std::optional<CachedModel> named_model(const std::string& operand) {
 }
 
 ModelSource ModelFiles::source() const {
+    if (!weights && importer::is_model_file(cfg)) return {cfg};
     if (!weights || weights->empty()) throw UsageError("WEIGHTS is missing");
     return {cfg, *weights};
 }
@@ -103,7 +105,10 @@ ModelFiles model_files(const Arguments& arguments) {
     if (starts_with_data({next, operands.end()})) files.data = *next++;
     if (next == operands.end() || role_of(*next) == Role::weights) throw UsageError("CFG is missing");
     files.cfg = *next++;
-    if (next != operands.end() && !has_image_extension(*next)) files.weights = *next++;
+    const auto may_be_weights = [&](const std::string& operand) {
+        return importer::is_model_file(files.cfg) ? has_weights_extension(operand) : !has_image_extension(operand);
+    };
+    if (next != operands.end() && may_be_weights(*next)) files.weights = *next++;
     files.rest.assign(next, operands.end());
     return files;
 }

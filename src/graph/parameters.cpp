@@ -1,5 +1,6 @@
 #include "graph/parameters.h"
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -23,6 +24,15 @@ Uniform distribution_of(const ParameterSpec& spec) {
 }
 
 }  // namespace
+
+// On the bits and without an early exit, so that it vectorises.
+bool all_finite(std::span<const float> values) {
+    constexpr uint32_t exponent = 0x7F800000;
+    constexpr uint32_t exponent_unit = 0x00800000;
+    uint32_t carries = 0;
+    for (const float value : values) carries |= (std::bit_cast<uint32_t>(value) & exponent) + exponent_unit;
+    return carries >> 31 == 0;
+}
 
 RandomParameters::RandomParameters(std::vector<ParameterSpec> specs, uint64_t seed)
     : specs_(std::move(specs)), seed_(seed) {}

@@ -47,6 +47,8 @@ public:
     }
 };
 
+bool all_finite(std::span<const float> values);
+
 /// Seeded stand-ins for trained values, scaled so that activations neither vanish nor explode.
 class RandomParameters : public Parameters {
 public:

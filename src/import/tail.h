@@ -17,7 +17,8 @@ struct Tail {
         Integers shape;
     };
 
-    Port input;  // with the extents that the tail was made for
+    Port input;                  // with the extents that the tail was made for
+    bool channels_last = false;  // the input is [batch][rows][columns][channels]
     std::vector<Feed> feeds;
     std::unordered_map<std::string, Array> constants;
     std::vector<OnnxNode> nodes;

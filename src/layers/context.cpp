@@ -107,6 +107,8 @@ ValueId LayerContext::add_head(Head head, ValueId raw) {
     return raw;
 }
 
+void LayerContext::add_output(ValueId value) { lowering_.graph.outputs.push_back(value); }
+
 void LayerContext::fix_size() { lowering_.fixed_size_layer = index_; }
 
 void LayerContext::warn(std::string_view key, const std::string& problem, const std::string& remedy) {

@@ -67,6 +67,9 @@ public:
     ValueId add_head(Head head, ValueId raw);
     ValueId add_head(Head head) { return add_head(std::move(head), input()); }
 
+    /// Makes `value` one of the results of a network that has no head.
+    void add_output(ValueId value);
+
     /// Says that the layer is made for the present input size alone.
     void fix_size();
 

@@ -32,6 +32,7 @@
     LAYER(local, "local", "")                          \
     LAYER(local_avgpool, "local_avgpool", "local_avg") \
     LAYER(maxpool, "maxpool", "max")                   \
+    LAYER(outputs, "outputs", "")                      \
     LAYER(pad, "pad", "")                              \
     LAYER(pool_down, "pool_down", "")                  \
     LAYER(prelu, "prelu", "")                          \

@@ -38,6 +38,7 @@ Preprocessing preprocessing_for(const Model& model, const Options& options) {
 }
 
 Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names) {
+    model.require_known_head();
     std::vector<std::string> warnings(model.warnings().size());
     std::ranges::transform(model.warnings(), warnings.begin(), &Diagnostic::text);
     const PlanOptions checked = plan_options(options);

@@ -60,14 +60,33 @@ Error with_hint(Diagnostic error, const std::vector<Diagnostic>& warnings) {
     return Error(std::move(error));
 }
 
+std::shared_ptr<const importer::Imported> import_if_onnx(const fs::path& file,
+                                                         const importer::ImportSettings& settings) {
+    if (!importer::is_model_file(file)) return nullptr;
+    return std::make_shared<importer::Imported>(importer::import_onnx(importer::read_onnx_file(file), file, settings));
+}
+
+/// The user cannot see its lines, so messages name the file alone.
+Cfg cfg_of(const importer::Imported& imported, const fs::path& file) {
+    const std::vector<std::string_view> lines = split(imported.cfg, '\n');
+    Cfg cfg = parse_cfg({lines.begin(), lines.end()}, file.string());
+    cfg.net.where.line = 0;
+    for (Section& section : cfg.layers) {
+        section.where.line = 0;
+        for (Setting& setting : section.settings) setting.line = 0;
+    }
+    return cfg;
+}
+
 }  // namespace
 
-Model::Model(const fs::path& cfg) : Model(read_cfg(cfg), std::nullopt) {}
+Model::Model(const fs::path& cfg, const importer::ImportSettings& settings) : Model(cfg, std::nullopt, settings) {}
 
 Model::Model(const fs::path& cfg, const fs::path& weights)
-    : Model(read_cfg(unless_swapped(cfg, weights)), std::optional(weights)) {}
+    : Model(unless_swapped(cfg, weights), std::optional(weights), {}) {}
 
-Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(cfg)) {
+Model::Model(const fs::path& cfg, const std::optional<fs::path>& weights, const importer::ImportSettings& settings)
+    : imported_(import_if_onnx(cfg, settings)), cfg_(imported_ ? cfg_of(*imported_, cfg) : read_cfg(cfg)) {
     Lowering lowering = lower_layers(cfg_);
     input_ = lowering.graph.shape(Graph::input);
     lowering = lower_at_any_size(cfg_, std::move(lowering));
@@ -83,11 +102,16 @@ Model::Model(Cfg cfg, const std::optional<fs::path>& weights) : cfg_(std::move(c
         is_detector_ ? graph.heads.front().classes : static_cast<int>(graph.shape(graph.outputs.front()).count());
     specs_ = graph.parameters;
     parameter_count_ = graph.parameter_count();
-    if (!weights) {
-        parameters_ = std::make_shared<RandomParameters>(specs_);
-        return;
-    }
-    weights_path_ = find_weights(cfg_path(), *weights);
+    if (weights) load_weights(*weights, graph);
+    if (!weights) parameters_ = imported_ ? imported_->parameters : std::make_shared<RandomParameters>(specs_);
+    if (!imported_) return;
+    if (!std::ranges::equal(specs_, imported_->array_sizes, {}, &ParameterSpec::count))
+        throw Error({cfg.string()}, "has weights that do not fit its layers", "check it with onnx.checker");
+    if (trained_names_.empty() && imported_->assumed_names.empty()) trained_names_ = imported_->class_names;
+}
+
+void Model::load_weights(const fs::path& weights, const Graph& graph) {
+    weights_path_ = find_weights(cfg_path(), weights);
     try {
         if (is_int8_file(weights_path_)) {
             load_int8();
@@ -111,6 +135,29 @@ void Model::load_int8() {
         graph = lower_at_any_size(cfg_, lower_layers(cfg_)).graph;  // the check then says how it differs
     }
     int8_->check_fit(*graph, cfg_path().string());
+}
+
+void Model::require_known_head() const {
+    if (!is_raw()) return;
+    throw Error(
+        {cfg_path().string()}, "has a head that is not known, so its outputs cannot be turned into objects",
+        "`detector dump -raw` writes them, and the class RawNetwork gives them to your own decoding in C++ or Python");
+}
+
+std::vector<std::string> Model::notes() const {
+    if (!imported_) return {};
+    const std::string name = cfg_path().filename().string();
+    std::vector<std::string> notes;
+    if (!imported_->licence.empty()) notes.push_back(fmt::format("{} has the licence: {}", name, imported_->licence));
+    for (const std::string& assumption : imported_->assumptions)
+        notes.push_back(fmt::format("{} {}", name, assumption));
+    return notes;
+}
+
+std::optional<std::string> Model::note_on_names(const std::optional<fs::path>& names_file) const {
+    if (!imported_ || imported_->assumed_names.empty() || names_file || names_file_nearby() || !trained_names_.empty())
+        return std::nullopt;
+    return fmt::format("{} {}", cfg_path().filename().string(), imported_->assumed_names);
 }
 
 InputSize Model::input_size(std::optional<Size> wanted) const {
@@ -154,6 +201,8 @@ std::optional<fs::path> Model::names_file_nearby() const {
 std::vector<std::string> Model::class_names(const std::optional<fs::path>& names_file) const {
     if (const std::optional<fs::path> file = names_file ? names_file : names_file_nearby())
         return read_names(*file, classes_);
+    if (imported_ && !trained_names_.empty()) return trained_names_;
+    if (imported_ && !imported_->class_names.empty()) return imported_->class_names;
     std::vector<std::string> numbers(classes_);
     for (int id = 0; id < classes_; ++id) numbers[id] = std::to_string(id);
     return numbers;
@@ -197,7 +246,7 @@ std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int la
 }
 
 ModelSource files_of(const ModelSource& source) {
-    if (!source.weights.empty()) return source;
+    if (!source.weights.empty() || importer::is_model_file(source.model)) return source;
     const std::string name = source.model.string();
     if (const std::optional<CachedModel> files = find_named_model(name)) return {files->cfg, files->weights};
     throw Error(in_quotes(name) + " is neither a shipped model, such as cpuNet, nor one that has been pulled",
@@ -206,7 +255,7 @@ ModelSource files_of(const ModelSource& source) {
 
 Model open_model(const ModelSource& source) {
     const ModelSource files = files_of(source);
-    return {files.model, files.weights};
+    return files.weights.empty() ? Model(files.model) : Model(files.model, files.weights);
 }
 
 fs::path find_weights(const fs::path& cfg, const fs::path& weights) {

@@ -11,6 +11,7 @@
 #include "formats/cfg/cfg.h"
 #include "formats/files/output_file.h"
 #include "graph/graph.h"
+#include "import/import.h"
 #include "int8/rounding.h"
 #include "layers/input_size.h"
 
@@ -24,8 +25,9 @@ class Int8Network;
 ///     const Plan plan(model.lower(model.size()), model.parameters(), {});
 class Model {
 public:
-    /// With seeded stand-ins for the parameters: enough to time the network.
-    explicit Model(const std::filesystem::path& cfg);
+    /// With seeded stand-ins for the parameters: enough to time the network. Wherever a cfg is taken, so is an ONNX
+    /// file, which has parameters of its own.
+    explicit Model(const std::filesystem::path& cfg, const importer::ImportSettings& settings = {});
 
     /// `weights` goes through `find_weights`. A .weights file's length is checked here; its values are read, and
     /// checked, as a plan asks for them. An int8 file is read and checked at once.
@@ -34,7 +36,10 @@ public:
     const Cfg& cfg() const { return cfg_; }
     std::filesystem::path cfg_path() const { return cfg_.net.where.file; }
 
-    /// Empty for a model without weights.
+    /// Null unless it is from an ONNX file.
+    const importer::Imported* imported() const { return imported_.get(); }
+
+    /// Empty for a model without a file of weights.
     const std::filesystem::path& weights_path() const { return weights_path_; }
 
     /// What `[net]` says.
@@ -52,6 +57,12 @@ public:
     /// Whether it has a head that gives boxes.
     bool is_detector() const { return is_detector_; }
 
+    /// Whether it ends in [outputs], so that only its user knows what they mean.
+    bool is_raw() const { return cfg_.layers.back().name == "outputs"; }
+
+    /// Throws if it is raw.
+    void require_known_head() const;
+
     /// That of the heads; for any other network, the number of values that it puts out.
     int classes() const { return classes_; }
 
@@ -62,6 +73,9 @@ public:
 
     /// Misspelt keys and the like.
     const std::vector<Diagnostic>& warnings() const { return warnings_; }
+
+    /// What a user should know of an ONNX file: its licence, and what was assumed about it.
+    std::vector<std::string> notes() const;
 
     /// The layers as ops. Throws, with the nearest sizes that work, if the network cannot run at `size`.
     Graph lower(Size size, Rounding rounding = Rounding::between_kernels) const;
@@ -77,8 +91,12 @@ public:
 
     const Parameters& parameters() const { return *parameters_; }
 
-    /// From `names_file`, else from `<cfg name>.names` beside the cfg or the weights, else "0", "1" and so on.
+    /// From `names_file`, else from `<cfg name>.names` beside the cfg or the weights, else from an ONNX file,
+    /// else "0", "1" and so on.
     std::vector<std::string> class_names(const std::optional<std::filesystem::path>& names_file = {}) const;
+
+    /// Says so if `class_names(names_file)` are only a guess about an ONNX file.
+    std::optional<std::string> note_on_names(const std::optional<std::filesystem::path>& names_file) const;
 
     /// The names that the weights are known to have been trained with, in the order of the classes; often none.
     const std::vector<std::string>& trained_names() const { return trained_names_; }
@@ -96,12 +114,15 @@ public:
     std::vector<Diagnostic> copy_first_layers(const std::filesystem::path& weights, int layers, OutputFile& file) const;
 
 private:
-    Model(Cfg cfg, const std::optional<std::filesystem::path>& weights);
+    Model(const std::filesystem::path& cfg, const std::optional<std::filesystem::path>& weights,
+          const importer::ImportSettings& settings);
 
+    void load_weights(const std::filesystem::path& weights, const Graph& graph);
     void load_int8();
     Graph graph_of_parameters() const;
     std::optional<std::filesystem::path> names_file_nearby() const;
 
+    std::shared_ptr<const importer::Imported> imported_;
     Cfg cfg_;
     std::filesystem::path weights_path_;
     Shape input_;

@@ -15,6 +15,7 @@ Network::Network(const ModelSource& source, const fs::path& data, Options option
       data_(data.empty() ? std::nullopt : std::make_optional<DataFile>(data)),
       model_(open_model(source)) {
     warn_of(model_.warnings(), listener);
+    for (const std::string& note : model_.notes()) listener.note(note);
     const Size settled =
         sizing == Sizing::rounded ? noted(input_size(model_, options_), listener) : wanted_size(model_, options_);
     options_.width = settled.width;
@@ -48,6 +49,7 @@ std::vector<std::string> Network::class_names(const std::optional<fs::path>& fil
     const fs::path namesake = model_.cfg_path().filename().replace_extension(".names");
     inputs_.add(model_.cfg_path().parent_path() / namesake);
     inputs_.add(model_.weights_path().parent_path() / namesake);
+    if (const std::optional<std::string> note = model_.note_on_names(file)) listener_.note(*note);
     const std::vector<std::string> before = model_.trained_names();
     std::vector<std::string> names = model_.adopt_names(file);
     if (file && model_.trained_names() != before)
@@ -62,6 +64,7 @@ Graph Network::lower(Rounding rounding) const {
 }
 
 Detector Network::detector(Graph graph, const Parameters& parameters, size_t batch) const {
+    model_.require_known_head();
     PlanOptions engine = plan_options(options_);
     engine.batch = batch;
     return make_detector(std::make_shared<const Plan>(std::move(graph), parameters, std::move(engine)));

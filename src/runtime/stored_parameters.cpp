@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "formats/text.h"
 #include "runtime/weights_fit.h"
@@ -12,15 +11,6 @@ namespace dusknet {
 namespace {
 
 constexpr int64_t piece_floats = 1 << 16;
-
-/// On the bits and without an early exit, so that it vectorises.
-bool all_finite(std::span<const float> values) {
-    constexpr uint32_t exponent = 0x7F800000;
-    constexpr uint32_t exponent_unit = 0x00800000;
-    uint32_t carries = 0;
-    for (const float value : values) carries |= (std::bit_cast<uint32_t>(value) & exponent) + exponent_unit;
-    return carries >> 31 == 0;
-}
 
 /// Copies `rows` rows of `columns` values to the first `rows` columns of an array whose rows are `stride` apart.
 void transpose(const float* from, int64_t rows, int64_t columns, float* to, int64_t stride) {

@@ -51,12 +51,6 @@ FOR_EACH_ISA bool adam(std::span<float> values, float* __restrict gradient, floa
     return largest < infinite;
 }
 
-FOR_EACH_ISA bool all_finite(std::span<const float> values) {
-    int32_t largest = 0;
-    for (const float value : values) largest = std::max(largest, magnitude_bits(value));
-    return largest < infinite;
-}
-
 FOR_EACH_ISA double sum_of_squares(std::span<const float> values) {
     constexpr size_t lanes = 32;
     std::array<float, lanes> sums{};
