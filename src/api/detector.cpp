@@ -4,6 +4,7 @@
 
 #include "core/error.h"
 #include "image/annotate.h"
+#include "runtime/extras.h"
 #include "runtime/model.h"
 #include "runtime/pipeline.h"
 
@@ -55,6 +56,15 @@ int Detector::input_width() const { return engine_->plan->input().width; }
 int Detector::input_height() const { return engine_->plan->input().height; }
 
 const std::vector<std::string>& Detector::class_names() const { return engine_->class_names; }
+
+int Detector::keypoint_count() const {
+    const Extras extras = extras_of(engine_->plan->graph());
+    return extras.keypoints ? extras.keypoints->count : 0;
+}
+
+bool Detector::has_corners() const { return extras_of(engine_->plan->graph()).angles.has_value(); }
+
+bool Detector::has_masks() const { return extras_of(engine_->plan->graph()).masks.has_value(); }
 
 const std::vector<std::string>& Detector::warnings() const { return engine_->warnings; }
 

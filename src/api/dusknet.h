@@ -9,6 +9,7 @@
 #include "dusknet/error.h"
 #include "dusknet/evaluate.h"
 #include "dusknet/export.h"
+#include "dusknet/geometry.h"
 #include "dusknet/listener.h"
 #include "dusknet/model.h"
 #include "dusknet/pareto.h"

@@ -97,7 +97,7 @@ RecallReport api::measure_recall(const RecallOptions& options, RecallListener& l
     require_boxes(network.model());
     const Dataset valid = validation_set(network, listener);
     const float max_overlap = options.max_overlap.value_or(network.model().selection().max_overlap.value_or(0.4F));
-    const Request request{.threshold = 0.001F, .max_overlap = max_overlap, .proposals = true};
+    const Request request{.threshold = 0.001F, .max_overlap = max_overlap, .proposals = true, .masks = false};
     RecallReport report;
     detect_files(network.detector(valid.images.size()), valid.images, request, listener,
                  [&](size_t index, const Result& result) {

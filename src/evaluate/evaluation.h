@@ -38,8 +38,8 @@ private:
 
 struct MapSettings {
     PrecisionOptions precision;
-    Request request{.threshold = 0.005F};  // Darknet's
-    size_t images = SIZE_MAX;              // only so many, from the first on
+    Request request{.threshold = 0.005F, .masks = false};  // Darknet's threshold
+    size_t images = SIZE_MAX;                              // only so many, from the first on
     std::function<void(size_t image, const std::vector<Detection>& found)> on_image;
 };
 

@@ -11,6 +11,7 @@
 #include "export/onnx.h"
 #include "formats/npy.h"
 #include "formats/text.h"
+#include "heads/branches.h"
 #include "image/codecs/decode.h"
 #include "image/image_view.h"
 #include "int8/network.h"
@@ -37,6 +38,7 @@ std::vector<int> layers_to_dump(const DumpOptions& options, const Graph& graph) 
     std::vector<int> layers = options.layers;
     for (const int layer : layers) require_within("a layer's index", layer, 0, last);
     if (layers.empty()) {
+        layers = heads::layers_of_extras(graph);
         for (const Head& head : graph.heads) layers.push_back(head.layer);
     }
     if (layers.empty()) layers.push_back(last);

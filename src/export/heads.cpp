@@ -1,8 +1,10 @@
 #include "export/heads.h"
 
 #include <numeric>
+#include <utility>
 
 #include "export/symbols.h"
+#include "heads/extras.h"
 #include "heads/registry.h"
 
 namespace dusknet {
@@ -30,6 +32,11 @@ struct EntryTable {
     }
 };
 
+/// For a tensor in which each cell's channels are its boxes, one after the other.
+EntryTable by_box(const Symbol& tensor, int64_t boxes, int entries) {
+    return {reshape(transpose(tensor, {0, 2, 3, 1}), {1, boxes, entries}), boxes};
+}
+
 template <class Decoder>
 EntryTable as_table(const Head& head, const Decoder& decoder, const Symbol& input) {
     const int64_t boxes = head.boxes();
@@ -43,7 +50,7 @@ EntryTable as_table(const Head& head, const Decoder& decoder, const Symbol& inpu
         }
         return {reshape(gather(call("Flatten", {input}), 1, sources), {1, boxes, entries}), boxes};
     }
-    return {reshape(transpose(input, {0, 2, 3, 1}), {1, boxes, entries}), boxes};
+    return by_box(input, boxes, entries);
 }
 
 /// Each member is a column of the table.
@@ -79,15 +86,77 @@ Symbol write_scores(const Decoder& decoder, int classes, const EntryTable& raw) 
     return SymbolMath::logistic(values);
 }
 
+/// A head's share of one of the file's outputs.
+struct DecodedPart {
+    std::string name;
+    Symbol values;  // [1][box], and then the dimensions of a box
+    Integers of_a_box;
+};
+
+/// Of tensors that are each [1][box][count], as [1][box][count][tensor].
+Symbol stacked(std::vector<Symbol> tensors, int64_t boxes, int count) {
+    for (Symbol& tensor : tensors) tensor = reshape(tensor, {1, boxes, count, 1});
+    return concat(tensors, entry_axis + 1);
+}
+
+DecodedPart write_keypoints(const KeypointBranch& branch, const EntryTable& raw, const heads::Prior<Symbol>& prior) {
+    const auto each = [&](int value) { return slice(raw.table, entry_axis, value, branch.count, branch.values); };
+    const auto [x, y] = heads::keypoint_of<Symbol>(branch, {each(0), each(1)}, prior);
+    std::vector<Symbol> values{x, y};
+    if (branch.values > 2) values.push_back(SymbolMath::logistic(each(2)));
+    return {"keypoints", stacked(values, raw.boxes, branch.count), {branch.count, branch.values}};
+}
+
+DecodedPart write_corners(const BasicOrientedBox<Symbol>& box, int64_t boxes) {
+    std::vector<Symbol> values;
+    for (const auto& [x, y] : box.corners()) values.insert(values.end(), {x, y});
+    return {"corners", reshape(concat(values, entry_axis), {1, boxes, 4, 2}), {4, 2}};
+}
+
+std::vector<DecodedPart> write_head(const Graph& graph, const Head& head, std::span<const Symbol> symbols) {
+    const heads::Prior<Symbol> prior = priors(*symbols[head.input].builder, head);
+    auto [box, scores] = heads::visit(head, [&](const auto& kind) {
+        const EntryTable raw = as_table(head, kind.decoder, symbols[head.input]);
+        return std::pair{kind.decoder.template box<SymbolMath>(raw, prior),
+                         write_scores(kind.decoder, head.classes, raw)};
+    });
+    const auto entries_of = [&](ValueId branch) { return graph.shape(branch).channels / head.boxes_per_cell; };
+    const auto table_of = [&](ValueId branch) { return by_box(symbols[branch], head.boxes(), entries_of(branch)); };
+
+    std::vector<DecodedPart> parts;
+    const auto& [masks, keypoints, angles] = head.extras;
+    if (keypoints) parts.push_back(write_keypoints(*keypoints, table_of(keypoints->input), prior));
+    if (angles) {
+        const auto oriented = heads::turned<SymbolMath>(box, *angles, table_of(angles->input).table, prior);
+        box = oriented.bounds();
+        parts.push_back(write_corners(oriented, head.boxes()));
+    }
+    if (masks)
+        parts.push_back({"mask_coefficients", table_of(masks->coefficients).table, {entries_of(masks->coefficients)}});
+    parts.insert(parts.begin(), {{"boxes", concat({box.x, box.y, box.width, box.height}, entry_axis), {4}},
+                                 {"scores", scores, {head.classes}}});
+    return parts;
+}
+
 }  // namespace
 
-DecodedHead write_head(const Head& head, const Symbol& input) {
-    return heads::visit(head, [&](const auto& kind) {
-        const EntryTable raw = as_table(head, kind.decoder, input);
-        const BasicBox<Symbol> box = kind.decoder.template box<SymbolMath>(raw, priors(*input.builder, head));
-        return DecodedHead{.boxes = concat({box.x, box.y, box.width, box.height}, entry_axis),
-                           .scores = write_scores(kind.decoder, head.classes, raw)};
-    });
+void write_heads(OnnxBuilder& builder, const Graph& graph, std::span<const Symbol> symbols) {
+    int64_t boxes = 0;
+    std::vector<std::vector<DecodedPart>> decoded;
+    for (const Head& head : graph.heads) {
+        boxes += head.boxes();
+        decoded.push_back(write_head(graph, head, symbols));
+    }
+    for (size_t output = 0; output < decoded.front().size(); ++output) {
+        std::vector<Symbol> shares;
+        for (const std::vector<DecodedPart>& parts : decoded) shares.push_back(parts[output].values);
+        const DecodedPart& first = decoded.front()[output];
+        Integers dimensions = first.of_a_box;
+        dimensions.insert(dimensions.begin(), {1, boxes});
+        builder.output(first.name, concat(shares, 1), dimensions);
+    }
+    if (const std::optional<MaskBranch>& masks = graph.heads.front().extras.masks)
+        builder.output("prototypes", symbols[masks->prototypes], dimensions_of(graph.shape(masks->prototypes)));
 }
 
 }  // namespace dusknet

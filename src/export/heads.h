@@ -1,17 +1,14 @@
 #pragma once
 
+#include <span>
+
 #include "export/builder.h"
-#include "graph/head.h"
+#include "graph/graph.h"
 
 namespace dusknet {
 
-/// A head's boxes, in the order of row, column and anchor.
-struct DecodedHead {
-    Symbol boxes;   // [1][box][4]
-    Symbol scores;  // [1][box][classes]
-};
-
-/// Writes the operators that decode `input`.
-DecodedHead write_head(const Head& head, const Symbol& input);
+/// Decodes the graph's heads into the file's outputs, given a symbol for each value. Boxes are in the order of head,
+/// row, column and anchor.
+void write_heads(OnnxBuilder& builder, const Graph& graph, std::span<const Symbol> symbols);
 
 }  // namespace dusknet

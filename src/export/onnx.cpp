@@ -7,6 +7,7 @@
 #include "export/symbols.h"
 #include "formats/json.h"
 #include "graph/fuse.h"
+#include "heads/branches.h"
 
 namespace dusknet {
 namespace {
@@ -19,26 +20,13 @@ void write_raw_outputs(OnnxBuilder& builder, const Graph& graph, const std::vect
     for (const Head& head : graph.heads) {
         write(head.feeder ? head.layer - 1 : head.layer, head.input);
     }
+    for (const int layer : heads::layers_of_extras(graph)) write(layer, graph.layers[layer].output);
     if (graph.heads.empty()) write(static_cast<int>(graph.layers.size()) - 1, graph.outputs.front());
 }
 
 void write_class_scores(OnnxBuilder& builder, const Graph& graph, const std::vector<Symbol>& symbols) {
     const ValueId last = graph.outputs.front();
     builder.output("scores", call("Flatten", {symbols[last]}), {1, graph.shape(last).count()});
-}
-
-void write_boxes_and_scores(OnnxBuilder& builder, const Graph& graph, const std::vector<Symbol>& symbols) {
-    int64_t count = 0;
-    std::vector<Symbol> boxes;
-    std::vector<Symbol> scores;
-    for (const Head& head : graph.heads) {
-        const DecodedHead decoded = write_head(head, symbols[head.input]);
-        count += head.boxes();
-        boxes.push_back(decoded.boxes);
-        scores.push_back(decoded.scores);
-    }
-    builder.output("boxes", concat(boxes, 1), {1, count, 4});
-    builder.output("scores", concat(scores, 1), {1, count, graph.heads.back().classes});
 }
 
 /// "RGB / 255", or "(BGR - [103.53, 116.28, 123.675]) / 57.5".
@@ -95,7 +83,7 @@ std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const O
     } else if (graph.heads.empty()) {
         write_class_scores(builder, graph, symbols);
     } else {
-        write_boxes_and_scores(builder, graph, symbols);
+        write_heads(builder, graph, symbols);
     }
     write_metadata(builder, graph, options);
     if (!options.origin.cfg.empty()) write_origin(builder, folded, parameters, options.origin);

@@ -23,6 +23,7 @@ inline Symbol operator-(const Symbol& a, float b) { return a + -b; }
 inline Symbol operator*(const Symbol& a, float b) { return b == 1 ? a : a * number(b); }
 
 // As those of <cmath>, for formulas that call them unqualified.
+inline Symbol abs(const Symbol& x) { return call("Abs", {x}); }
 inline Symbol sqrt(const Symbol& x) { return call("Sqrt", {x}); }
 inline Symbol sin(const Symbol& x) { return call("Sin", {x}); }
 inline Symbol cos(const Symbol& x) { return call("Cos", {x}); }

@@ -228,7 +228,7 @@ ValueId AnchorFreeHead::read(LayerContext& layer) {
         } else {
             kind.box_branch = sources[scale];
             kind.class_branch = scores[scale];
-            head.scores_layer = layer_of(layer, scores[scale]);
+            head.scores_layer = layer_of(layer.graph(), scores[scale]);
         }
         head.kind = kind;
         raw.push_back(layer.add_head(std::move(head), layer.emit(Concat{}, {kind.box_branch, kind.class_branch})));

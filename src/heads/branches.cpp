@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "formats/text.h"
@@ -92,7 +93,7 @@ std::vector<ValueId> read_branch(LayerContext& layer, std::string_view key, std:
         const int found = layer.shape(value).channels;
         if (found == channels) continue;
         layer.fail(key,
-                   fmt::format("has layer {} in {}, with {}, but needs {} for {}", layer_of(layer, value), key,
+                   fmt::format("has layer {} in {}, with {}, but needs {} for {}", layer_of(layer.graph(), value), key,
                                counted(found, "channel"), channels, meaning),
                    fmt::format("set filters={} in that layer", channels));
     }
@@ -103,9 +104,15 @@ std::vector<ValueId> read_scores(LayerContext& layer, std::span<const Size> grid
     return read_branch(layer, "scores", grids, classes, fmt::format("classes={}", classes));
 }
 
-int layer_of(const LayerContext& layer, ValueId value) {
-    const std::vector<Layer>& layers = layer.graph().layers;
-    return static_cast<int>(std::ranges::find(layers, value, &Layer::output) - layers.begin());
+int layer_of(const Graph& graph, ValueId value) {
+    return static_cast<int>(std::ranges::find(graph.layers, value, &Layer::output) - graph.layers.begin());
+}
+
+std::vector<int> layers_of_extras(const Graph& graph) {
+    std::set<int> layers;
+    for (const Head& head : graph.heads)
+        Extras(head.extras).for_each_tensor([&](ValueId value) { layers.insert(layer_of(graph, value)); });
+    return {layers.begin(), layers.end()};
 }
 
 std::vector<Extras> read_extras(LayerContext& layer, std::span<const Size> grids, int boxes_per_cell, float origin) {

@@ -24,7 +24,10 @@ std::vector<ValueId> read_branch(LayerContext& layer, std::string_view key, std:
 std::vector<ValueId> read_scores(LayerContext& layer, std::span<const Size> grids, int classes);
 
 /// The layer that writes `value`.
-int layer_of(const LayerContext& layer, ValueId value);
+int layer_of(const Graph& graph, ValueId value);
+
+/// The layers that hold the masks, keypoints and angles of all heads.
+std::vector<int> layers_of_extras(const Graph& graph);
 
 /// The masks, keypoints and angles of each scale. `origin` is where in its cell a box's offset starts.
 std::vector<Extras> read_extras(LayerContext& layer, std::span<const Size> grids, int boxes_per_cell, float origin);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "heads/branches.h"
 #include "heads/registry.h"
 #include "layers/registry.h"
 
@@ -59,7 +60,7 @@ void resize_for_classes(const Graph& graph, const Head& head, int classes, std::
         if (spec.layer == head.scores_layer) spec.rows += classes - head.classes;
     }
     if (!head.feeder) return;
-    const auto feeder = std::ranges::find(graph.layers, head.input, &Layer::output) - graph.layers.begin();
+    const int feeder = heads::layer_of(graph, head.input);
     for (ParameterSpec& spec : arrays) {
         if (spec.layer == feeder) spec.rows += head.feeder->repeats * (classes - head.classes);
     }

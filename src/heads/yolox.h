@@ -61,7 +61,7 @@ struct YoloxHead {
             raw.push_back(layer.add_head({.kind = kind,
                                           .classes = classes,
                                           .grid = grids[scale],
-                                          .scores_layer = layer_of(layer, scores[scale]),
+                                          .scores_layer = layer_of(layer.graph(), scores[scale]),
                                           .scale = scale,
                                           .extras = extras[scale]},
                                          layer.emit(Concat{}, {boxes[scale], objectness[scale], scores[scale]})));

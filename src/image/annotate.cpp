@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "image/shapes.h"
 #include "image/system_fonts.h"
 #include "image/text.h"
 
@@ -119,6 +120,24 @@ std::optional<Rectangle> choose_place(std::vector<Rectangle> places, const Capti
     return is_first && !places.empty() ? std::optional(places.front()) : std::nullopt;
 }
 
+/// The frame, or the highest corner of an outline, since its frame's corners may be far from it.
+Rectangle caption_anchor(const Annotation& annotation) {
+    const Rectangle frame = annotation.frame;
+    if (annotation.corners.empty()) return frame;
+    const float x = std::ranges::min_element(annotation.corners, {}, &Point::y)->x;
+    const auto left = static_cast<int>(std::clamp<double>(x, frame.left, frame.right));
+    return {left, frame.top, left, frame.top};
+}
+
+void paint_shapes(Image& image, const Annotation& annotation, const Style& style) {
+    const auto line = static_cast<float>(style.line);
+    if (annotation.corners.empty()) paint_frame(image, annotation.frame, style.radius, style.line, annotation.colour);
+    paint_outline(image, annotation.corners, line, annotation.colour);
+    // Thinner on a small object, which the dots would otherwise hide.
+    const float extent = std::sqrt(static_cast<float>(annotation.frame.area()));
+    paint_keypoints(image, annotation.keypoints, std::min(line, std::max(extent / 40, 0.75F)), annotation.colour);
+}
+
 std::vector<Caption> lay_out_captions(const Font& font, const Style& style, Size image,
                                       std::span<const Annotation> annotations) {
     constexpr size_t most_captions = 200;  // each is compared with every other
@@ -129,7 +148,7 @@ std::vector<Caption> lay_out_captions(const Font& font, const Style& style, Size
         if (spare_area < 0) break;
         Caption caption = fit_caption(font, annotation, style.text, image.width);
         const std::optional<Rectangle> place = choose_place(
-            places_for(caption.plate, annotation.frame, style.line, image), caption, captions, annotations);
+            places_for(caption.plate, caption_anchor(annotation), style.line, image), caption, captions, annotations);
         if (!place) continue;
         caption.plate = *place;
         spare_area -= place->area();
@@ -143,8 +162,9 @@ std::vector<Caption> lay_out_captions(const Font& font, const Style& style, Size
 void annotate(Image& image, std::span<const Annotation> annotations) {
     const Style style(image.size());
     for (size_t i = annotations.size(); i-- > 0;) {
-        paint_frame(image, annotations[i].frame, style.radius, style.line, annotations[i].colour);
+        if (annotations[i].mask != nullptr) paint_mask(image, *annotations[i].mask, annotations[i].colour);
     }
+    for (size_t i = annotations.size(); i-- > 0;) paint_shapes(image, annotations[i], style);
     const Font font;
     const std::vector<Caption> captions = lay_out_captions(font, style, image.size(), annotations);
     // All plates first: their margins may overlap.

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "api/dusknet/geometry.h"
 #include "core/error.h"
 #include "image/paint.h"
 
@@ -13,9 +14,12 @@ namespace dusknet {
 struct Annotation {
     Rectangle frame;
     Colour colour{};
-    std::string name;   // UTF-8; shortened if the picture is too narrow for it
-    std::string score;  // follows the name, and is never shortened
-    int class_id = -1;  // stands for a name that no font can show; without it, a question mark does
+    std::string name;                     // UTF-8; shortened if the picture is too narrow for it
+    std::string score;                    // follows the name, and is never shortened
+    int class_id = -1;                    // stands for a name that no font can show; without it, a question mark does
+    std::span<const Point> corners = {};  // if there are any, their outline takes the place of the frame
+    std::span<const Keypoint> keypoints = {};
+    const Mask* mask = nullptr;
 };
 
 /// Draws on a colour image, with lines and text in proportion to its size. Earlier annotations lie on top and get the

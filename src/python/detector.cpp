@@ -53,6 +53,34 @@ nb::tuple tuple_of(const Timings& timings) {
                           layers);
 }
 
+/// The keypoints and the corners, both flat, and the runs of each mask.
+nb::tuple shapes_of(const Result& result) {
+    std::vector<float> keypoints;
+    std::vector<float> corners;
+    nb::list masks;
+    for (const Object& object : result.objects) {
+        for (const auto& [x, y, score] : object.keypoints) keypoints.insert(keypoints.end(), {x, y, score});
+        for (const auto& [x, y] : object.corners) corners.insert(corners.end(), {x, y});
+        if (object.mask) masks.append(array_of(object.mask->runs, {object.mask->runs.size()}));
+    }
+    const auto flat = [](const std::vector<float>& values) {
+        return values.empty() ? nb::none() : array_of(values, {values.size()});
+    };
+    return nb::make_tuple(flat(keypoints), flat(corners), masks);
+}
+
+using Runs = nb::ndarray<const uint32_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+Mask mask_of(const Runs& runs, int width = 0, int height = 0) {
+    return {width, height, {runs.data(), runs.data() + runs.size()}};
+}
+
+nb::object mask_pixels(const Runs& runs, int width, int height) {
+    std::vector<uint8_t> pixels = without_gil([&] { return mask_of(runs, width, height).pixels(); });
+    const size_t count = pixels.size();
+    return array_of(std::move(pixels), {count});
+}
+
 nb::tuple tuple_of(const Result& result) {
     std::vector<float> edges;
     std::vector<float> scores;
@@ -64,7 +92,8 @@ nb::tuple tuple_of(const Result& result) {
     }
     const size_t count = result.objects.size();
     return nb::make_tuple(array_of(std::move(edges), {count, 4}), array_of(std::move(scores), {count}),
-                          array_of(std::move(classes), {count}), result.width, result.height, tuple_of(result.timings));
+                          array_of(std::move(classes), {count}), result.width, result.height, tuple_of(result.timings),
+                          shapes_of(result));
 }
 
 nb::list texts_of(const std::vector<std::string>& strings) {
@@ -116,6 +145,8 @@ nb::list detect_all(const Detector& detector, const std::vector<Source>& sources
 }  // namespace
 
 void bind_detector(nb::module_& module) {
+    module.def("mask_pixels", mask_pixels);
+    module.def("mask_counts", [](const Runs& runs) { return mask_of(runs).coco_counts(); });
     nb::class_<Request>(module, "Request")
         .def("__init__", make_request, "threshold"_a, "max_overlap"_a.none(), "agnostic"_a, "top"_a, "layer_times"_a);
     nb::class_<Detector>(module, "Detector")
@@ -125,6 +156,9 @@ void bind_detector(nb::module_& module) {
         .def("detect_all", detect_all)
         .def("size", [](const Detector& self) { return std::pair(self.input_width(), self.input_height()); })
         .def("class_names", [](const Detector& self) { return texts_of(self.class_names()); })
+        .def("keypoint_count", &Detector::keypoint_count)
+        .def("has_corners", &Detector::has_corners)
+        .def("has_masks", &Detector::has_masks)
         .def("warnings", [](const Detector& self) { return texts_of(self.warnings()); });
 }
 

@@ -88,7 +88,7 @@ public:
         });
         if (!draws || draws_at_once || !last) return;
         Image image = load_image(files[last->first]);
-        write_last_picture(encode_jpeg(draw_objects(std::move(image), detections_of(last->second), names_)), inputs);
+        write_last_picture(encode_jpeg(draw_objects(std::move(image), last->second.objects, names_)), inputs);
     }
 
     /// Answers each image before it asks for the next.

@@ -22,6 +22,26 @@ std::string edges_of(const api::Object& object, std::string_view separator) {
                        object.bottom);
 }
 
+/// The members for keypoints, a mask and corners, each after a comma.
+std::string json_shapes(const api::Object& object, Size image) {
+    std::vector<std::string> keypoints;
+    for (const auto& [x, y, score] : object.keypoints) {
+        keypoints.push_back(
+            fmt::format("[{:f}, {:f}, {:f}]", double{x} / image.width, double{y} / image.height, score));
+    }
+    std::vector<std::string> corners;
+    for (const auto& [x, y] : object.corners) corners.push_back(fmt::format("[{:.2f}, {:.2f}]", x, y));
+
+    std::string text;
+    if (!keypoints.empty()) text += fmt::format(R"(, "keypoints":[{}])", fmt::join(keypoints, ", "));
+    if (const std::optional<Mask>& mask = object.mask) {
+        text += fmt::format(R"(, "segmentation":{{"size":[{}, {}], "counts":{}}})", mask->height, mask->width,
+                            json_text(mask->coco_counts()));
+    }
+    if (!corners.empty()) text += fmt::format(R"(, "corners":[{}])", fmt::join(corners, ", "));
+    return text;
+}
+
 std::vector<std::string> json_objects(const api::Result& result, Names names) {
     std::vector<std::string> texts;
     for (const api::Object& object : result.objects) {
@@ -36,7 +56,7 @@ std::vector<std::string> json_objects(const api::Result& result, Names names) {
         }
         text += fmt::format(R"("confidence":{:f})", object.raw_score);
         if (has_box && result.width > 0) text += fmt::format(R"(, "box":[{}])", edges_of(object, ", "));
-        texts.push_back(text + "}");
+        texts.push_back(text + json_shapes(object, {result.width, result.height}) + "}");
     }
     return texts;
 }

@@ -25,13 +25,16 @@ Rectangle pixels_of(const Box& box, Size image) {
 
 }  // namespace
 
-Image draw_objects(Image image, std::span<const Detection> objects, std::span<const std::string> names) {
+Image draw_objects(Image image, std::span<const Object> objects, std::span<const std::string> names) {
     std::vector<Annotation> annotations;
-    for (const auto& [box, class_id, score, box_id] : objects) {
-        annotations.push_back({pixels_of(box, image.size()), class_colour(class_id),
+    for (const Object& object : objects) {
+        const auto [x, y, width, height] = object.box;
+        const int class_id = object.class_id;
+        annotations.push_back({pixels_of({x, y, width, height}, image.size()), class_colour(class_id),
                                class_id < std::ssize(names) ? names[class_id] : std::to_string(class_id),
-                               fmt::format("{:.0f}%", 100 * as_probability(score)), class_id});
-        if (box_id == no_box) break;
+                               fmt::format("{:.0f}%", 100 * as_probability(object.score)), class_id, object.corners,
+                               object.keypoints, object.mask ? &*object.mask : nullptr});
+        if (object.box_id == no_box) break;
     }
     image = with_channels(std::move(image), 3);
     annotate(image, annotations);

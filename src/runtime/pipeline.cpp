@@ -20,6 +20,7 @@
 #include "image/codecs/encode.h"
 #include "image/image_view.h"
 #include "image/placement.h"
+#include "runtime/extras.h"
 #include "runtime/objects.h"
 #include "runtime/picture.h"
 #include "runtime/profile.h"
@@ -126,11 +127,13 @@ struct Stages {
 
     void finish(Job& job) const {
         job.attempt([&] {
-            if (!graph.heads.empty()) select(job);
-            job.result.objects = objects_of(job.found, job.pixels->size());
+            if (!extras_of(graph).any()) {
+                if (!graph.heads.empty()) select(job);
+                job.result.objects = objects_of(job.found, job.pixels->size());
+            }
             if (!request.picture) return;
             Image canvas = job.decoded ? std::move(*job.decoded) : job.pixels->copy(3);
-            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.found, engine.class_names));
+            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.result.objects, engine.class_names));
         });
         job.decoded.reset();  // the result may have long to wait for its turn
     }
@@ -148,10 +151,23 @@ private:
             job.result.near_miss = {best->class_id, best->score};
         }
         job.result.timings.boxes_ms = stopwatch.elapsed_ms();
+        if (extras_of(graph).any()) select_with_extras(job, ExtrasReader(session, slot));
+    }
+
+    /// Masks and keypoints are read only for the survivors, so here NMS cannot wait until the session is free.
+    void select_with_extras(Job& job, const ExtrasReader& extras) const {
+        const Stopwatch stopwatch;
+        Timings& timings = job.result.timings;
+        const double earlier_ms = timings.boxes_ms;
+        const OrientedBoxes oriented = extras.turn(job.found);
+        select(job, oriented);
+        job.result.objects = objects_of(job.found, job.pixels->size());
+        extras.complete(job.result, oriented, request.masks);
+        timings.boxes_ms = earlier_ms + stopwatch.elapsed_ms() - timings.nms_ms;
     }
 
     /// From the candidates, in fractions of the input, to the objects, in fractions of the image.
-    void select(Job& job) const {
+    void select(Job& job, const OrientedBoxes& oriented = {}) const {
         Stopwatch stopwatch;
         const Size image = job.pixels->size();
         const Selection& selection = graph.selection;
@@ -165,12 +181,13 @@ private:
         }
         job.result.timings.boxes_ms += stopwatch.lap_ms();
 
-        job.found = suppress_overlaps(
-            std::move(job.found),
-            {.max_overlap = request.max_overlap.value_or(selection.max_overlap.value_or(NmsOptions{}.max_overlap)),
-             .rule = request.proposals ? OverlapRule{} : graph.heads.back().overlap,
-             .agnostic = request.agnostic,
-             .units = request.overlap_in_pixels ? image : Size{1, 1}});
+        const NmsOptions nms{
+            .max_overlap = request.max_overlap.value_or(selection.max_overlap.value_or(NmsOptions{}.max_overlap)),
+            .rule = request.proposals ? OverlapRule{} : graph.heads.back().overlap,
+            .agnostic = request.agnostic,
+            .units = request.overlap_in_pixels ? image : Size{1, 1}};
+        job.found = oriented.empty() ? suppress_overlaps(std::move(job.found), nms)
+                                     : suppress_overlaps(std::move(job.found), nms, oriented);
         if (selection.max_objects && std::ssize(job.found) > *selection.max_objects)
             job.found.resize(*selection.max_objects);
         job.result.timings.nms_ms = stopwatch.lap_ms();

@@ -38,7 +38,7 @@ public:
 
     void write(VideoFrame& frame, const ResultRecord& record) {
         if (has_drawings(options_)) {
-            frame.image = draw_objects(std::move(frame.image), detections_of(record.result), names_);
+            frame.image = draw_objects(std::move(frame.image), record.result.objects, names_);
         }
         if (video_) video_->add(frame);
         if (pictures_) pictures_->write(frame.number, encode_jpeg(frame.image));

@@ -95,6 +95,9 @@ INSTANTIATE_TEST_SUITE_P(
     , CudaBoxes,
     ::testing::Values(two_heads, feed + "4 " + feed + "4 stride=2 [anchor_free] layers=-2,-1 classes=3 bins=4",
                       "[convolutional] size=1 activation=logistic filters=16 [yolo]" + two_anchors + "new_coords=1",
+                      feed + "4 " + feed + "3 [anchor_free] boxes=0 scores=1 classes=3 bins=1 origin=corner",
+                      feed + "4 " + feed + "1 " + feed +
+                          "3 [yolox] boxes=0 objectness=1 scores=2 classes=3 score=geometric_mean",
                       feed + "24 [Gaussian_yolo]" + two_anchors + "yolo_point=left_top",
                       feed + "16 [region]" + two_anchors + "softmax=1 classfix=-1",
                       feed + "16 [region]" + two_anchors + "softmax=0",
@@ -147,6 +150,26 @@ TEST(CudaPipeline, GivesInBatchesWhatTheHostGivesOneByOne) {
             };
             expect_same(by_id(detections_of(result)), by_id(detections_of(expected[index])));
         }
+    }
+}
+
+TEST(CudaPipeline, ReadsTheMasksKeypointsAndAnglesOfEachImageOfABatch) {
+    const std::string head =
+        "[anchor_free] boxes=0 scores=1 classes=1 bins=2 angles=1 keypoints=2 masks=2 prototypes=3";
+    const Graph graph = graph_of(cfg_of({3, 6, 8}, feed + "8 " + feed + "1 " + feed + "6 " + feed + "6 " + head));
+    const std::vector<Result> expected = results_of(plan_on("blas", graph), {});
+    const std::vector<Result> actual = results_of(plan_on("cuda", graph, 3), {});
+    const auto shapes_of = [](const Result& result) {
+        std::vector<float> numbers;
+        for (const Object& object : result.objects) {
+            const auto area = static_cast<float>(std::ranges::count(object.mask.value().pixels(), 1));
+            numbers.insert(numbers.end(), {area / 100, object.keypoints.at(1).x, object.corners.at(3).y});
+        }
+        return numbers;
+    };
+    for (const int index : {0, 2, 6, 7, 8, 9, 10}) {
+        ASSERT_FALSE(expected[index].objects.empty());
+        EXPECT_THAT(shapes_of(actual.at(index)), Pointwise(FloatNear(0.015F), shapes_of(expected[index])));
     }
 }
 

@@ -108,7 +108,7 @@ TEST(Detector, AClassifierRanksTheClassesOfTheCentre) {
 
 TEST(Picture, ABoxIsDrawnInColourAndClipped) {
     const Image picture =
-        draw_objects(Image({100, 100}, 1), std::vector<Detection>{{{0.5F, 0.5F, 1e9F, 0.5F}, 0, 1}}, {});
+        draw_objects(Image({100, 100}, 1), std::vector<Object>{{.score = 1, .box = {0.5F, 0.5F, 1e9F, 0.5F}}}, {});
     ASSERT_EQ(picture.channels(), 3);
     EXPECT_EQ(*picture.pixel(50, 0), 255);
     EXPECT_EQ(*picture.pixel(50, 99), 255);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "error.h"
+#include "geometry.h"
 #include "model.h"
 
 namespace dusknet {
@@ -46,6 +47,7 @@ struct Request {
     bool picture = false;             // fills Result::picture
     bool proposals = false;          // scores each box once, as class 0, by its objectness, and suppresses by plain IoU
     bool overlap_in_pixels = false;  // NMS measures distances in pixels, not in fractions of the image
+    bool masks = true;               // fills Object::mask, if the model has masks
 };
 
 /// A box as label files have it: centre and size in fractions of the image, past whose edges it may reach.
@@ -67,6 +69,11 @@ struct Object {
     RelativeBox box;
     int box_id = 0;       // the same for the classes of one box; -1 for those of a classifier, which cover the image
     float raw_score = 0;  // as Darknet has it: above 1 at times, for a [detection] head
+
+    // Only some models give these.
+    std::vector<Keypoint> keypoints = {};
+    std::vector<Point> corners = {};  // four, clockwise, of an oriented box; the edges are then those round them
+    std::optional<Mask> mask = {};
 };
 
 /// A layer of the cfg, or several that run as one.
@@ -138,6 +145,11 @@ public:
 
     /// One for each `class_id`.
     const std::vector<std::string>& class_names() const;
+
+    /// What its objects have besides a box.
+    int keypoint_count() const;
+    bool has_corners() const;
+    bool has_masks() const;
 
     /// What is odd about the model's files, such as a misspelt key.
     const std::vector<std::string>& warnings() const;

@@ -68,7 +68,8 @@ DeviceRates peak_rates(const Device& device, Stream& stream, bool half) {
     }
 }
 
-/// Given tensors, a pass takes them up and brings its outputs down. Given images, bytes go up and only boxes come down.
+/// Given tensors, a pass takes them up and brings its outputs down. Given images, bytes go up and only boxes come down,
+/// with any output that is then asked for.
 class DeviceRunner : public Runner {
 public:
     explicit DeviceRunner(const DeviceProgram& program)
@@ -83,6 +84,7 @@ public:
             steps_.emplace_back([&entry, context = program.context(entry.node, *stream_, arena_.get(),
                                                                    scratch_.get())] { entry.kernel.enqueue(context); });
         }
+        downloaded_.reserve(outputs_.size());
         stream_->clear(arena_.get(), program.arena.bytes());
         pass_ = stream_->record(steps_, false);
     }
@@ -95,13 +97,18 @@ public:
     void run(ThreadPool& /*thread_pool*/, std::span<double> /*step_ms*/) override {
         if (takes_tensors_) input_.upload(*stream_);
         pass_->replay();
-        is_downloaded_ = false;
-        if (takes_tensors_) return download();
+        downloaded_.clear();
+        if (takes_tensors_) {
+            for (const auto& [value, buffer] : outputs_) download(value);
+        }
         stream_->wait();
     }
 
     ConstView output(ValueId value, int slot) const override {
-        if (!is_downloaded_) download();
+        if (std::ranges::count(downloaded_, value) == 0) {
+            download(value);
+            stream_->wait();
+        }
         return outputs_.at(value).on_host(slot);
     }
 
@@ -156,10 +163,9 @@ public:
     }
 
 private:
-    void download() const {
-        for (const auto& [value, buffer] : outputs_) buffer.download(*stream_);
-        stream_->wait();
-        is_downloaded_ = true;
+    void download(ValueId value) const {
+        outputs_.at(value).download(*stream_);
+        downloaded_.push_back(value);
     }
 
     const Device& device() const { return *program_.device; }
@@ -178,7 +184,7 @@ private:
     std::unique_ptr<Recording> pass_;
     std::unique_ptr<Recording> timed_pass_;
     bool takes_tensors_ = true;
-    mutable bool is_downloaded_ = false;
+    mutable std::vector<ValueId> downloaded_;  // of the last pass
 };
 
 }  // namespace

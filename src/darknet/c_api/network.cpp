@@ -50,6 +50,8 @@ public:
         if (!has_prediction_)
             throw Error("there are no boxes, since no prediction has been made or the last one failed");
         if (letterboxed) require_image_size(image);
+        if (!graph().heads.empty() && graph().heads.front().extras.angles)
+            throw Error("Darknet's interface cannot give oriented boxes", "use dusknet.h or the Python package");
         std::vector<HeadOutput> heads;
         for (const Head& head : graph().heads) heads.push_back({&head, session_.output(head.input)});
         const Candidates found = find_candidates(heads, threshold, graph().selection.best_class_only);

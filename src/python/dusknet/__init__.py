@@ -12,6 +12,7 @@ from ._detector import Detections, Detector, LayerTime, Timings
 from ._engine import Error
 from ._map import ClassPrecision, MapReport, Tally
 from ._map import map as map
+from ._masks import CocoMask, Masks
 from ._profile import Footprint, LayerProfile, Profile, profile
 from ._project import (
     CheckedList,
@@ -36,6 +37,7 @@ __all__ = [
     "CheckedList",
     "ClassCount",
     "ClassPrecision",
+    "CocoMask",
     "Detections",
     "Detector",
     "Error",
@@ -45,6 +47,7 @@ __all__ = [
     "LayerProfile",
     "LayerTime",
     "MapReport",
+    "Masks",
     "Profile",
     "Project",
     "PublishedModel",

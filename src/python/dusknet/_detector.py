@@ -25,6 +25,7 @@ from ._arguments import (
     width_and_height,
 )
 from ._images import Image, Source, source_of
+from ._masks import Masks
 
 if TYPE_CHECKING:
     from ._engine import _Found
@@ -60,6 +61,11 @@ class Detections:
     class_name: list[str]
     image_size: tuple[int, int]  # width and height, upright
     timings: Timings
+
+    # Each is None unless the model gives it. Points are in pixels, and may lie outside the image.
+    keypoints: NDArray[np.float32] | None = None  # N × K × 3: x, y and score
+    corners: NDArray[np.float32] | None = None  # N × 4 × 2, clockwise, of oriented boxes; xyxy is then round them
+    masks: Masks | None = None
 
     def __len__(self) -> int:
         return len(self.class_id)
@@ -127,6 +133,7 @@ class Detector:
             raise_plainly(error, [cfg, names], weights)
         self.class_names = tuple(self._engine.class_names())
         self.size = self._engine.size()
+        self._shapes = self._engine.keypoint_count(), self._engine.has_corners(), self._engine.has_masks()
         return cfg, weights, names
 
     def __getstate__(self) -> dict[str, Any]:
@@ -217,10 +224,26 @@ class Detector:
         return results
 
     def _detections(self, found: "_Found") -> Detections:
-        xyxy, confidence, class_id, width, height, times = found
+        xyxy, confidence, class_id, width, height, times, (keypoints, corners, masks) = found
+        keypoint_count, has_corners, has_masks = self._shapes
         names = self.class_names
         timings = Timings(*times[:5], [LayerTime(*row) for row in times[5]])
-        return Detections(xyxy, confidence, class_id, [names[i] for i in class_id.tolist()], (width, height), timings)
+        return Detections(
+            xyxy,
+            confidence,
+            class_id,
+            [names[i] for i in class_id.tolist()],
+            (width, height),
+            timings,
+            points(keypoints, keypoint_count, 3) if keypoint_count else None,
+            points(corners, 4, 2) if has_corners else None,
+            Masks(masks, (width, height)) if has_masks else None,
+        )
+
+
+def points(flat: NDArray[np.float32] | None, count: int, values: int) -> NDArray[np.float32]:
+    """N × count × values. The engine makes no array if there are no objects."""
+    return np.empty((0, count, values), np.float32) if flat is None else flat.reshape(-1, count, values)
 
 
 @functools.lru_cache(maxsize=16)
