@@ -40,9 +40,9 @@ Subaxis only(const Subaxes& axis, int64_t usual_stride) {
     return axis.empty() ? Subaxis{1, usual_stride} : axis.front();
 }
 
-/// The channels of a [reorg3d] of the view's own channels, in the order that its second axis has.
-Integers block_channels(const Subaxes& axis, LayerId reorg, Shape input, int stride) {
-    Integers channels{Channel::id(reorg, 0)};
+/// The channels of a [space_to_depth] of the view's own channels, in the order that its second axis has.
+Integers block_channels(const Subaxes& axis, LayerId blocks, Shape input, int stride) {
+    Integers channels{Channel::id(blocks, 0)};
     int64_t inner_channels = input.channels;
     for (const auto [extent, pixels] : axis) {
         if (pixels == 0) inner_channels /= extent;
@@ -217,7 +217,7 @@ std::optional<FeatureView> LayerMaker::as_phase(const FeatureView& view, int str
 
 LayerId LayerMaker::space_to_depth(LayerId input, int stride) {
     const auto [channels, height, width] = shape(input);
-    return add({"reorg3d",
+    return add({"space_to_depth",
                 input,
                 {channels * stride * stride, height / stride, width / stride},
                 {{"stride", std::to_string(stride)}}});
@@ -226,10 +226,10 @@ LayerId LayerMaker::space_to_depth(LayerId input, int stride) {
 LayerId LayerMaker::depth_to_space(LayerId input, int stride) {
     if (stride == 1) return input;
     const auto [channels, height, width] = shape(input);
-    return add({"reorg3d",
+    return add({"depth_to_space",
                 input,
                 {channels / (stride * stride), height * stride, width * stride},
-                {{"stride", std::to_string(stride)}, {"reverse", "1"}}});
+                {{"stride", std::to_string(stride)}}});
 }
 
 LayerId LayerMaker::slice(LayerId input, const Integers& margins, Size strides) {

@@ -36,7 +36,7 @@ public:
     /// The same view, of a [channel_shuffle] if it shows one. Slices of it are then plain runs of channels.
     FeatureView settled(const FeatureView& view);
 
-    /// Every `stride`-th pixel of an image, as channels of a [reorg3d]. Nothing if `view` is something else.
+    /// Every `stride`-th pixel of an image, as channels of a [space_to_depth]. Nothing if `view` is something else.
     std::optional<FeatureView> as_phase(const FeatureView& view, int stride);
 
     /// Between blocks of pixels and channels, which are in the order [row of the block][column][channel].

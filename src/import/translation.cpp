@@ -19,17 +19,18 @@ Shape image_shape(const Integers& input, bool channels_last) {
     return channels_last ? Shape{extent(3), extent(1), extent(2)} : Shape{extent(1), extent(2), extent(3)};
 }
 
-/// A head takes the mean of its bins with a convolution of one filter, which is no layer.
-bool does_the_work_of_a_layer(const OnnxNode& node, const OnnxFile& file, const OnnxNode* before) {
-    if (node.op == "Conv" || node.op == "MatMul") {
-        if (before != nullptr && (before->op == "Softmax" || before->op == "Transpose") && node.inputs.size() == 2) {
-            const auto weights = file.constants.find(node.inputs[1]);
-            constexpr int64_t most_bins = 256;
-            if (weights != file.constants.end() && weights->second.count() <= most_bins) return false;
-        }
-        return node.op == "Conv";
-    }
-    return node.op == "ConvTranspose" || node.op == "ConvInteger" || node.op == "QLinearConv";
+/// A head takes the mean of its bins with a convolution or a product of one filter, which is no layer.
+Stage stage_of(const OnnxNode& node, const OnnxFile& file, const OnnxNode* before) {
+    const auto weights = node.inputs.size() > 1 ? file.constants.find(node.inputs[1]) : file.constants.end();
+    constexpr int64_t most_bins = 256;
+    const bool is_small =
+        weights != file.constants.end() && weights->second.rank() > 0 && weights->second.count() <= most_bins;
+    const bool follows_bins = before != nullptr && (before->op == "Softmax" || before->op == "Transpose");
+    if (is_small && follows_bins && weights->second.count() == std::ranges::max(weights->second.shape()))
+        return Stage::tail;
+    if (node.op.starts_with("Conv") || node.op == "QLinearConv") return Stage::convolutions;
+    return node.op == "Gemm" || (node.op == "MatMul" && weights != file.constants.end()) ? Stage::dense_layers
+                                                                                         : Stage::tail;
 }
 
 }  // namespace
@@ -50,7 +51,7 @@ Translation::Translation(const OnnxFile& file, const Integers& input, bool chann
       draft_(image_shape(input, channels_last)),
       batch_(input[0]),
       values_(file.constants.begin(), file.constants.end()),
-      in_body_(file.nodes.size()),
+      stages_(file.nodes.size(), Stage::tail),
       problems_(file.nodes.size()) {
     const FeatureView image = FeatureView::of_layer(Draft::image, draft_[Draft::image].shape, batch_);
     values_[file.inputs.front().name] = channels_last ? image.transposed({0, 2, 3, 1}) : image;
@@ -84,14 +85,14 @@ void Translation::find_live_nodes() {
         const OnnxNode& node = file_.nodes[index];
         if (!is_live[index]) continue;
         nodes_.push_back(&node);
-        if (!node.inputs.empty() && does_the_work_of_a_layer(node, file_, producer(node.inputs[0])))
-            in_body_[index] = true;
+        if (!node.inputs.empty())
+            stages_[index] = std::min(stages_[index], stage_of(node, file_, producer(node.inputs[0])));
         for (const std::string& input : node.inputs) {
             consumers_[input].push_back(&node);
             const OnnxNode* before = producer(input);
             if (before == nullptr) continue;
             is_live[index_of(*before)] = true;
-            if (in_body_[index]) in_body_[index_of(*before)] = true;
+            stages_[index_of(*before)] = std::min(stages_[index_of(*before)], stages_[index]);
         }
     }
     std::reverse(nodes_.begin(), nodes_.end());

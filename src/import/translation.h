@@ -29,6 +29,10 @@ struct Untranslated {};
 
 using Value = std::variant<Array, FeatureView, Similarities, Untranslated>;
 
+/// Where a node stands: up to the last convolution, where it must become a layer; from there up to the last dense
+/// layer, where it may; or after that.
+enum class Stage { convolutions, dense_layers, tail };
+
 /// What a file's nodes come to for an input of one shape.
 class Translation {
 public:
@@ -52,8 +56,8 @@ public:
     const OnnxNode* producer(const std::string& name) const;
     std::span<const OnnxNode* const> consumers(const std::string& name) const;
 
-    /// Whether a convolution or a dense layer comes after the node, or is the node.
-    bool is_in_body(const OnnxNode& node) const { return in_body_[index_of(node)]; }
+    Stage stage(const OnnxNode& node) const { return stages_[index_of(node)]; }
+    bool is_in_body(const OnnxNode& node) const { return stage(node) == Stage::convolutions; }
 
     /// Why the node has no layer although its inputs have, or "".
     const std::string& problem(const OnnxNode& node) const { return problems_[index_of(node)]; }
@@ -71,7 +75,7 @@ private:
     std::unordered_map<std::string, Value> values_;
     std::unordered_map<std::string, const OnnxNode*> producers_;
     std::unordered_map<std::string, std::vector<const OnnxNode*>> consumers_;
-    std::vector<bool> in_body_;
+    std::vector<Stage> stages_;
     std::vector<std::string> problems_;
     int64_t folded_values_ = 0;
 };

@@ -23,6 +23,7 @@
     LAYER(cpunet_unit, "cpunet_unit", "")              \
     LAYER(crop, "crop", "")                            \
     LAYER(csp, "csp", "")                              \
+    LAYER(depth_to_space, "depth_to_space", "")        \
     LAYER(dropout, "dropout", "")                      \
     LAYER(elan, "elan", "")                            \
     LAYER(empty, "empty", "silence")                   \
@@ -47,6 +48,7 @@
     LAYER(shortcut, "shortcut", "")                    \
     LAYER(slice, "slice", "")                          \
     LAYER(softmax, "softmax", "soft")                  \
+    LAYER(space_to_depth, "space_to_depth", "")        \
     LAYER(spp_csp, "spp_csp", "")                      \
     LAYER(sppf, "sppf", "")                            \
     LAYER(up_conv, "up_conv", "")                      \

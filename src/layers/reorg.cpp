@@ -21,11 +21,10 @@ Shape shuffled_shape(LayerContext& layer, Shape input, int stride, bool reverse)
     return {input.channels * stride * stride, input.height / stride, input.width / stride};
 }
 
-/// Both sections gather [c][y][dy][x][dx] into [dy][dx][c][y][x], or the reverse. They differ in which of their two
+/// The sections gather [c][y][dy][x][dx] into [dy][dx][c][y][x], or the reverse. They differ in which of their two
 /// shapes gives the extents of c, y and x.
-ValueId shuffle(LayerContext& layer, Basis basis) {
+ValueId shuffle(LayerContext& layer, Basis basis, bool reverse) {
     const int stride = layer.keys().integer("stride", 1, limits::extent);
-    const bool reverse = layer.keys().flag("reverse");
     layer.keys().refuse("flatten extra");
     if (stride == 1) return layer.input();
 
@@ -46,8 +45,12 @@ ValueId shuffle(LayerContext& layer, Basis basis) {
 }  // namespace
 
 /// Not a space-to-depth, although it gives that shape: YOLOv2's weights were trained with this order.
-ValueId reorg(LayerContext& layer) { return shuffle(layer, Basis::input); }
+ValueId reorg(LayerContext& layer) { return shuffle(layer, Basis::input, layer.keys().flag("reverse")); }
 
-ValueId reorg3d(LayerContext& layer) { return shuffle(layer, Basis::output); }
+ValueId reorg3d(LayerContext& layer) { return shuffle(layer, Basis::output, layer.keys().flag("reverse")); }
+
+ValueId space_to_depth(LayerContext& layer) { return shuffle(layer, Basis::output, false); }
+
+ValueId depth_to_space(LayerContext& layer) { return shuffle(layer, Basis::input, true); }
 
 }  // namespace dusknet::layers

@@ -30,7 +30,9 @@ const OnnxNode* find_in_tail(const Evidence& evidence, std::string_view op) {
 std::vector<KeyValue> selection_of(const Evidence& evidence, float max_overlap, int most_objects) {
     const OnnxNode* suppression = find_in_tail(evidence, "NonMaxSuppression");
     const std::string_view stated = metadata_of(evidence, "end2end");
-    if (stated.empty() ? suppression == nullptr && find_in_tail(evidence, "TopK") != nullptr : stated == "True")
+    const bool suppresses =
+        suppression != nullptr || metadata_of(evidence, "args").find("'nms': True") != std::string::npos;
+    if (stated.empty() ? !suppresses && find_in_tail(evidence, "TopK") != nullptr : stated == "True")
         return {{"nms", "1"}, {"max_objects", std::to_string(most_objects)}};
     if (suppression != nullptr && suppression->inputs.size() > 3) {
         const Array* limit = evidence.translation.constant(suppression->inputs[3]);
@@ -130,9 +132,10 @@ std::optional<AnchorFreeLevel> read_anchor_free(const Level& level, const Eviden
     const int bins = boxes != nullptr ? bins_of(*boxes, evidence) : 1;
     if (boxes == nullptr) boxes = level.find([](const Branch& branch) { return branch.enters("Sub"); });
     const Branch* scores = level.find([&](const Branch& branch) {
-        const bool is_angle = find_after(evidence.translation, branch.node, "Cos") != nullptr;
-        return branch.is_logistic && std::ssize(branch.channels) == evidence.channels(branch.layer) &&
-               (!is_angle || level.layers(true).size() == 1);
+        const auto shifts = [](const OnnxNode* node) { return node->op == "Sub"; };
+        const bool is_angle = branch.enters("Sigmoid") &&
+                              std::ranges::any_of(evidence.translation.consumers(branch.node->outputs[0]), shifts);
+        return branch.is_logistic && !is_angle && std::ssize(branch.channels) == evidence.channels(branch.layer);
     });
     if (boxes == nullptr || scores == nullptr || evidence.channels(boxes->layer) != box_sides * bins ||
         first_cell_after(*boxes, evidence) != 0.5F) {

@@ -11,6 +11,7 @@
 #include "core/error.h"
 #include "graph/activation.h"
 #include "import/rules/rules.h"
+#include "layers/limits.h"
 
 namespace dusknet::importer::rules {
 namespace {
@@ -43,7 +44,8 @@ Results with_constant(NodeContext& context, size_t variable) {
         }
         FeatureView view = context.view(variable);
         view.factor *= as_factor(constant.floats()[0]);
-        if (!view.is_image() && constant.rank() <= view.rank() && context.translation.is_in_body(context.node))
+        if (!view.is_image() && constant.rank() <= view.rank() &&
+            context.translation.stage(context.node) != Stage::tail)
             return {view};
     }
     const FeatureView view = context.elements(variable);
@@ -66,11 +68,17 @@ LayerId combine(NodeContext& context, LayerId first, LayerId second) {
     return context.add(std::move(layer));
 }
 
+LayerId spread_like(NodeContext& context, LayerId input, LayerId other) {
+    const auto [width, height] = context.shape(other).size();
+    const Shape shape{context.shape(input).channels, height, width};
+    if (context.shape(input) == shape) return input;
+    return context.add({"resize", input, shape, {{"mode", "nearest"}}, {{"like", {other}}}});
+}
+
 LayerId repeated(NodeContext& context, LayerId part, LayerId whole) {
     if (context.shape(part).channels != context.shape(whole).channels)
         part = context.with_channels(Integers(context.shape(whole).channels, Channel::id(part, 0)));
-    if (context.shape(part) == context.shape(whole)) return part;
-    return context.add({"resize", part, context.shape(whole), {{"mode", "nearest"}}, {{"like", {whole}}}});
+    return spread_like(context, part, whole);
 }
 
 /// For two images of which one is smaller.
@@ -134,6 +142,29 @@ Results arithmetic(NodeContext& context) {
     return {result};
 }
 
+Results negate(NodeContext& context) {
+    return for_each_element(context, [&](LayerId input) { return context.scale(input, -1); });
+}
+
+Results expand(NodeContext& context) {
+    const FeatureView& view = context.view();
+    const std::span<const int64_t> wanted = context.constant(1).integers();
+    if (std::ssize(wanted) != view.rank()) throw Error("adds axes");
+    Integers shape = view.shape;
+    for (int axis = 0; axis < view.rank(); ++axis) {
+        if (shape[axis] == 1) shape[axis] = wanted[axis];
+    }
+    if (shape == view.shape) return {view};
+    const LayerId input = context.image();
+    const auto fits = [](int64_t side) { return limits::input_side.contains(side); };
+    const std::optional<LayerId> like =
+        shape[0] == view.shape[0] && shape[1] == view.shape[1] && fits(shape[2]) && fits(shape[3])
+            ? layer_of_size(context.draft(), {static_cast<int>(shape[3]), static_cast<int>(shape[2])})
+            : std::nullopt;
+    if (!like) throw Error("repeats its input in a way that no layer does");
+    return {context.view_of(spread_like(context, input, *like))};
+}
+
 Results activation(NodeContext& context) {
     static const std::map<std::string_view, std::string_view> names{
         {"Elu", "elu"},   {"Gelu", "gelu_erf"},    {"HardSwish", "hard_swish"}, {"Mish", "mish"},
@@ -171,8 +202,10 @@ Results hard_sigmoid(NodeContext& context) {
 }
 
 Results clip(NodeContext& context) {
-    const float low = context.scalar(1, context.node.real("min", -FLT_MAX));
-    const float high = context.scalar(2, context.node.real("max", FLT_MAX));
+    const OnnxNode& node = context.node;
+    if (node.op != "Clip" && node.inputs.size() != 2) throw Error("needs a layer and one number");
+    const float low = node.op == "Min" ? -FLT_MAX : context.scalar(1, node.real("min", -FLT_MAX));
+    const float high = context.scalar(node.op == "Min" ? 1 : 2, node.real("max", FLT_MAX));
     if (low == 0 && is_near(high, 6)) return activated(context, "relu6");
     if (!(low < high)) throw Error("has no room between its limits");
     return for_each_element(context, [&](LayerId input) {

@@ -28,6 +28,7 @@ constexpr auto all_rules = std::to_array<NamedRule>({
     {"Div", rules::arithmetic},
     {"Dropout", rules::identity},
     {"Elu", rules::activation},
+    {"Expand", rules::expand},
     {"Flatten", rules::reshape},
     {"Gather", rules::gather},
     {"Gelu", rules::activation},
@@ -40,13 +41,17 @@ constexpr auto all_rules = std::to_array<NamedRule>({
     {"LayerNormalization", rules::layer_norm},
     {"LeakyRelu", rules::leaky_relu},
     {"MatMul", rules::matmul},
+    {"Max", rules::clip},
     {"MaxPool", rules::pool},
+    {"Min", rules::clip},
     {"Mish", rules::activation},
     {"Mul", rules::arithmetic},
+    {"Neg", rules::negate},
     {"PRelu", rules::prelu},
     {"Pad", rules::pad},
     {"ReduceMax", rules::reduce},
     {"ReduceMean", rules::reduce},
+    {"ReduceSum", rules::reduce},
     {"Relu", rules::activation},
     {"Reshape", rules::reshape},
     {"Resize", rules::resize},
@@ -93,7 +98,8 @@ FeatureView NodeContext::elements(size_t input) {
     const FeatureView& own = view(input);
     if (!own.has_all_pixels()) return view_of(image_of(own));
     const bool is_one_pixel = own.pixels() == 1;
-    if (!own.is_image() && !is_one_pixel && !translation.is_in_body(node)) throw Error("is part of a head's decoding");
+    if (!own.is_image() && !is_one_pixel && translation.stage(node) == Stage::tail)
+        throw Error("is part of a head's decoding");
     return own;
 }
 

@@ -32,7 +32,7 @@ public:
     float scalar(size_t input, float fallback) const;
 
     /// The input as a node that works on each element may take it: it has all the pixels of its layers. Past the last
-    /// convolution only an image will do, so that a head's decoding stays in the tail, where it is recognised.
+    /// layer only an image will do, so that a head's decoding stays in the tail, where it is recognised.
     FeatureView elements(size_t input = 0);
 
     /// The node's arguments for the evaluator, without its first input if that is no constant.
@@ -63,6 +63,7 @@ Results clip(NodeContext& context);
 Results concat(NodeContext& context);
 Results convolution(NodeContext& context);
 Results depth_to_space(NodeContext& context);
+Results expand(NodeContext& context);
 Results gather(NodeContext& context);
 Results gemm(NodeContext& context);
 Results global_pool(NodeContext& context);
@@ -71,6 +72,7 @@ Results identity(NodeContext& context);
 Results layer_norm(NodeContext& context);
 Results leaky_relu(NodeContext& context);
 Results matmul(NodeContext& context);
+Results negate(NodeContext& context);
 Results pad(NodeContext& context);
 Results pool(NodeContext& context);
 Results prelu(NodeContext& context);

@@ -145,10 +145,10 @@ Array subpixel_weights(const Array& weights, int64_t groups, const Subpixels& y,
 Results convolution(NodeContext& context) {
     auto [weights, groups] = checked_weights(context, false);
     FeatureView view = context.view();
-    const auto is_of_reorg = [&](int64_t channel) {
-        return context.draft()[Channel::layer(channel)].kind == "reorg3d";
+    const auto is_of_blocks = [&](int64_t channel) {
+        return context.draft()[Channel::layer(channel)].kind == "space_to_depth";
     };
-    if (groups == 1 && view.is_image() && std::ranges::all_of(view.channels(), is_of_reorg)) {
+    if (groups == 1 && view.is_image() && std::ranges::all_of(view.channels(), is_of_blocks)) {
         // Space-to-depth comes in several orders, and weights can take any.
         Integers order(view.channels().size());
         std::iota(order.begin(), order.end(), 0);
@@ -207,8 +207,8 @@ Results pool(NodeContext& context) {
     if (window.y.dilation > 1 || window.x.dilation > 1) throw Error("is dilated");
     if (window == Window{}) return {context.view_of(input)};
     // PyTorch writes an adaptive pool as one that covers the input at the size of the export.
-    if (window.y.taps == in.height && window.x.taps == in.width && pads_of(window) == pads_of({}))
-        return global_pool(context);
+    const bool is_adaptive = node.op == "AveragePool" && window.taps() > 4 && pads_of(window) == pads_of({});
+    if (is_adaptive && window.y.taps == in.height && window.x.taps == in.width) return global_pool(context);
 
     const bool rounds_up = node.integer("ceil_mode", 0) != 0 && node.text("auto_pad", "NOTSET") == "NOTSET";
     const auto outputs = [&](Slide slide, int side) {
@@ -250,6 +250,7 @@ Results global_pool(NodeContext& context) { return {context.view_of(pool_all(con
 Results reduce(NodeContext& context) {
     const FeatureView& view = context.view();
     const Integers axes = reduced_axes(context.node, view.shape, context.constants());
+    if (axes.empty()) return {view};
     const bool keeps_axes = context.node.integer("keepdims", 1) != 0;
     Integers shape;
     int64_t reduced_pixels = 1;
@@ -258,10 +259,14 @@ Results reduce(NodeContext& context) {
         if (!is_reduced || keeps_axes) shape.push_back(is_reduced ? 1 : view.shape[axis]);
         if (is_reduced) reduced_pixels *= view.channel_shape()[axis] == 1 && axis > 0 ? view.shape[axis] : 0;
     }
+    const auto result = [&](LayerId pooled) {
+        const int64_t count = context.node.op == "ReduceSum" ? product(view.shape) / product(shape) : 1;
+        return context.view_of(context.scale(pooled, static_cast<float>(count))).reshaped(shape);
+    };
     if (reduced_pixels == view.pixels() && view.axes()[0] == simplified({{view.batch, view.pixels()}}))
-        return {context.view_of(pool_all(context, context.channels_of(view))).reshaped(shape)};
+        return {result(pool_all(context, context.channels_of(view)))};
     if (axes != Integers{1} || !view.is_image()) throw Error("takes neither all the pixels nor all the channels");
-    return {context.view_of(pool_channels(context, context.image())).reshaped(shape)};
+    return {result(pool_channels(context, context.image()))};
 }
 
 Results pad(NodeContext& context) {
