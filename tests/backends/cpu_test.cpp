@@ -10,10 +10,13 @@
 namespace dusknet::testing {
 namespace {
 
+using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::ContainsRegex;
 using ::testing::ElementsAre;
 using ::testing::EndsWith;
+using ::testing::IsSupersetOf;
+using ::testing::Not;
 using ::testing::StartsWith;
 
 class CpuKernels : public ::testing::TestWithParam<std::string> {
@@ -67,7 +70,9 @@ TEST_P(CpuKernels, ConvolutionsThatSuitWinograd) {
         const int taps = one_of(random, {2, 3, 3, 3, 3, 4, 5, 7});
         const int padding = one_of(random, {0, taps / 2, taps / 2, taps});
         Graph graph(some_shape(random, std::max(1, taps - 2 * padding)));
-        const Window window = Window::square({taps, one_of(random, {1, 1, 2, 3}), padding, padding});
+        Window window = Window::square({taps, one_of(random, {1, 1, 2, 3}), padding, padding});
+        for (int* side : {&window.y.before, &window.y.after, &window.x.before, &window.x.after})
+            *side += one_of(random, {0, 0, 0, 1});
         add_fused_convolution(graph, some_view_of_input(graph, random), some_channels(random), window, 1, random);
         return graph;
     });
@@ -94,7 +99,7 @@ TEST_P(CpuKernels, RawWinogradWeightsServeSeveralBlocksOfUnevenTiles) {
 
 TEST_P(CpuKernels, DepthwiseConvolutions) {
     const auto kernels = check(100, 1, [](Random& random) {
-        const int taps = one_of(random, {3, 5});
+        const int taps = one_of(random, {3, 5, 7});
         const int padding = one_of(random, {0, 1, taps / 2, taps / 2});
         Graph graph(some_shape(random, taps - 2 * padding));
         const ValueId input = some_view_of_input(graph, random);
@@ -104,6 +109,35 @@ TEST_P(CpuKernels, DepthwiseConvolutions) {
         return graph;
     });
     EXPECT_THAT(kernels, Contains(StartsWith("depthwise")));
+}
+
+TEST_P(CpuKernels, DepthwiseConvolutionsWithAnyWindow) {
+    const auto kernels = check(60, 1, [](Random& random) {
+        const auto slide = [&] {
+            return Slide{one_of(random, {1, 2, 3, 3, 9}), random.between(1, 3), random.between(0, 4),
+                         random.between(0, 4), random.between(1, 3)};
+        };
+        const Window window{slide(), slide()};
+        Graph graph(some_shape(random, std::max(window.y.span(), window.x.span())));
+        const int channels = some_channels(random);
+        const ValueId input = add_convolution(graph, Graph::input, channels, {});
+        add_fused_convolution(graph, input, channels, window, channels, random);
+        return graph;
+    });
+    EXPECT_THAT(kernels, IsSupersetOf({ContainsRegex("^depthwise"), ContainsRegex("> depthwise")}));
+}
+
+TEST_P(CpuKernels, PoolsWithUnevenWindowsAfterAConvolution) {
+    check(40, 2, [](Random& random) {
+        const auto slide = [&](int taps) {
+            return Slide{taps, taps, random.between(0, taps - 1), random.between(0, taps - 1)};
+        };
+        const int taps = random.between(2, 4);
+        const Pool pool{Pool::Kind::max, {slide(taps), slide(one_of(random, {taps, taps, 1, 3}))}};
+        Graph graph(some_shape(random, 4));
+        graph.outputs = {graph.add(pool, {add_convolution(graph, Graph::input, some_channels(random), padded(3))}, 0)};
+        return graph;
+    });
 }
 
 TEST_P(CpuKernels, ChainsOfLightConvolutions) {
@@ -178,7 +212,7 @@ TEST_P(CpuKernels, Products) {
     EXPECT_THAT(
         check_op([](Graph& graph, ValueId input, Random& random) {
             const auto [channels, height, width] = graph.shape(input);
-            const auto shape = one_of<Shape>(random, {{channels, height, width}, {channels, 1, 1}, {1, height, width}});
+            const Shape shape{one_of(random, {1, channels}), one_of(random, {1, height}), one_of(random, {1, width})};
             return graph.add(Multiply{}, {input, add_constant(graph, shape)}, 0);
         }),
         Contains("multiply"));
@@ -189,6 +223,65 @@ TEST_P(CpuKernels, Upsampling) {
                     return graph.add(Upsample{random.between(2, 4)}, {input}, 0);
                 }),
                 Contains("upsample"));
+}
+
+TEST_P(CpuKernels, Resizing) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    return graph.add(some_resize(random), {input}, 0);
+                }),
+                Contains("resize"));
+}
+
+TEST_P(CpuKernels, LocalMeans) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
+        const auto slide = [&] { return max_pool(random.between(1, 5), random.between(1, 3)).window.x; };
+        return graph.add(Pool{Pool::Kind::mean, {slide(), slide()}}, {input}, 0);
+    });
+    EXPECT_THAT(kernels, Contains("mean").Times(affordable(40)));
+}
+
+TEST_P(CpuKernels, OpsWithATableOfChannels) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
+        const ValueId normalised = add_convolution(graph, input, some_channels(random), {}, 1, true);
+        const ValueId sums = graph.nodes.back().inputs[0];  // with a second reader, they cannot absorb the batch norm
+        return graph.add(
+            Concat{},
+            {normalised, add_prelu(graph, sums), add_layer_norm(graph, input), graph.add(Prelu{1.5F}, {input}, 0)}, 0);
+    });
+    EXPECT_THAT(kernels, IsSupersetOf({"scale", "prelu", "layer norm"}));
+}
+
+TEST_P(CpuKernels, Attention) {
+    const auto kernels = check(16, 0, [](Random& random) {
+        Graph graph({8, random.between(1, 12), random.between(1, 12)});
+        graph.outputs = {add_attention(graph, Graph::input, 70, random)};
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains("attention"));
+}
+
+TEST_P(CpuKernels, ShufflesAndBlocksOfPixelsNeedNoTable) {
+    const auto kernels = check(60, 0, [](Random& random) {
+        const int side = one_of(random, {2, 2, 3});
+        const int depth = one_of(random, {3, 58, random.between(1, 40)});
+        const int height = random.between(1, 12);
+        const int width = random.between(1, 12);
+        const Shape deep{side * side * depth, height, width};
+        const Shape wide{depth, side * height, side * width};
+        const Shape grouped{side * depth, height, width};
+        const auto [input, op] = one_of<std::pair<Shape, Permute>>(
+            random, {{wide, {deep, {depth, height, side, width, side}, {2, 4, 0, 1, 3}}},
+                     {deep, {wide, {side, side, depth, height, width}, {2, 3, 0, 4, 1}}},
+                     {grouped, {grouped, {side, depth, height, width}, {1, 0, 2, 3}}},
+                     {grouped, {grouped, {depth, side, height, width}, {1, 0, 2, 3}}}});
+        const int skipped = one_of(random, {0, 5});
+        Graph graph({input.channels + skipped, input.height, input.width});
+        const ValueId moved = graph.add(op, {graph.add(Slice{input, {.first = skipped}}, {Graph::input}, 0)}, 0);
+        graph.outputs = {random.between(0, 1) == 0 ? moved
+                                                   : graph.add(Concat{}, {moved, add_constant(graph, op.shape)}, 0)};
+        return graph;
+    });
+    EXPECT_THAT(kernels, AllOf(Contains("shuffle"), Not(Contains("gather"))));
 }
 
 TEST_P(CpuKernels, ConcatsThatMustCopy) {
@@ -215,8 +308,8 @@ TEST_P(CpuKernels, RareOpsInTheInterleavedLayout) {
                     const auto [channels, height, width] = graph.shape(input);
                     ValueId value =
                         graph.add(Permute{{width, channels, height}, {channels, height, width}, {2, 0, 1}}, {input}, 0);
+                    value = graph.add(Permute{.shape = graph.shape(value)}, {value}, 0);
                     value = graph.add(Pad{{width + 1, 2 * channels, height + 2}, {1, 1}, {0, 2}, {1, 1}}, {value}, 0);
-                    value = graph.add(Pool{Pool::Kind::mean, padded(3, 2)}, {value}, 0);
                     value = graph.add(NormalizeChannels{NormalizeChannels::Numerator::exp_below_max}, {value}, 0);
                     return graph.add(Softmax{width + 1, 0.1F}, {value}, 0);
                 }),

@@ -42,6 +42,9 @@ std::map<std::string, AddOps> op_cases() {
         {"sparse_stride", convolution(3, {{2, 3, 1, 0}, {1, 2, 0, 0}})},
         {"dilated", convolution(3, Window::square({3, 1, 2, 2, 2}))},
         {"dilated_strided", convolution(3, Window::square({3, 2, 2, 2, 2}))},
+        {"dilated_unevenly", convolution(3, {{2, 1, 1, 0, 3}, {3, 2, 0, 3, 2}})},
+        {"dilated_overpadded", convolution(3, {{2, 1, 3, 4, 2}, {1, 1, 1, 0}})},
+        {"depthwise_oblong", convolution(4, {{1, 1, 0, 1}, {3, 2, 3, 1, 2}}, 4)},
         {"grouped", convolution(6, padded(3), 2)},
         {"depthwise_strided", convolution(4, padded(3, 2), 4)},
         {"connected", convolution(7, Window::covering(small))},
@@ -50,6 +53,17 @@ std::map<std::string, AddOps> op_cases() {
         {"max_pool", just(max_pool(2, 2))},
         {"overlapping_max_pool", just(max_pool(3, 1))},
         {"mean_pool", just(Pool{Pool::Kind::mean, padded(3, 2)})},
+        {"uneven_max_pool", just(Pool{Pool::Kind::max, {{3, 2, 0, 1}, {2, 3, 1, 0}}})},
+        {"uneven_mean_pool", just(Pool{Pool::Kind::mean, {{3, 2, 0, 1}, {2, 3, 1, 0}}})},
+        {"global_max", just(Pool{Pool::Kind::max, Window::covering(small)})},
+        {"nearest", just(Resize{{7, 4}})},
+        {"bilinear", just(Resize{{3, 11}, Resize::Mode::bilinear})},
+        {"attention", just(Attention{1, 1, 2, 1, 0.7F})},
+        {"attention_in_areas", [](Graph& graph, ValueId x) { return graph.add(Attention{2, 3, 2, 3, 0.5F}, {add_convolution(graph, x, 16, {})}, 1); }},
+        {"layer_norm", add_layer_norm},
+        {"prelu", add_prelu},
+        {"leaky_with_any_slope", just(Prelu{0.3F})},
+        {"shuffle", just(Permute{small, {2, 2, 6, 5}, {1, 0, 2, 3}})},
         {"global_mean", just(Pool{Pool::Kind::mean, Window::covering(small)})},
         {"upsample", just(Upsample{3})},
         {"slice", just(Slice{{2, 3, 2}, {1, 2}, {0, 2}, {1, 3}})},
@@ -68,6 +82,8 @@ std::map<std::string, AddOps> op_cases() {
         {"multiply", with_constant(Multiply{}, small)},
         {"multiply_by_pixel", with_constant(Multiply{}, {4, 1, 1})},
         {"multiply_by_plane", with_constant(Multiply{}, {1, 6, 5})},
+        {"multiply_by_row", with_constant(Multiply{}, {4, 1, 5})},
+        {"multiply_by_column", with_constant(Multiply{}, {4, 6, 1})},
         {"multiply_by_number", with_constant(Multiply{}, {1, 1, 1})},
         {"concat", with_constant(Concat{}, {3, 6, 5})},
         {"square",
@@ -230,6 +246,23 @@ TEST_P(CpuGradients, ConvolutionsWithAnyWindowAndGroups) {
         return add_convolution(graph, x, groups * some_channels(random), window, groups);
     });
     EXPECT_THAT(kernels, has_kernel("direct gradient"));
+}
+
+TEST_P(CpuGradients, DilatedConvolutions) {
+    check_op(20, [](Graph& graph, ValueId x, Random& random) {
+        const auto slide = [&] {
+            return Slide{random.between(1, 3), random.between(1, 2), random.between(0, 5), random.between(0, 5),
+                         random.between(1, 2)};
+        };
+        const int channels = graph.shape(x).channels;
+        return add_convolution(graph, x, channels, {slide(), slide()}, one_of(random, {1, channels}));
+    });
+}
+
+TEST_P(CpuGradients, Attention) {
+    const auto kernels =
+        check_op(6, [](Graph& graph, ValueId x, Random& random) { return add_attention(graph, x, 20, random); });
+    EXPECT_THAT(kernels, has_kernel("attention gradient"));
 }
 
 TEST_P(CpuGradients, FirstLayersWithFewChannels) {

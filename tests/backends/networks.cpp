@@ -135,6 +135,32 @@ void add_fused_convolution(Graph& graph, ValueId input, int filters, Window wind
     graph.outputs = {perhaps_between_neighbours(graph, value, before, after, random)};
 }
 
+Resize some_resize(Random& random) {
+    return {{random.between(1, 20), random.between(1, 20)},
+            Resize::Mode{random.between(0, 1)},
+            Resize::Coordinates{random.between(0, 3)},
+            Resize::Rounding{random.between(0, 3)}};
+}
+
+ValueId add_attention(Graph& graph, ValueId input, int largest_size, Random& random) {
+    Attention op{random.between(1, 3), random.between(1, largest_size), random.between(1, largest_size),
+                 random.between(1, 4)};
+    while (graph.shape(input).pixels() % op.areas != 0) --op.areas;
+    op.scale = 1 / std::sqrt(static_cast<float>(op.key_size));
+    return graph.add(op, {add_convolution(graph, input, op.queries(op.heads), {})}, 0);
+}
+
+ValueId add_layer_norm(Graph& graph, ValueId input) {
+    const auto declare = [&](ParameterRole role) {
+        return graph.declare({.role = role, .rows = graph.shape(input).channels});
+    };
+    return graph.add(LayerNorm{0.01F, declare(ParameterRole::bias), declare(ParameterRole::scale)}, {input}, 0);
+}
+
+ValueId add_prelu(Graph& graph, ValueId input) {
+    return graph.add(Prelu{.slopes = graph.declare({.rows = graph.shape(input).channels})}, {input}, 0);
+}
+
 Window padded(int taps, int stride) { return Window::square({taps, stride, taps / 2, taps / 2}); }
 
 Pool max_pool(int taps, int stride) {

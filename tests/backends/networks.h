@@ -45,6 +45,14 @@ ValueId add_convolution(Graph& graph, ValueId input, int filters, Window window,
 void add_fused_convolution(Graph& graph, ValueId input, int filters, Window window, int groups, Random& random);
 
 /// A square window with Darknet's `pad=1`.
+Resize some_resize(Random& random);
+
+/// Attention on `input`, behind a convolution that gives it the channels that it needs.
+ValueId add_attention(Graph& graph, ValueId input, int largest_size, Random& random);
+
+ValueId add_layer_norm(Graph& graph, ValueId input);
+ValueId add_prelu(Graph& graph, ValueId input);
+
 Window padded(int taps, int stride = 1);
 
 /// Darknet's max pool, whose padding is one less than its size.

@@ -21,6 +21,10 @@ def section(kind, **keys):
     return f"[{kind}]\n" + "".join(f"{key.rstrip('_')}={value}\n" for key, value in keys.items())
 
 
+def resizes(**keys):
+    return section("resize", scale_x=2, scale_y=0.7, **keys) + section("resize", width=23, height=19, **keys)
+
+
 def yolo(kind="yolo", entries=5, activation="linear", **keys):
     head = section(kind, classes=3, num=3, mask="0,2", anchors="4,6, 9,7, 12,15", **keys)
     return conv(2 * (entries + 3), activation=activation) + head
@@ -36,7 +40,8 @@ def detection(**keys):
 
 
 ACTIVATIONS = """linear leaky relu relu6 relie logistic swish mish hard_mish ramp elu selu gelu tanh loggy hardtan lhtan
-    plse stair hard_swish normalize_channels normalize_channels_softmax normalize_channels_softmax_maxval""".split()
+    plse stair hard_swish hard_sigmoid gelu_erf normalize_channels normalize_channels_softmax
+    normalize_channels_softmax_maxval""".split()
 # Scaled, so that the values reach every piece of a piecewise activation.
 WIDE_RANGE = conv(activation="linear") + section("upsample", stride=1, scale=8)
 BODIES = {name: WIDE_RANGE + conv(activation=name) for name in ACTIVATIONS} | {
@@ -69,6 +74,23 @@ BODIES = {name: WIDE_RANGE + conv(activation=name) for name in ACTIVATIONS} | {
     + section("shortcut", from_=0, weights_type="per_channel", weights_normalization="softmax"),
     "implicit": section("implicit", filters=4, atoms=3),
     "softmax": conv() + section("softmax", groups=4, temperature=2),
+    "attention": conv(28, activation="linear") + section("attention", heads=2, key_size=4, areas=2),
+    "layernorm": conv() + section("layernorm"),
+    "prelu": conv(activation="linear") + section("prelu") + section("affine", offset=-0.5) + section("prelu", slope=2),
+    "shuffled": conv() + section("channel_shuffle") + section("route", layers=-1, channels="0,2,4,5..7,1"),
+    "margins": section("pad", pads="1,0,2,3") + section("slice", margins="0,1,1,0", stride=2),
+    "ceil": section("local_avgpool", size_x=3, size_y=4, stride=3, pads="1,0,1,1", ceil=1, count_padding=1),
+}
+ROUNDINGS = {
+    "half_pixel": "round_prefer_floor",
+    "pytorch_half_pixel": "ceil",
+    "align_corners": "floor",
+    "asymmetric": "round_prefer_ceil",
+}
+BODIES |= {
+    f"{mode}-{coordinates}": conv() + resizes(mode=mode, coordinates=coordinates, rounding=rounding)
+    for coordinates, rounding in ROUNDINGS.items()
+    for mode in ("nearest", "bilinear")
 }
 HEADS = {
     "yolo-twice": yolo(scale_x_y=1.1) + section("route", layers=-3) + conv(stride=2) + yolo(),

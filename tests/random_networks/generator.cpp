@@ -65,6 +65,10 @@ public:
                          : among("stride", "1 1 1 1 2 2 3");
     }
 
+    std::string margins(std::string_view key, int most) {
+        return list(key, {between(0, most), between(0, most), between(0, most), between(0, most)});
+    }
+
     std::string references(std::string_view key, int most) {
         std::vector<int> layers(between(1, most));
         for (int& layer : layers) layer = one_in(2) ? -between(1, 3) : between(0, std::max(0, next_layer() - 1));
@@ -103,7 +107,10 @@ Text convolutional(Dice& d) {
             Dice::set("groups", groups),
             Dice::set("filters", groups > 1 ? groups * std::max(1, d.between(-1, 3)) : d.channels()),
             d.among("size", "1 1 1 1 2 3 3 3 3 3 4 5 5 7"),
-            d.one_in(5) ? d.within("padding", 0, 3) : "pad=1",
+            d.seldom(8, d.within("size_x", 1, 7)),
+            d.one_in(6)   ? d.margins("pads", 3)
+            : d.one_in(5) ? d.within("padding", 0, 3)
+                          : "pad=1",
             d.strides(),
             d.seldom(6, d.within("dilation", 2, 4)),
             d.flag("batch_normalize"),
@@ -119,7 +126,8 @@ Text shared_convolutions(Dice& d) {
 
 std::string pool_window(Dice& d) {
     if (d.one_in(2)) return d.one_in(4) ? d.within("stride", 2, 4) : "stride=2";
-    return Dice::join({d.among("size", "1 2 2 3 3 4 5 9 13"), d.strides(), d.seldom(3, d.within("padding", 0, 4))});
+    return Dice::join({d.among("size", "1 2 2 3 3 4 5 9 13"), d.strides(), d.seldom(3, d.within("padding", 0, 4)),
+                       d.seldom(4, d.margins("pads", 1)), d.seldom(6, d.within("size_y", 1, 4)), d.flag("ceil", 4)});
 }
 
 Text maxpool(Dice& d) {
@@ -133,12 +141,30 @@ Text shortcut(Dice& d) {
                                     d.among("weights_normalization", "none relu softmax")}))};
 }
 
+Text resize(Dice& d) {
+    return {"[resize]", d.among("mode", "nearest bilinear"),
+            d.among("coordinates", "half_pixel align_corners asymmetric"),
+            d.among("rounding", "round_prefer_floor floor"),
+            d.one_in(2) ? d.references("like", 1) : d.among("scale", "0.5 1.5 2")};
+}
+
+Text attention(Dice& d) {
+    const int heads = d.between(1, 3);
+    const int key_size = d.between(1, 8);
+    return {d.feeder(heads * (2 * key_size + d.between(1, 20))),
+            fmt::format("[attention] heads={} key_size={}", heads, key_size), d.among("areas", "1 1 2 4")};
+}
+
 Text route(Dice& d) {
+    if (d.one_in(6)) return {"[route]", d.references("layers", 2), d.among("channels", "0,2,4,6 1..4,0 2,2,0..1,4..7")};
     const int groups = d.one_in(3) ? d.between(2, 4) : 1;
     return {"[route]", d.references("layers", 4), Dice::set("groups", groups), d.within("group_id", 0, groups - 1)};
 }
 
 Text scale_channels(Dice& d) {
+    if (d.one_in(4))
+        return {"[slice]", d.among(d.one_in(2) ? "stride_x" : "stride_y", "999"),
+                "[scale_channels] from=-2 broadcast=1"};
     if (d.one_in(3)) return {d.feeder(1), "[scale_channels] from=-2 scale_wh=1", d.activation()};
     if (d.one_in(2)) return {"[avgpool] [scale_channels] from=-2", d.activation()};
     return {"[implicit]", Dice::set("filters", d.input().channels), "[scale_channels] from=-2", d.activation()};
@@ -219,6 +245,13 @@ Recipes body_recipes() {
         {"maxpool", maxpool},
         {"shortcut", shortcut},
         {"route", route},
+        {"resize", resize},
+        {"attention", attention},
+        {"affine", [](Dice& d) { return Text{"[affine] scale=1.5", d.among("offset", "0 -0.5")}; }},
+        {"channel_shuffle", [](Dice& d) { return Text{"[channel_shuffle]", d.among("groups", "2 2 3 4")}; }},
+        {"pad", [](Dice& d) { return Text{"[pad]", d.margins("pads", 2)}; }},
+        {"prelu", [](Dice& d) { return Text{"[prelu]", d.seldom(2, "slope=0.2")}; }},
+        {"slice", [](Dice& d) { return Text{"[slice]", d.margins("margins", 2), d.strides()}; }},
         {"scale_channels", scale_channels},
         {"activation", [](Dice& d) { return Text{"[activation]", d.activation()}; }},
         {"connected", [](Dice& d) {
@@ -230,7 +263,7 @@ Recipes body_recipes() {
         {"local", [](Dice& d) {
             return Text{"[local]", d.within("filters", 1, 9), d.within("size", 1, 4), d.within("stride", 1, 3),
                         d.flag("pad"), d.activation()}; }},
-        {"local_avgpool", [](Dice& d) { return Text{"[local_avgpool]", pool_window(d)}; }},
+        {"local_avgpool", [](Dice& d) { return Text{"[local_avgpool]", pool_window(d), d.flag("count_padding", 3)}; }},
         {"reorg", [](Dice& d) { return Text{"[reorg]", d.among("stride", "2 2 3"), d.flag("reverse")}; }},
         {"reorg3d", [](Dice& d) { return Text{"[reorg3d]", d.among("stride", "2 2 3"), d.flag("reverse")}; }},
         {"sam", [](Dice& d) { return Text{d.feeder(d.input().channels), "[sam] from=-2", d.activation()}; }},

@@ -7,6 +7,8 @@
 #include "core/arithmetic.h"
 #include "core/quant_params.h"
 #include "graph/activation.h"
+#include "graph/resize.h"
+#include "graph/window.h"
 
 // The contracts of the innermost loops. simd/ implements them once, and is compiled for each instruction set and each
 // type of element; the blocking and threading around them is ordinary code. Tensors are NHWC. A microkernel may read up
@@ -133,9 +135,15 @@ struct DirectJob {
     Destination to;
 };
 
-/// One output row of a depthwise convolution with 3 or 5 taps, a stride of 1 or 2, and padding of at most taps / 2.
+/// One output row of a depthwise convolution.
 struct DepthwiseJob {
     static constexpr int max_strip = 10;
+
+    /// Whether `depthwise` has a kernel for the taps and stride. The window must also be square, with no dilation and
+    /// with padding of at most taps / 2.
+    static constexpr bool is_unrolled(int taps, int stride) {
+        return ((taps == 3 || taps == 5) && stride <= 2) || (taps == 7 && stride == 1);
+    }
 
     int taps;
     int stride;
@@ -285,11 +293,39 @@ struct PoolRow {
     int channels;
 };
 
-struct MaxPoolJob {
+struct PoolJob {
     PoolRow row;
     InputPixels input;  // the first row that is inside the image
     OutputPixels output;
 };
+
+/// One output row of a resize. Without `blends` it only copies from the upper row, so its floats may be any words.
+struct ResizeJob {
+    Pixels<const float> upper;
+    const float* lower;
+    float fraction;  // of the lower row
+    bool blends;
+    const ResizeTaps* columns;
+    Pixels<float> output;
+    int pixels;
+    int channels;
+};
+
+/// c = a * b, or c += a * b. The rows of `b` and `c` are runs of floats; `a` may be transposed.
+struct MatrixJob {
+    const float* a;
+    ptrdiff_t a_row_stride;
+    ptrdiff_t a_depth_stride;
+    Pixels<const float> b;
+    Pixels<float> c;
+    int rows;
+    int columns;
+    int depth;
+    bool accumulates = false;
+};
+
+/// The width, in vectors, of the dense matrices whose columns a softmax runs down.
+constexpr int softmax_vectors = 4;
 
 // The tables hold references, so one with an entry missing does not compile.
 
@@ -310,7 +346,7 @@ struct Microkernels {
     void (&transform_weights)(const WeightTransformJob&);
     void (&transform_output)(const OutputTransformJob&);
     void (&copy)(const CopyJob&);
-    void (&max_pool)(const MaxPoolJob&);
+    void (&max_pool)(const PoolJob&);
     void (&sum_pixels)(const SumJob&);
 };
 
@@ -327,6 +363,24 @@ struct FloatMicrokernels {
     void (&round_to_grid)(const PixelwiseJob&, QuantParams);
     void (&add)(const PixelwiseJob&);
     void (&multiply)(const PixelwiseJob&);
+    /// By the first channel of each pixel of `other`.
+    void (&multiply_pixels)(const PixelwiseJob&);
+    // In these three, `table` has a factor for each channel, and then an offset for each.
+    void (&scale_channels)(const PixelwiseJob&, const float* table);
+    void (&prelu)(const PixelwiseJob&, const float* table);
+    void (&layer_norm)(const PixelwiseJob&, const float* table, float epsilon);
+    /// Takes `channels` from `input` and from `other` in turn.
+    void (&interleave)(const PixelwiseJob&);
+    /// Copies `channels` that lie a step apart.
+    void (&copy_spaced)(const PixelwiseJob&, ptrdiff_t input_step, ptrdiff_t output_step);
+    void (&resize)(const ResizeJob&);
+    void (&mean_pool)(const PoolJob&);
+    /// For any window.
+    void (&general_depthwise)(const DepthwiseJob&, const Window&);
+    void (&multiply_matrices)(const MatrixJob&);
+    void (&softmax_columns)(float* matrix, int rows);
+    /// Turns the deltas at the `weights` that a softmax gave into those at its input, times `factor`.
+    void (&softmax_columns_gradient)(float* deltas, const float* weights, int rows, float factor);
     /// Three planes to three dense channels, as factor * x + offset.
     void (&rgb_to_nhwc)(const float* planes, ptrdiff_t plane_stride, int pixels, float factor, float offset,
                         float* output);

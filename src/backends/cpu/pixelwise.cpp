@@ -4,7 +4,10 @@
 #include <string>
 #include <utility>
 
+#include "backends/cpu/attention.h"
+#include "backends/cpu/permutation.h"
 #include "backends/cpu/pixels.h"
+#include "backends/plain/kernels.h"
 
 namespace dusknet::cpu {
 namespace {
@@ -14,6 +17,24 @@ template <class SliceOrPad>
 Pixels<std::byte> on_lattice(const SliceOrPad& op, const TensorView& whole, int row) {
     return {whole.pixel(op.y.first + row * op.y.step, op.x.first) + op.channel.first * whole.channel_stride,
             op.x.step * whole.pixel_stride};
+}
+
+/// Only floats may have a step between their channels.
+void copy_channels(const VectorUnit& unit, const CopyJob& job, int input_step, int output_step) {
+    if (input_step == 1 && output_step == 1) return unit.kernels->copy(job);
+    unit.floats->copy_spaced({{reinterpret_cast<const float*>(job.input.data), job.input.stride / word_bytes},
+                              {reinterpret_cast<float*>(job.output.data), job.output.stride / word_bytes},
+                              job.pixels,
+                              job.channels},
+                             input_step, output_step);
+}
+
+/// For row `y` of the output.
+PoolJob pool_job(const Call& call, const Window& window, int y) {
+    const Shape input = call.inputs[0].shape;
+    const Range rows = window.y.reach({y, y + 1}, input.height);
+    return {pool_row(window.x, input.width, rows.size(), input.channels),
+            pixels_of(call.inputs[0], rows.begin * input.width), pixels_of(call.output, y * call.output.shape.width)};
 }
 
 /// Tasks for a job that moves `floats` through the second-level cache, and has `most` parts.
@@ -62,14 +83,52 @@ public:
 
     std::optional<Kernel> operator()(const Multiply& /*op*/) const {
         const Shape other = operands_.inputs[1].shape;
-        if (other.channels != shape_.channels || (other.pixels() > 1 && other != shape_)) return std::nullopt;
-        return over_pixels("multiply", [kernels = floats_](const Call& call, Range pixels) {
-            const ConstView factors = call.input(1);
+        const auto multiply = [kernel =
+                                   other.channels == shape_.channels ? &floats_->multiply : &floats_->multiply_pixels](
+                                  const Call& call, Range pixels, const float* factors, bool repeats) {
             PixelwiseJob job = job_for(call, pixels);
-            job.other =
-                factors.shape.pixels() == 1 ? Pixels<const float>{factors.data, 0} : pixels_of(factors, pixels.begin);
-            kernels->multiply(job);
+            job.other = {factors, repeats ? 0 : call.input(1).pixel_stride};
+            kernel(job);
+        };
+        if (other.pixels() == 1 || other.size() == shape_.size()) {
+            return over_pixels("multiply", [=, repeats = other.pixels() == 1](const Call& call, Range pixels) {
+                multiply(call, pixels, pixels_of(call.input(1), repeats ? 0 : pixels.begin).data, repeats);
+            });
+        }
+        return over_rows("multiply", [=, width = shape_.width](const Call& call, int y) {
+            multiply(call, {y * width, (y + 1) * width}, call.input(1).pixel(std::min(y, other.height - 1), 0),
+                     other.width == 1);
         });
+    }
+
+    std::optional<Kernel> operator()(const BatchNorm& op) const {
+        return with_table("scale", op, [kernels = floats_](const PixelwiseJob& job, const float* table) {
+            kernels->scale_channels(job, table);
+        });
+    }
+
+    std::optional<Kernel> operator()(const Prelu& op) const {
+        return with_table("prelu", op, [kernels = floats_](const PixelwiseJob& job, const float* table) {
+            kernels->prelu(job, table);
+        });
+    }
+
+    std::optional<Kernel> operator()(const LayerNorm& op) const {
+        return with_table("layer norm", op, [op, kernels = floats_](const PixelwiseJob& job, const float* table) {
+            kernels->layer_norm(job, table, op.epsilon);
+        });
+    }
+
+    std::optional<Kernel> operator()(const Attention& op) const { return attention_kernel(op, shape_, machine_); }
+
+    std::optional<Kernel> operator()(const Permute& op) const {
+        const auto loops = Permutation::of(op, operands_.inputs[0].floats(), operands_.output.floats(), machine_);
+        if (!loops) return std::nullopt;
+        return shared_out(loops->name(), loops->rows(), tasks_for(machine_, 3 * shape_.count(), loops->rows()),
+                          [loops = *loops](const Call& call, Range rows, int /*worker*/) {
+                              for (int row = rows.begin; row < rows.end; ++row)
+                                  loops.move_row(row, call.input(0).data, call.output.floats().data);
+                          });
     }
 
     std::optional<Kernel> operator()(const Concat& /*op*/) const {
@@ -98,38 +157,50 @@ public:
     }
 
     std::optional<Kernel> operator()(const Resize& op) const {
-        if (op.mode != Resize::Mode::nearest) return std::nullopt;
-        return over_rows("resize", [op, kernels = kernels_](const Call& call, int y) {
-            const TensorView& input = call.inputs[0];
-            const int row = op.row(y, input.shape.size()).first;
-            for (int x = 0; x < op.size.width; ++x) {
-                kernels->copy({{input.pixel(row, op.column(x, input.shape.size()).first), 0},
-                               {call.output.pixel(y, x), 0},
-                               1,
-                               input.shape.channels});
-            }
+        const Size input = operands_.inputs[0].shape.size();
+        std::vector<ResizeTaps> columns(op.size.width);
+        for (int x = 0; x < op.size.width; ++x) columns[x] = op.column(x, input);
+        return over_rows("resize", [=, kernels = floats_, words = words_.channels](const Call& call, int y) {
+            const auto row = [](const TensorView& view, int index) {
+                return Pixels<float>{reinterpret_cast<float*>(view.pixel(index, 0)), view.pixel_stride / word_bytes};
+            };
+            const auto [top, bottom, fraction] = op.row(y, input);
+            const Pixels<float> upper = row(call.inputs[0], top);
+            kernels->resize({{upper.data, upper.stride},
+                             row(call.inputs[0], bottom).data,
+                             fraction,
+                             op.mode == Resize::Mode::bilinear,
+                             columns.data(),
+                             row(call.output, y),
+                             op.size.width,
+                             words});
         });
     }
 
     std::optional<Kernel> operator()(const Slice& op) const {
-        if (op.channel.step != 1) return std::nullopt;
-
-        return over_rows("copy", [op, kernels = kernels_](const Call& call, int y) {
-            kernels->copy({on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width),
-                           op.shape.width, op.shape.channels});
+        return over_rows("copy", [op, unit = unit_](const Call& call, int y) {
+            copy_channels(unit,
+                          {on_lattice(op, call.inputs[0], y), pixels_of(call.output, y * op.shape.width),
+                           op.shape.width, op.shape.channels},
+                          op.channel.step, 1);
         });
     }
 
     std::optional<Kernel> operator()(const Pad& op) const {
-        if (op.channel.step != 1) return std::nullopt;
-        return over_rows("copy", [op, kernels = kernels_](const Call& call, int y) {
-            for (int x = 0; x < op.shape.width; ++x)
-                std::fill_n(call.output.floats().pixel(y, x), op.shape.channels, 0.0F);
+        return over_rows("copy", [op, unit = unit_](const Call& call, int y) {
             const TensorView& input = call.inputs[0];
             const int row = (y - op.y.first) / op.y.step;
-            if (y < op.y.first || op.y.first + row * op.y.step != y || row >= input.shape.height) return;
-            kernels->copy({pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row),
-                           input.shape.width, input.shape.channels});
+            const bool has_input = y >= op.y.first && op.y.first + row * op.y.step == y && row < input.shape.height;
+            const bool fills_pixels = has_input && op.x.step == 1 && input.shape.channels == op.shape.channels;
+            const Range filled{op.x.first, op.x.first + (fills_pixels ? input.shape.width : 0)};
+            for (int x = 0; x < op.shape.width; ++x) {
+                if (!filled.contains(x)) std::fill_n(call.output.floats().pixel(y, x), op.shape.channels, 0.0F);
+            }
+            if (!has_input) return;
+            copy_channels(unit,
+                          {pixels_of(input, row * input.shape.width), on_lattice(op, call.output, row),
+                           input.shape.width, input.shape.channels},
+                          1, op.channel.step);
         });
     }
 
@@ -152,7 +223,10 @@ public:
     std::optional<Kernel> operator()(const Pool& op) const {
         if (op.kind == Pool::Kind::max) return max_pool(op.window);
         if (op.window == Window::covering(operands_.inputs[0].shape)) return global_mean();
-        return std::nullopt;
+        const auto run = [window = op.window, kernels = floats_](const Call& call, Range rows, int /*worker*/) {
+            for (int y = rows.begin; y < rows.end; ++y) kernels->mean_pool(pool_job(call, window, y));
+        };
+        return shared_out("mean", shape_.height, row_tasks(op.window.taps()), run);
     }
 
     template <class RareOp>
@@ -170,6 +244,15 @@ private:
     Kernel over_pixels(std::string name, Body body) const {
         return kernel_over_pixels(std::move(name), words_, machine_,
                                   [body](const Call& call, Range pixels, int /*worker*/) { body(call, pixels); });
+    }
+
+    /// `body(job, table)` gets what `fold` gives for the op.
+    template <class Kind, class Body>
+    Kernel with_table(std::string name, const Kind& op, Body body) const {
+        const auto run = [body](const Call& call, Range pixels) {
+            body(job_for(call, pixels), call.weights_as<float>());
+        };
+        return with_channel_table(over_pixels(std::move(name), run), op, shape_.channels);
     }
 
     int row_tasks(int reads_per_output) const {
@@ -192,13 +275,10 @@ private:
         const auto run = [=, kernels = kernels_, words = words_.channels](const Call& call, Range output_rows,
                                                                           int worker) {
             for (int y = output_rows.begin; y < output_rows.end; ++y) {
-                const Range rows = window.y.reach({y, y + 1}, input.height);
-                MaxPoolJob job{pool_row(window.x, input.width, rows.size(), input.channels),
-                               pixels_of(call.inputs[0], rows.begin * input.width),
-                               pixels_of(call.output, y * call.output.shape.width)};
+                PoolJob job = pool_job(call, window, y);
                 if (by_columns) {
                     const Pixels<Word> columns{call.scratch<Word>(worker), words};
-                    kernels->max_pool({pool_row({}, input.width, rows.size(), input.channels), job.input, columns});
+                    kernels->max_pool({pool_row({}, input.width, job.row.rows, input.channels), job.input, columns});
                     job.input = columns;
                     job.row.rows = 1;
                 }

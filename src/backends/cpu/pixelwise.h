@@ -14,7 +14,7 @@ namespace dusknet::cpu {
 Kernel kernel_over_pixels(std::string name, Shape shape, const Machine& machine,
                           const std::function<void(const Call&, Range, int)>& body);
 
-/// The vector kernel for an op without weights, if it is common enough to have one.
+/// The vector kernel for any op but a convolution, if it is common enough to have one.
 std::optional<Kernel> pixelwise_kernel(const Op& op, const Operands& operands, const Machine& machine);
 
 }  // namespace dusknet::cpu

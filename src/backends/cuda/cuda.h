@@ -20,7 +20,7 @@ std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameter
 struct Tuning {
     /// The cost of a kernel that took `ms`; the lowest wins. If empty, nothing is timed and a fixed rule chooses.
     std::function<double(const std::string& name, double ms)> cost;
-    size_t most_workspace_bytes = size_t{128} << 20;  // for im2col's patches, or for cuDNN
+    size_t most_workspace_bytes = size_t{128} << 20;  // for im2col's patches, attention's logits, or cuDNN
 };
 
 std::unique_ptr<Program> compile_for(std::shared_ptr<const Device> device, const Graph& graph,

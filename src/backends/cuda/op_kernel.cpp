@@ -46,7 +46,8 @@ OpKernel make(const LayerNorm& op, const OpKernelInfo& info) {
 
 /// Takes as many queries at a time as have room for their logits.
 OpKernel make(const Attention& op, const OpKernelInfo& info) {
-    constexpr int most_logits = 1 << 22;
+    const auto most_logits =
+        static_cast<int>(std::min<size_t>(1 << 22, info.tuning.most_workspace_bytes / sizeof(float)));
     const Shape shape = info.context.output.shape;
     const int pixels = static_cast<int>(shape.pixels());
     const int at_once = std::clamp(most_logits / op.heads / op.area_pixels(shape), 1, pixels);

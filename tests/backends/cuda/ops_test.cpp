@@ -169,7 +169,7 @@ TEST_P(CudaOps, Pools) {
 TEST_P(CudaOps, SumsAndProducts) {
     const auto kernels = check_op([](Graph& graph, ValueId input, Random& random) {
         const auto [channels, height, width] = graph.shape(input);
-        const auto shape = one_of<Shape>(random, {{channels, height, width}, {channels, 1, 1}, {1, height, width}});
+        const Shape shape{one_of(random, {1, channels}), one_of(random, {1, height}), one_of(random, {1, width})};
         const ValueId product = graph.add(Multiply{}, {input, graph.add(Slice{shape}, {input}, 0)}, 0);
         const ValueId sum = graph.add(Add{}, {product, add_constant(graph, graph.shape(input))}, 0);
         return graph.add(Activate{some_activation(random)}, {sum}, 0);
@@ -189,6 +189,29 @@ TEST_P(CudaOps, OpsThatMoveValues) {
         return graph.add(Upsample{random.between(2, 3)}, {value}, 0);
     });
     EXPECT_THAT(kernels, IsSupersetOf({"gather", "copy", "upsample"}));
+}
+
+TEST_P(CudaOps, Resizing) {
+    EXPECT_THAT(check_op([](Graph& graph, ValueId input, Random& random) {
+                    return graph.add(some_resize(random), {input}, 0);
+                }),
+                Contains("resize"));
+}
+
+TEST_P(CudaOps, LayerNormsAndSlopes) {
+    const auto kernels = check_op([](Graph& graph, ValueId input, Random& /*random*/) {
+        return graph.add(Concat{}, {add_layer_norm(graph, input), add_prelu(graph, input)}, 0);
+    });
+    EXPECT_THAT(kernels, IsSupersetOf({"layer norm", "prelu"}));
+}
+
+TEST_P(CudaOps, Attention) {
+    const auto kernels = check(8, [](Random& random) {
+        Graph graph(small_shape(random));
+        graph.outputs = {add_attention(graph, Graph::input, 4, random)};
+        return graph;
+    });
+    EXPECT_THAT(kernels, Contains("attention"));
 }
 
 TEST_P(CudaOps, Normalisations) {

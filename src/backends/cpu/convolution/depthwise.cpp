@@ -8,14 +8,20 @@
 namespace dusknet::cpu {
 namespace {
 
-bool fits_microkernel(const ConvolutionSite& site) {
-    const FusedConvolution& op = site.op;
-    const Slide& x = op.window.x;
+bool is_unrolled(const Window& window) {
+    const Slide& x = window.x;
     const auto fits = [&](const Slide& slide) {
         return slide.taps == x.taps && slide.dilation == 1 && std::max(slide.before, slide.after) <= slide.taps / 2;
     };
-    return op.groups == op.filters && op.groups == site.input.shape.channels && !op.post_ops.max_pool &&
-           (x.taps == 3 || x.taps == 5) && x.stride <= 2 && fits(op.window.y) && fits(x);
+    return DepthwiseJob::is_unrolled(x.taps, x.stride) && fits(window.y) && fits(x);
+}
+
+/// The taps of an output that lie inside an input of this length.
+Range taps_inside(const Slide& slide, int output, int inputs) {
+    const auto taps_before = [&](int position) {
+        return divide_up(std::max(0, position - slide.start(output)), slide.dilation);
+    };
+    return intersection({taps_before(0), taps_before(inputs)}, {0, slide.taps});
 }
 
 class DepthwiseConvolution {
@@ -60,24 +66,27 @@ private:
         const TensorView& input = call.inputs[0];
         const int width = call.output.shape.width;
         const Range channels{0, op_.filters};
-        const Range rows = op_.window.y.reach({y, y + 1}, input.shape.height);
-        const int top = op_.window.y.start(y);
-        unit_.kernels->depthwise(
-            {.taps = op_.window.x.taps,
-             .stride = op_.window.x.stride,
-             .input = {reinterpret_cast<const Word*>(input.pixel(rows.begin, 0)), input.pixel_stride / word_bytes},
-             .input_width = input.shape.width,
-             .padding = op_.window.x.before,
-             .tap_rows = {rows.begin - top, rows.end - top},
-             .output_width = width,
-             .weights = call.weights_as<float>(),
-             .to = epilogue_.destination(call, ptrdiff_t{y} * width, channels),
-             .zero_point = site_.zero_point()});
+        const Slide& down = op_.window.y;
+        const Range tap_rows = taps_inside(down, y, input.shape.height);
+        const int top = tap_rows.size() > 0 ? down.start(y) + tap_rows.begin * down.dilation : 0;
+        const DepthwiseJob job{
+            .taps = op_.window.x.taps,
+            .stride = op_.window.x.stride,
+            .input = {reinterpret_cast<const Word*>(input.pixel(top, 0)), input.pixel_stride / word_bytes},
+            .input_width = input.shape.width,
+            .padding = op_.window.x.before,
+            .tap_rows = tap_rows,
+            .output_width = width,
+            .weights = call.weights_as<float>(),
+            .to = epilogue_.destination(call, ptrdiff_t{y} * width, channels),
+            .zero_point = site_.zero_point()};
+        is_unrolled_ ? unit_.kernels->depthwise(job) : unit_.floats->general_depthwise(job, op_.window);
         epilogue_.complete(call, {y * width, (y + 1) * width}, channels);
     }
 
     ConvolutionSite site_;
     FusedConvolution op_ = site_.op;
+    bool is_unrolled_ = is_unrolled(op_.window);
     VectorUnit unit_;
     int bands_;
     Epilogue epilogue_;
@@ -86,10 +95,13 @@ private:
 }  // namespace
 
 void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
-    if (!fits_microkernel(site)) return;
+    const FusedConvolution& op = site.op;
+    if (op.groups != op.filters || op.groups != site.input.shape.channels || op.post_ops.max_pool) return;
+    if (site.is_integer() && !is_unrolled(op.window)) return;
+    const double steps = is_unrolled(op.window) ? op.window.taps() : 2.0 * op.window.taps() + 3.0 * op.window.x.taps;
     for (const VectorUnit& unit : machine.units_for(site.input.element)) {
         const double vectors = static_cast<double>(site.output.pixels()) * unit.vectors_for(site.op.filters);
-        const double cycles = vectors * ((site.op.window.taps() + (site.is_integer() ? 7 : 3)) * unit.cycles + 0.5);
+        const double cycles = vectors * ((steps + (site.is_integer() ? 7 : 3)) * unit.cycles + 0.5);
         const int bands = site.is_link() ? 1 : std::min(machine.tasks_for(cycles), site.output.height);
         const std::string name = "depthwise " + unit.describe(1) + (site.is_integer() ? " int8" : "");
         candidates.push_back({machine.wall_cycles(cycles, bands),

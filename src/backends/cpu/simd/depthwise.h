@@ -71,6 +71,11 @@ template <int Taps, int Stride, int Strip>
 }
 
 inline void depthwise(const DepthwiseJob& job) {
+    if (job.taps == 7) {  // rarer, so with fewer sizes of strip to compile
+        in_halving_blocks<8>(0, job.output_width,
+                             [&]<int Strip>(int first, int strips) { run_strips<7, 1, Strip>(job, first, strips); });
+        return;
+    }
     with_constant<1, 2>(job.taps / 2, [&]<int Radius>() {
         with_constant<1, 2>(job.stride, [&]<int Stride>() {
             in_even_blocks<DepthwiseJob::max_strip>(job.output_width, [&]<int Strip>(int first, int strips) {

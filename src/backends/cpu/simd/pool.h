@@ -15,7 +15,9 @@ DUSKNET_INLINE void in_lane_groups(int total, const Body& body) {
     }
 }
 
-inline void max_pool(const MaxPoolJob& job) {
+/// Each output is `finish(all, the window's pixels)`, where `all` is `start` and the window's elements, combined.
+template <class Combine, class Finish>
+DUSKNET_INLINE void pool_windows(const PoolJob& job, Vector start, const Combine& combine, const Finish& finish) {
     const PoolRow& pool = job.row;
     const int words = words_for(pool.channels);
     const ptrdiff_t row_stride = pool.input_width * job.input.stride;
@@ -23,20 +25,26 @@ inline void max_pool(const MaxPoolJob& job) {
         const int left = max(x * pool.stride - pool.padding, 0);
         const int columns = min(x * pool.stride - pool.padding + pool.taps, pool.input_width) - left;
         in_lane_groups(words, [&]<int Vectors>(int word) {
-            Block<1, Vectors> largest{};
-            largest.update([](Vector, int, int) { return lowest_elements(); });
+            Block<1, Vectors> all{};
+            all.update([&](Vector, int, int) { return start; });
             const std::byte* corner = job.input.data + left * job.input.stride + word * sizeof(Word);
             for (int row = 0; row < pool.rows; ++row) {
                 const std::byte* pixel = corner + row * row_stride;
                 for (int column = 0; column < columns; ++column, pixel += job.input.stride) {
-                    largest.update([&](Vector so_far, int, int lane) {
-                        return larger_elements(so_far, load(words_at(pixel) + lane));
-                    });
+                    all.update(
+                        [&](Vector so_far, int, int lane) { return combine(so_far, load(words_at(pixel) + lane)); });
                 }
             }
-            largest.store_rows(words_at(job.output.data + x * job.output.stride) + word, 0, words - word);
+            all.update([&](Vector value, int, int) { return finish(value, pool.rows * columns); });
+            all.store_rows(words_at(job.output.data + x * job.output.stride) + word, 0, words - word);
         });
     }
+}
+
+inline void max_pool(const PoolJob& job) {
+    pool_windows(
+        job, lowest_elements(), [](Vector a, Vector b) { return larger_elements(a, b); },
+        [](Vector largest, int) { return largest; });
 }
 
 inline void sum_pixels(const SumJob& job) {

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #if defined(__AVX512F__)
 #include <immintrin.h>
@@ -146,6 +147,25 @@ DUSKNET_INLINE Vector min(Vector a, Vector b) {
     return vminq_f32(a, b);
 }
 #endif
+
+/// Lane i of the result is lane `source(i)` of `a` and `b` side by side. `Source` is a lambda without captures.
+template <class Source, int... Lane>
+DUSKNET_INLINE Vector shuffled(Vector a, Vector b, Source /*source*/, std::integer_sequence<int, Lane...> /*lanes*/) {
+    return __builtin_shufflevector(a, b, Source{}(Lane)...);
+}
+
+template <class Source>
+DUSKNET_INLINE Vector shuffled(Vector a, Vector b, Source source) {
+    return shuffled(a, b, source, std::make_integer_sequence<int, lanes>());
+}
+
+/// In every lane.
+template <int Distance = lanes / 2>
+DUSKNET_INLINE Vector sum_of_lanes(Vector value) {
+    value += shuffled(value, value, [](int lane) { return lane ^ Distance; });
+    if constexpr (Distance > 1) return sum_of_lanes<Distance / 2>(value);
+    return value;
+}
 
 /// `value` with the bits that `cleared` has set to those of `mark`.
 DUSKNET_INLINE Vector marked(Vector value, int cleared, int mark) {

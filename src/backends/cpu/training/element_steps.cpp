@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/cpu/attention.h"
 #include "backends/cpu/pixels.h"
 #include "backends/cpu/training_microkernels.h"
 
@@ -173,23 +174,8 @@ public:
         });
     }
 
-    Kernel block_mean(int side) const {
-        return over_channels("block mean", [side, unit = unit_](const Share& share) {
-            const ConstView input = share.call.input(0);
-            const View output = share.call.output.floats();
-            for (int y = 0; y < output.shape.height; ++y) {
-                const Pixels<float> sums = pixels_of(output, y * output.shape.width, share.channels.begin);
-                const Pixels<const float> so_far{sums.data, sums.stride};
-                for (int tap = 0; tap < side * side; ++tap) {
-                    const float* first = input.pixel(y * side + tap / side, tap % side) + share.channels.begin;
-                    const PixelwiseJob job{
-                        {first, side * input.pixel_stride}, sums, output.shape.width, share.channels.size(), so_far};
-                    tap == 0 ? unit.kernels->copy({job.input, sums, job.pixels, job.channels}) : unit.floats->add(job);
-                }
-                unit.floats->affine({so_far, sums, output.shape.width, share.channels.size()},
-                                    1 / static_cast<float>(side * side), 0);
-            }
-        });
+    std::optional<Kernel> operator()(const AttentionGradient& op) const {
+        return attention_kernel(op, operands_.output.shape, machine_);
     }
 
     template <class RareOp>
@@ -227,13 +213,6 @@ private:
 
 std::optional<Kernel> element_step_kernel(const TrainingOp& op, const Operands& operands, const Machine& machine) {
     return std::visit(ElementStepMaker(operands, machine), op);
-}
-
-std::optional<Kernel> block_mean_kernel(const Pool& op, const Operands& operands, const Machine& machine) {
-    const int side = op.window.x.taps;
-    const bool has_blocks = op.window == Window::square({.taps = side, .stride = side});
-    if (op.kind != Pool::Kind::mean || !has_blocks || operands.output.shape.pixels() == 1) return std::nullopt;
-    return ElementStepMaker(operands, machine).block_mean(side);
 }
 
 }  // namespace dusknet::cpu

@@ -46,9 +46,6 @@ std::unique_ptr<TrainingProgram> compile_training_with(const Picker& pick, const
             const ConvolutionSite site{*convolution, operands.inputs[0], operands.output.shape};
             return pick(candidates_for_batch(site, operands.images, for_image, for_batch)).make();
         }
-        if (const auto* pool = std::get_if<Pool>(&op)) {
-            if (auto kernel = block_mean_kernel(*pool, operands, for_image)) return std::move(*kernel);
-        }
         const auto* training = std::get_if<TrainingOp>(&op);
         if (training == nullptr) return choose_kernel(op, operands, for_image, pick);
         if (const auto* gradient = std::get_if<WeightGradient>(training)) {

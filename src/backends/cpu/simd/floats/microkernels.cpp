@@ -1,7 +1,10 @@
 #include "backends/cpu/simd/common.h"
 #include "backends/cpu/simd/floats/gradients.h"
+#include "backends/cpu/simd/floats/matrices.h"
 #include "backends/cpu/simd/floats/pixelwise.h"
+#include "backends/cpu/simd/floats/rearrange.h"
 #include "backends/cpu/simd/floats/table_steps.h"
+#include "backends/cpu/simd/floats/windows.h"
 #include "backends/cpu/simd/products.h"
 
 namespace dusknet::cpu::DUSKNET_ISA {
@@ -28,6 +31,18 @@ extern constinit const FloatMicrokernels microkernels{.products = product_table,
                                                       .round_to_grid = round_to_grid,
                                                       .add = add,
                                                       .multiply = multiply,
+                                                      .multiply_pixels = multiply_pixels,
+                                                      .scale_channels = scale_channels,
+                                                      .prelu = prelu,
+                                                      .layer_norm = layer_norm,
+                                                      .interleave = interleave,
+                                                      .copy_spaced = copy_spaced,
+                                                      .resize = resize,
+                                                      .mean_pool = mean_pool,
+                                                      .general_depthwise = general_depthwise,
+                                                      .multiply_matrices = multiply_matrices,
+                                                      .softmax_columns = softmax_columns,
+                                                      .softmax_columns_gradient = softmax_columns_gradient,
                                                       .rgb_to_nhwc = rgb_to_nhwc,
                                                       .training = training};
 

@@ -77,6 +77,58 @@ inline void multiply(const PixelwiseJob& job) {
     map_vectors(job, [other = job.other.data](Vector x, ptrdiff_t offset) { return x * load(other + offset); });
 }
 
+/// Sets each vector of the output to `result(the input's vector, its pixel, its first channel)`.
+template <class Function>
+DUSKNET_INLINE void map_channels(PixelwiseJob job, const Function& result) {
+    for (ptrdiff_t pixel = 0; pixel < job.pixels; ++pixel) {
+        const float* input = job.input.data + pixel * job.input.stride;
+        float* output = job.output.data + pixel * job.output.stride;
+        for (int channel = 0; channel < job.channels; channel += lanes) {
+            store_up_to(output + channel, result(load(input + channel), pixel, channel), job.channels - channel);
+        }
+    }
+}
+
+inline void multiply_pixels(const PixelwiseJob& job) {
+    map_channels(job,
+                 [other = job.other](Vector x, ptrdiff_t pixel, int) { return x * other.data[pixel * other.stride]; });
+}
+
+inline void scale_channels(const PixelwiseJob& job, const float* table) {
+    map_channels(job, [table, offsets = table + job.channels](Vector x, ptrdiff_t, int channel) {
+        return x * load(table + channel) + load(offsets + channel);
+    });
+}
+
+inline void prelu(const PixelwiseJob& job, const float* table) {
+    map_channels(job, [table](Vector x, ptrdiff_t, int channel) { return x > 0 ? x : x * load(table + channel); });
+}
+
+inline void layer_norm(const PixelwiseJob& job, const float* table, float epsilon) {
+    IntegerVector lane_numbers{};
+    for (int lane = 0; lane < lanes; ++lane) lane_numbers[lane] = lane;
+    const int channels = job.channels;
+    const float share = 1 / static_cast<float>(channels);
+    for (ptrdiff_t pixel = 0; pixel < job.pixels; ++pixel) {
+        const float* input = job.input.data + pixel * job.input.stride;
+        const auto mean_of = [&](const auto& term) {
+            Vector sum{};
+            for (int channel = 0; channel < channels; channel += lanes) {
+                sum += lane_numbers < channels - channel ? term(load(input + channel)) : Vector{};
+            }
+            return sum_of_lanes(sum) * share;
+        };
+        const Vector mean = mean_of([](Vector x) { return x; });
+        const float variance = mean_of([&](Vector x) { return (x - mean) * (x - mean); })[0];
+        const float inverse_deviation = 1 / __builtin_sqrtf(variance + epsilon);
+        map_channels({{input, 0}, {job.output.data + pixel * job.output.stride, 0}, 1, channels},
+                     [&](Vector x, ptrdiff_t, int channel) {
+                         return (x - mean) * inverse_deviation * load(table + channel) +
+                                load(table + channels + channel);
+                     });
+    }
+}
+
 inline void drop(const PixelwiseJob& job, const DropoutMask& mask, uint32_t place, uint32_t pixel_places) {
     using Places [[gnu::vector_size(sizeof(Vector))]] = uint32_t;
     Places first{};
