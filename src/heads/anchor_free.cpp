@@ -181,6 +181,14 @@ float origin_in_cell(std::string_view origin, Size grid, Size input) {
     return origin == "pixel_centre" ? (1 - pixel) / 2 : 0.5F;
 }
 
+/// Empty if the cells are to be spread evenly over the input.
+std::vector<int> read_strides(LayerContext& layer, std::span<const Extras> scales) {
+    std::vector<int> strides = layer.keys().integers("strides", limits::extent);
+    if (!strides.empty() && (strides.size() != scales.size() || scales.front().any()))
+        layer.fail("strides", "needs one stride for each scale, and has them only for boxes", "correct or remove them");
+    return strides;
+}
+
 /// Gives `kind` branches of its own on `source`.
 void add_branches(LayerContext& layer, layers::Block& block, ValueId source, int classes, AnchorFreeHead& kind) {
     const auto branch = [&](int filters, int outputs) {
@@ -217,11 +225,17 @@ ValueId AnchorFreeHead::read(LayerContext& layer) {
         scores = read_scores(layer, kind.grids, classes);
     }
     const std::vector<Extras> extras = read_extras(layer, kind.grids, 1, kind.decoder.origin);
+    const std::vector<int> strides = read_strides(layer, extras);
+    const Size input = layer.shape(Graph::input).size();
 
     std::vector<ValueId> raw;
     for (int scale = 0; scale < std::ssize(sources); ++scale) {
         Head head{.classes = classes, .grid = kind.grids[scale], .scale = scale, .extras = extras[scale]};
-        kind.decoder.origin = origin_in_cell(origin, head.grid, layer.shape(Graph::input).size());
+        kind.decoder.origin = origin_in_cell(origin, head.grid, input);
+        if (!strides.empty()) {
+            kind.decoder.grid_width = static_cast<float>(1.0 * head.grid.width * strides[scale] / input.width);
+            kind.decoder.grid_height = static_cast<float>(1.0 * head.grid.height * strides[scale] / input.height);
+        }
         if (head.extras.angles) head.extras.angles->origin = kind.decoder.origin;
         if (block) {
             add_branches(layer, *block, sources[scale], classes, kind);
@@ -246,6 +260,7 @@ void AnchorFreeHead::check_trainable(Keys& section, const Section* /*previous*/)
     if (decoder.bins == 1) section.reject("bins", "has bins=1, and so can run but not train", "use 2 bins or more");
     if (decoder.origin != Decoder{}.origin)
         section.reject("origin", "can train only with origin=centre", "remove the origin");
+    if (section.has("strides")) section.reject("strides", "cannot train with strides", "remove them");
 }
 
 void AnchorFreeHead::resize_for_classes(const Head& head, int classes, std::span<ParameterSpec> arrays) const {

@@ -42,7 +42,9 @@ struct AnchorFreeHead {
         static constexpr int sides = 4;  // left, top, right, bottom
 
         int bins = 0;
-        float origin = 0.5F;  // within the cell, along both axes
+        float origin = 0.5F;   // within the cell, along both axes
+        float grid_width = 1;  // in inputs: more than 1 where the last cells overhang
+        float grid_height = 1;
 
         constexpr int first_class() const { return sides * bins; }
 
@@ -57,9 +59,11 @@ struct AnchorFreeHead {
                                              const std::array<Value, sides>& distances) const {
             const auto& [left, top, right, bottom] = distances;
             const auto [columns, rows] = prior.grid;
-            return {as_fraction(prior.column + (right - left + 2 * origin) * 0.5F, columns),
-                    as_fraction(prior.row + (bottom - top + 2 * origin) * 0.5F, rows),
-                    as_fraction(left + right, columns), as_fraction(top + bottom, rows)};
+            const BasicBox<Value> box{as_fraction(prior.column + (right - left + 2 * origin) * 0.5F, columns),
+                                      as_fraction(prior.row + (bottom - top + 2 * origin) * 0.5F, rows),
+                                      as_fraction(left + right, columns), as_fraction(top + bottom, rows)};
+            if (grid_width == 1 && grid_height == 1) return box;
+            return {box.x * grid_width, box.y * grid_height, box.width * grid_width, box.height * grid_height};
         }
     } decoder;
 

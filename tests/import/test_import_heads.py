@@ -115,3 +115,20 @@ def test_a_head_that_only_looks_known_is_not_guessed(detect, tmp_path, make):
     assert done.returncode != 0
     assert "has a head that is not known" in done.stderr
     assert "dump -raw" in done.stderr
+
+
+def test_nanodet_plus_has_a_grid_that_overhangs(detector, tmp_path):
+    """At 96 the last grid is 2 cells of 64. Its second cell sees a box that reaches one cell to each side."""
+    g = Graph(shape=(1, 3, 96, 96))
+    rows = []
+    for stride in (8, 16, 32, 64):
+        x = g.MaxPool("x", kernel_shape=[stride] * 2, strides=[stride] * 2, ceil_mode=1)
+        bias = [4.0 if stride == 64 else -9.0, *[0, 30, 0, 0, 0, 0, 0, 0] * 4]
+        scores, sides = g.Split(g.Conv(x, np.zeros((33, 3, 1, 1)), bias), [1, 32], axis=1, outputs=2)
+        rows.append(g.Reshape(g.Concat(g.Sigmoid(scores), sides, axis=1), [1, 33, -1]))
+    g.save(tmp_path / "model.onnx", g.Transpose(g.Concat(*rows, axis=2), perm=[0, 2, 1]))
+    Image.new("RGB", (96, 96)).save(tmp_path / "black.png")
+    command = [detector, "test", "model.onnx", "black.png", "-out", "-"]
+    found = json.loads(subprocess.run(command, cwd=tmp_path, capture_output=True, check=True).stdout)["objects"]
+    boxes = sorted([*each["relative_coordinates"].values()] for each in found)
+    np.testing.assert_allclose(np.array(boxes) * 96, [[x, y, 128, 128] for x in (0, 64) for y in (0, 64)], atol=0.01)

@@ -105,6 +105,7 @@ std::optional<Family> recognise_nanodet(Evidence& evidence) {
     head.settings = {{"classes", std::to_string(classes)},
                      {"bins", std::to_string(bins)},
                      {"origin", is_plus ? "corner" : (is_joined ? "centre" : "pixel_centre")}};
+    if (is_plus) head.settings.push_back({"strides", "8,16,32,64"});  // of which the last does not divide 416
     return Family{.name = is_plus ? "NanoDet-Plus" : "NanoDet",
                   .heads = {std::move(head)},
                   .classes = classes,
