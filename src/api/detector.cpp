@@ -15,7 +15,7 @@ Detector load_detector(const ModelSource& source, const Options& options) try {
     Model model = open_model(source);
     const auto names = options.names.empty() ? std::nullopt : std::optional(options.names);
     std::vector<std::string> class_names = model.adopt_names(names);
-    return make_detector(model, options, std::move(class_names));
+    return make_detector(std::move(model), options, std::move(class_names));
 } catch (...) {
     rethrow_as_error();
 }
@@ -51,20 +51,20 @@ void Detector::detect_each(const std::vector<Input>& images, const Request& requ
     detect_many(*engine_, images, request, on_result, on_error);
 }
 
-int Detector::input_width() const { return engine_->plan->input().width; }
+int Detector::input_width() const { return engine_->plans->full_input().width; }
 
-int Detector::input_height() const { return engine_->plan->input().height; }
+int Detector::input_height() const { return engine_->plans->full_input().height; }
 
 const std::vector<std::string>& Detector::class_names() const { return engine_->class_names; }
 
 int Detector::keypoint_count() const {
-    const Extras extras = extras_of(engine_->plan->graph());
+    const Extras extras = extras_of(engine_->plans->full_plan()->graph());
     return extras.keypoints ? extras.keypoints->count : 0;
 }
 
-bool Detector::has_corners() const { return extras_of(engine_->plan->graph()).angles.has_value(); }
+bool Detector::has_corners() const { return extras_of(engine_->plans->full_plan()->graph()).angles.has_value(); }
 
-bool Detector::has_masks() const { return extras_of(engine_->plan->graph()).masks.has_value(); }
+bool Detector::has_masks() const { return extras_of(engine_->plans->full_plan()->graph()).masks.has_value(); }
 
 const std::vector<std::string>& Detector::warnings() const { return engine_->warnings; }
 

@@ -33,4 +33,9 @@ std::optional<Detection> Runner::find_best_box(const Graph& graph, int slot) {
     return dusknet::find_best_box(head_outputs(graph, *this, slot));
 }
 
+std::unique_ptr<Runner> Program::make_runner_from(std::unique_ptr<Runner> spent) const {
+    spent.reset();  // two may not fit in memory
+    return make_runner();
+}
+
 }  // namespace dusknet

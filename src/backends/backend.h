@@ -35,7 +35,7 @@ struct Step {
 struct ProgramSummary {
     std::string isa;
     std::vector<Step> steps;
-    size_t weight_bytes = 0;      // as packed
+    size_t weight_bytes = 0;      // as packed, less those that it shares with an earlier program
     size_t activation_bytes = 0;  // the arena, input included
     size_t scratch_bytes = 0;     // for all threads together
     int batch = 1;                // the images of each pass
@@ -96,6 +96,13 @@ public:
 
     /// The runner refers to this program, which must outlive it.
     virtual std::unique_ptr<Runner> make_runner() const = 0;
+
+    /// The same in place of another program's runner, whose memory it may take over.
+    virtual std::unique_ptr<Runner> make_runner_from(std::unique_ptr<Runner> spent) const;
+
+    /// May drop the weights that programs of the same backend hold too, as those of one model at other sizes mostly
+    /// do, and use theirs. It comes before the first runner. The others need not outlive this one.
+    virtual void share_weights(std::span<const Program* const> /*siblings*/) {}
 };
 
 /// A forward and backward pass compiled by a backend, with the memory for one mini-batch.

@@ -101,7 +101,12 @@ DumpResult api::dump_layers(const DumpOptions& options, Listener& listener) try 
                     takes_tensor ? Network::Sizing::exact : Network::Sizing::rounded);
     network.inputs().add(options.input);
 
-    const Graph graph = network.lower();
+    std::optional<Image> image;
+    if (!takes_tensor) {
+        require_image_channels(network.model().channels());
+        image = load_image(options.input, network.model().channels());
+    }
+    const Graph graph = image ? network.lower_for(image->size()) : network.lower();
     PlanOptions engine = plan_options(options.options);
     engine.kept_layers = layers_to_dump(options, graph);
     std::vector<std::tuple<fs::path, int, ValueId>> tensors;
@@ -113,12 +118,10 @@ DumpResult api::dump_layers(const DumpOptions& options, Listener& listener) try 
     for (const auto& [path, layer, value] : tensors) network.inputs().check(path, output_kinds::tensor());
 
     Session session(std::make_shared<const Plan>(graph, network.model().parameters(), engine));
-    const Shape shape = session.plan().input();
-    if (takes_tensor) {
-        copy(read_input_tensor(options.input, shape).view(), session.input());
+    if (image) {
+        session.set_image(*image);
     } else {
-        require_image_channels(shape.channels);
-        session.set_image(load_image(options.input, shape.channels));
+        copy(read_input_tensor(options.input, session.plan().input()).view(), session.input());
     }
     session.forward();
 

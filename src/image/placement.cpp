@@ -48,6 +48,13 @@ Size fitted_size(Size image, Size input, const Preprocessing& preprocessing) {
     return {scaled(image.width), scaled(image.height)};
 }
 
+Size smallest_input(Size image, Size full, const Preprocessing& preprocessing) {
+    if (preprocessing.size_multiple == 0) return full;
+    const Size fitted = fitted_size(image, full, preprocessing);
+    return {std::min(round_up(fitted.width, preprocessing.size_multiple), full.width),
+            std::min(round_up(fitted.height, preprocessing.size_multiple), full.height)};
+}
+
 ImagePlacement placement_of(Size image, Size input, const Preprocessing& preprocessing) {
     const Size fitted = fitted_size(image, input, preprocessing);
     return {place_axis(fitted.width, input.width, preprocessing),

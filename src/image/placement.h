@@ -11,6 +11,9 @@ namespace dusknet {
 /// The size to which an image is scaled before it is placed on the input.
 Size fitted_size(Size image, Size input, const Preprocessing& preprocessing);
 
+/// The smallest input of whole `size_multiple`s that holds an image which is fitted to `full`, and at most that.
+Size smallest_input(Size image, Size full, const Preprocessing& preprocessing);
+
 /// Where an image lies along one axis of the input.
 struct AxisPlacement {
     Range frame;  // all of the scaled image, which may reach outside

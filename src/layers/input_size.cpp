@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <variant>
 #include <vector>
@@ -18,6 +19,9 @@ struct InputAxis {
     Slide Window::*slide;
     Lattice Slice::*lattice;
 };
+
+constexpr std::array input_axes{InputAxis{&Size::width, &Window::x, &Slice::x},
+                                InputAxis{&Size::height, &Window::y, &Slice::y}};
 
 /// How the cells of a tensor lie along one axis of the input, in the input's pixels.
 struct CellSpacing {
@@ -75,6 +79,16 @@ std::vector<CellSpacing> cell_spacings(const Graph& graph, InputAxis axis) {
     return spacings;
 }
 
+/// The pixels that the cells of `value` do not account for. It is negative if they reach past the input.
+double leftover(const Graph& graph, ValueId value, const CellSpacing& spacing, InputAxis axis) {
+    const int cells = graph.shape(value).size().*axis.side;
+    return std::round(graph.shape(Graph::input).size().*axis.side - cells * spacing.stride);
+}
+
+bool is_explained_by_padding(double leftover, const CellSpacing& spacing) {
+    return spacing.is_global || (-spacing.added <= leftover && leftover <= spacing.trimmed);
+}
+
 /// Tries sides for one axis, with the other as `reference` has it.
 class SideSearch {
 public:
@@ -97,12 +111,6 @@ public:
     }
 
 private:
-    /// The pixels that the cells of `value` do not account for. It is negative if they reach past the input.
-    double leftover(const Graph& graph, ValueId value, const CellSpacing& spacing) const {
-        const int cells = graph.shape(value).size().*axis_.side;
-        return std::round(graph.shape(Graph::input).size().*axis_.side - cells * spacing.stride);
-    }
-
     bool gives_right_boxes(int side) const {
         if (!limits::input_side.contains(side)) return false;
         Size size = reference_.shape(Graph::input).size();
@@ -114,11 +122,12 @@ private:
         for (size_t head = 0; head < reference_.heads.size(); ++head) {
             const ValueId value = lowering.graph.heads[head].input;
             const CellSpacing& spacing = spacings[value];
-            const double pixels = leftover(lowering.graph, value, spacing);
-            if (spacing.is_global || (-spacing.added <= pixels && pixels <= spacing.trimmed)) continue;
+            const double pixels = leftover(lowering.graph, value, spacing, axis_);
+            if (is_explained_by_padding(pixels, spacing)) continue;
             // A network whose padding leaves pixels over at every size has learned to live with those of its own.
             const bool is_padded_oddly = spacing.trimmed > 0 || spacing.added > 0;
-            if (!is_padded_oddly || pixels != leftover(reference_, reference_.heads[head].input, spacing)) return false;
+            if (!is_padded_oddly || pixels != leftover(reference_, reference_.heads[head].input, spacing, axis_))
+                return false;
         }
         return true;
     }
@@ -137,6 +146,16 @@ bool has_grid_of_strides(const Graph& graph) {
 
 }  // namespace
 
+bool strides_divide_input(const Graph& graph) {
+    return std::ranges::all_of(input_axes, [&](InputAxis axis) {
+        const std::vector<CellSpacing> spacings = cell_spacings(graph, axis);
+        return std::ranges::all_of(graph.heads, [&](const Head& head) {
+            const CellSpacing& spacing = spacings[head.input];
+            return is_explained_by_padding(leftover(graph, head.input, spacing, axis), spacing);
+        });
+    });
+}
+
 InputSize round_to_strides(const Cfg& cfg, Size wanted) {
     Lowering reference = lower_layers(cfg);
     const Size own = reference.graph.shape(Graph::input).size();
@@ -151,8 +170,7 @@ InputSize round_to_strides(const Cfg& cfg, Size wanted) {
         return {wanted};
 
     Size size = wanted;
-    for (const InputAxis axis :
-         {InputAxis{&Size::width, &Window::x, &Slice::x}, InputAxis{&Size::height, &Window::y, &Slice::y}}) {
+    for (const InputAxis axis : input_axes) {
         size.*axis.side = SideSearch(cfg, reference.graph, fits_own_size, axis).nearest(wanted.*axis.side);
     }
     if (size == wanted) return {wanted};

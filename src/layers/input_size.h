@@ -5,6 +5,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "formats/cfg/cfg.h"
+#include "graph/graph.h"
 
 namespace dusknet {
 
@@ -18,5 +19,8 @@ struct InputSize {
 /// side of `wanted` that would shift them, or at which the layers do not fit, is rounded to the nearest that does not.
 /// A side that the cfg has itself stays, and so does any size for a network whose results do not depend on a grid.
 InputSize round_to_strides(const Cfg& cfg, Size wanted);
+
+/// Whether the cells of every head account for the whole input, so that no box is shifted.
+bool strides_divide_input(const Graph& graph);
 
 }  // namespace dusknet

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "runtime/detector.h"
 #include "runtime/network.h"
 
 namespace dusknet {
@@ -20,11 +19,9 @@ Request with_hidden_classes(Request request, Names names) {
 
 Detector start_detection(const Network& network, size_t batch, Names names, bool draws, DetectionListener& listener) {
     const Model& model = network.model();
-    Options options = network.options();
-    options.batch = batch;
-    const Detector detector = make_detector(model, options, {names.begin(), names.end()});
+    const Detector detector = network.detector(batch, {names.begin(), names.end()});
     if (const std::optional<std::string> note = draws ? detector.picture_note() : std::nullopt) listener.note(*note);
-    ModelSummary summary{detector.class_names(), {}, options.width, options.height, model.is_detector()};
+    ModelSummary summary{detector.class_names(), {}, network.size().width, network.size().height, model.is_detector()};
     for (const Section& layer : model.cfg().layers) summary.layers.push_back(layer.name);
     listener.start(summary);
     return detector;

@@ -34,47 +34,56 @@ InputSize input_size(const Model& model, const Options& options) {
 Preprocessing preprocessing_for(const Model& model, const Options& options) {
     Preprocessing preprocessing = model.preprocessing();
     if (options.letterbox) preprocessing.fit = Fit::letterbox;
+    if (preprocessing.fit != Fit::letterbox || options.width != 0 || options.height != 0 || model.has_fixed_size())
+        preprocessing.size_multiple = 0;
     return preprocessing;
 }
 
-Detector make_detector(const Model& model, const Options& options, std::vector<std::string> names) {
+Detector make_detector(Model model, const Options& options, std::vector<std::string> names) {
     model.require_known_head();
     std::vector<std::string> warnings(model.warnings().size());
     std::ranges::transform(model.warnings(), warnings.begin(), &Diagnostic::text);
     const PlanOptions checked = plan_options(options);
     const auto [size, note] = input_size(model, options);
     if (note) warnings.push_back(note->text());
-    Graph graph = model.lower(size);
-    graph.preprocessing = preprocessing_for(model, options);
-    auto plan = [&] {
-        const ForkDelay delay;  // a backend may be loading its library
-        return std::make_shared<const Plan>(std::move(graph), model.parameters(), checked);
-    }();
-    return Detector(std::make_shared<Engine>(std::move(plan), std::move(names), std::move(warnings)));
+    const Preprocessing preprocessing = preprocessing_for(model, options);
+    if (preprocessing.size_multiple > 0) model.close_files();
+    auto engine = std::make_shared<Engine>(std::make_unique<PlanCache>(model, size, preprocessing, checked),
+                                           std::move(names), std::move(warnings));
+    engine->give_back(engine->borrow(engine->plans->full_plan(), ThreadPool::max_threads));
+    return Detector(std::move(engine));
 }
 
-Detector make_detector(std::shared_ptr<const Plan> plan) { return Detector(std::make_shared<Engine>(std::move(plan))); }
+Detector make_detector(std::shared_ptr<const Plan> plan) {
+    return Detector(std::make_shared<Engine>(std::make_unique<PlanCache>(std::move(plan))));
+}
 
-Engine::Engine(std::shared_ptr<const Plan> compiled, std::vector<std::string> names,
+Engine::Engine(std::unique_ptr<PlanCache> cache, std::vector<std::string> names,
                std::vector<std::string> model_warnings)
-    : plan(std::move(compiled)), class_names(std::move(names)), warnings(std::move(model_warnings)) {
-    // What would fail in every call fails now.
-    require_image_channels(plan->input().channels);
-    idle_.push_back(std::make_unique<Session>(plan));
+    : plans(std::move(cache)), class_names(std::move(names)), warnings(std::move(model_warnings)) {
+    require_image_channels(plans->full_input().channels);
 }
 
-std::unique_ptr<Session> Engine::borrow(int max_threads) {
-    std::unique_ptr<Session> session;
-    {
-        const ForkDelay delay;
-        const std::scoped_lock lock(mutex_);
-        if (!idle_.empty()) {
-            session = std::move(idle_.back());
-            idle_.pop_back();
-        }
-    }
+std::unique_ptr<Session> Engine::borrow(const std::shared_ptr<const Plan>& plan, int max_threads) {
+    std::unique_ptr<Session> session = take_idle(*plan);
     if (!session) return std::make_unique<Session>(plan, max_threads);
+    session->switch_to(plan);
     session->limit_threads(max_threads);
+    return session;
+}
+
+std::unique_ptr<Session> Engine::take_idle(const Plan& plan) {
+    // A session on a device is slow to change its plan, so a few are kept for other sizes.
+    const size_t spared = plans->on_device() ? 4 : 0;
+    const ForkDelay delay;
+    const std::scoped_lock lock(mutex_);
+    // The last to be given back is the likeliest to be in this core's cache.
+    const auto ready =
+        std::find_if(idle_.rbegin(), idle_.rend(), [&](const auto& idle) { return &idle->plan() == &plan; });
+    if (ready == idle_.rend() && idle_.size() <= spared) return nullptr;
+    const auto taken = ready != idle_.rend() ? ready.base() - 1 : idle_.end() - 1 - static_cast<ptrdiff_t>(spared);
+    std::unique_ptr<Session> session = std::move(*taken);
+    idle_.erase(taken);
     return session;
 }
 

@@ -227,6 +227,17 @@ std::vector<std::string> Model::adopt_names(const std::optional<fs::path>& names
     return names;
 }
 
+void Model::close_files() {
+    if (!weights_path_.empty() && !int8_) parameters_ = std::make_shared<LoadedParameters>(specs_, *parameters_);
+}
+
+Model Model::with_int8(std::shared_ptr<const Int8Network> int8) const {
+    Model model = *this;
+    model.parameters_ = int8;
+    model.int8_ = std::move(int8);
+    return model;
+}
+
 void Model::save_weights(OutputFile& file) const {
     if (int8_) throw not_for_int8({weights_path_.string()});
     write_parameters(file, specs_, *parameters_, layer_count());

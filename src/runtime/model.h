@@ -106,6 +106,12 @@ public:
     /// one of them is then the name of another class. Call it before the parameters are used.
     std::vector<std::string> adopt_names(const std::optional<std::filesystem::path>& names_file = {});
 
+    /// Reads a .weights file into memory, for a model that is kept for long.
+    void close_files();
+
+    /// The same network as `int8` has it, which must have been made of this model.
+    Model with_int8(std::shared_ptr<const Int8Network> int8) const;
+
     /// Writes the parameters as a .weights file. The caller commits it.
     void save_weights(OutputFile& file) const;
 

@@ -59,15 +59,16 @@ std::vector<std::string> Network::class_names(const std::optional<fs::path>& fil
 
 Graph Network::lower(Rounding rounding) const {
     Graph graph = model_.lower(size(), rounding);
-    graph.preprocessing = preprocessing_for(model_, options_);
+    graph.preprocessing = preprocessing_;
     return graph;
 }
 
-Detector Network::detector(Graph graph, const Parameters& parameters, size_t batch) const {
+Detector Network::detector(const Model& form, size_t batch, std::vector<std::string> names) const {
     model_.require_known_head();
     PlanOptions engine = plan_options(options_);
     engine.batch = batch;
-    return make_detector(std::make_shared<const Plan>(std::move(graph), parameters, std::move(engine)));
+    return Detector(std::make_shared<Engine>(
+        std::make_unique<PlanCache>(form, size(), preprocessing_, std::move(engine)), std::move(names)));
 }
 
 Size noted(const InputSize& input, Listener& listener) {

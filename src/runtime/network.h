@@ -51,11 +51,16 @@ public:
     /// At `size()`, and with the letterbox that the options may ask for.
     Graph lower(Rounding rounding = Rounding::between_kernels) const;
 
-    /// Tuned for calls with `batch` images. Its classes have no names.
-    Detector detector(size_t batch) const { return detector(lower(), model_.parameters(), batch); }
+    /// The same at the input that an image of this size gets.
+    Graph lower_for(Size image) const { return lower_for_image(model_, image, size(), preprocessing_); }
 
-    /// The same for another form of the network, such as a quantized one.
-    Detector detector(Graph graph, const Parameters& parameters, size_t batch) const;
+    /// Tuned for calls with `batch` images.
+    Detector detector(size_t batch, std::vector<std::string> names = {}) const {
+        return detector(model_, batch, std::move(names));
+    }
+
+    /// The same for another form of the model, such as a quantized one.
+    Detector detector(const Model& form, size_t batch, std::vector<std::string> names = {}) const;
 
 private:
     std::optional<std::filesystem::path> names_file() const;
@@ -64,6 +69,7 @@ private:
     Options options_;
     std::optional<DataFile> data_;
     Model model_;
+    Preprocessing preprocessing_ = preprocessing_for(model_, options_);  // before the size is settled
     Inputs inputs_;
 };
 

@@ -68,9 +68,12 @@ struct Job {
     const Input* input = nullptr;
     std::optional<Image> decoded;
     std::optional<ImageView> pixels;
+    std::shared_ptr<const Plan> plan;  // for its size; null if it could not be read
     std::vector<Detection> found;
     Result result;
     std::optional<Diagnostic> failure;
+
+    const Graph& graph() const { return plan->graph(); }
 
     /// What goes wrong with the image is noted, and the later steps then leave it out.
     template <class Action>
@@ -86,15 +89,14 @@ struct Job {
 
 /// The three stages of a job. Only `infer` needs a session, and it takes a batch.
 struct Stages {
-    const Engine& engine;
+    Engine& engine;
     const Request& request;
-    const Graph& graph = engine.plan->graph();
 
     void load(Job& job) const {
         job.attempt([&] {
             if (const auto* file = std::get_if<std::filesystem::path>(job.input)) {
                 const Stopwatch reading;
-                job.pixels = job.decoded.emplace(load_image(*file, engine.plan->input().channels));
+                job.pixels = job.decoded.emplace(load_image(*file, engine.plans->full_input().channels));
                 job.result.timings.read_ms = reading.elapsed_ms();
             } else {
                 job.pixels = view_of(std::get<Pixels>(*job.input));
@@ -102,12 +104,40 @@ struct Stages {
             job.result.width = job.pixels->size().width;
             job.result.height = job.pixels->size().height;
         });
+        if (job.pixels) job.plan = engine.plans->plan_for(job.pixels->size());  // a failure here is not the image's
     }
 
-    void infer(Session& session, std::span<Job> batch) const {
+    /// Takes a pass for each size in the batch. `session` is borrowed, or exchanged, as they need.
+    void infer(std::unique_ptr<Session>& session, int threads, std::span<Job> batch) const {
+        for (auto first = batch.begin(); first != batch.end(); ++first) {
+            const auto is_alike = [&](const Job& other) { return other.plan == first->plan; };
+            if (!first->plan || std::any_of(batch.begin(), first, is_alike)) continue;
+            if (session && &session->plan() != first->plan.get()) engine.give_back(std::exchange(session, nullptr));
+            if (!session) session = engine.borrow(first->plan, threads);
+            run_pass(*session, batch);
+        }
+    }
+
+    void finish(Job& job) const {
+        job.attempt([&] {
+            if (!extras_of(job.graph()).any()) {
+                if (!job.graph().heads.empty()) select(job);
+                job.result.objects = objects_of(job.found, job.pixels->size());
+            }
+            if (!request.picture) return;
+            Image canvas = job.decoded ? std::move(*job.decoded) : job.pixels->copy(3);
+            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.result.objects, engine.class_names));
+        });
+        job.decoded.reset();  // the result may have long to wait for its turn
+    }
+
+private:
+    /// For the jobs that have the session's plan.
+    void run_pass(Session& session, std::span<Job> batch) const {
         std::vector<Job*> slots;
         Stopwatch stopwatch;
         for (Job& job : batch) {
+            if (job.plan.get() != &session.plan()) continue;
             job.attempt([&] {
                 session.set_image(*job.pixels, static_cast<int>(slots.size()));
                 job.result.timings.resize_ms = stopwatch.lap_ms();
@@ -125,21 +155,8 @@ struct Stages {
         for (Job* job : slots) job->result.timings.layers.assign(rows.begin(), rows.end());
     }
 
-    void finish(Job& job) const {
-        job.attempt([&] {
-            if (!extras_of(graph).any()) {
-                if (!graph.heads.empty()) select(job);
-                job.result.objects = objects_of(job.found, job.pixels->size());
-            }
-            if (!request.picture) return;
-            Image canvas = job.decoded ? std::move(*job.decoded) : job.pixels->copy(3);
-            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.result.objects, engine.class_names));
-        });
-        job.decoded.reset();  // the result may have long to wait for its turn
-    }
-
-private:
     void read_outputs(Session& session, int slot, Job& job) const {
+        const Graph& graph = job.graph();
         if (graph.heads.empty()) {
             job.found = best_classes(session.output(graph.outputs.front(), slot), request.top);
             return;
@@ -170,6 +187,7 @@ private:
     void select(Job& job, const OrientedBoxes& oriented = {}) const {
         Stopwatch stopwatch;
         const Size image = job.pixels->size();
+        const Graph& graph = job.graph();
         const Selection& selection = graph.selection;
         if (selection.best_class_only) keep_best_classes(job.found);
         const std::vector<int>& hidden = request.hidden_classes;
@@ -205,11 +223,11 @@ public:
           stages_{engine, request},
           images_(images),
           deliver_(std::move(deliver)),
-          batch_(engine.plan->summary().batch),
-          workers_(std::min<size_t>(engine.plan->options().threads, images.size())),
+          batch_(engine.plans->batch()),
+          workers_(std::min<size_t>(engine.plans->options().threads, images.size())),
           jobs_(batch_ > 1 ? 3 * batch_ : 4 * workers_),  // of whole batches, one for each stage
           progress_(jobs_.size() / batch_),
-          lanes_(engine.plan->summary().on_device ? 1 : workers_) {}
+          lanes_(engine.plans->on_device() ? 1 : workers_) {}
 
     void run() {
         ThreadPool thread_pool(static_cast<int>(workers_));
@@ -296,9 +314,8 @@ private:
         if (const std::scoped_lock lock(mutex_); ++progress(index).loaded < batch.size()) return;
         {
             const std::scoped_lock lock(lane.mutex);
-            const int threads = threads_for_each(engine_.plan->options().threads, images_.size());
-            if (!lane.session) lane.session = engine_.borrow(threads);
-            stages_.infer(*lane.session, batch);
+            const int threads = threads_for_each(engine_.plans->options().threads, images_.size());
+            stages_.infer(lane.session, threads, batch);
         }
         for (Job& each : batch) stages_.finish(each);
         update([&] { progress(index).is_finished = true; });
@@ -330,9 +347,9 @@ Result detect_one(Engine& engine, const Input& image, const Request& request) tr
     const Stages stages{engine, request};
     Job job{&image};
     stages.load(job);
-    std::unique_ptr<Session> session = engine.borrow(ThreadPool::max_threads);
-    stages.infer(*session, {&job, 1});
-    engine.give_back(std::move(session));
+    std::unique_ptr<Session> session;
+    stages.infer(session, ThreadPool::max_threads, {&job, 1});
+    if (session) engine.give_back(std::move(session));
     stages.finish(job);
     if (job.failure) throw Error(*job.failure);
     return std::move(job.result);

@@ -55,7 +55,7 @@ int threads_for_each(int threads, size_t images) {
     return threads / static_cast<int>(std::clamp<size_t>(images, 1, threads));
 }
 
-Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
+Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options, std::span<const Program* const> siblings)
     : graph_(std::move(graph)), options_(std::move(options)) {
     const Compiler compile = find_backend(options_.backend).compile;
     for (const int layer : options_.kept_layers) {
@@ -68,6 +68,7 @@ Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options)
     ThreadPool packers(options_.threads);
     program_ =
         compile(graph_, parameters, {threads_per_pass(), options_.max_isa, options_.gpu, options_.batch}, packers);
+    program_->share_weights(siblings);
 }
 
 }  // namespace dusknet

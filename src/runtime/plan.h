@@ -50,7 +50,8 @@ int threads_for_each(int threads, size_t images);
 class Plan {
 public:
     /// `graph` is what the model's layers lower to at the wanted size. The plan keeps nothing of `parameters`.
-    Plan(Graph graph, const Parameters& parameters, PlanOptions options);
+    /// It shares what weights it can with `siblings`, which are of the same backend.
+    Plan(Graph graph, const Parameters& parameters, PlanOptions options, std::span<const Program* const> siblings = {});
 
     /// As the layers emitted it, before any fusion.
     const Graph& graph() const { return graph_; }

@@ -18,6 +18,13 @@ void Session::limit_threads(int max_threads) {
     if (!thread_pool_ || thread_pool_->size() != threads) thread_pool_ = std::make_unique<ThreadPool>(threads);
 }
 
+void Session::switch_to(std::shared_ptr<const Plan> plan) {
+    if (plan == plan_) return;
+    runner_ = plan->program().make_runner_from(std::move(runner_));
+    plan_ = std::move(plan);
+    step_ms_.resize(plan_->summary().steps.size());
+}
+
 double Session::forward() {
     const ForkDelay delay;  // OpenBLAS takes locks
     const Stopwatch pass;

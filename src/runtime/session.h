@@ -17,6 +17,10 @@ public:
 
     void limit_threads(int max_threads);
 
+    /// Goes on with another plan of the same options, keeping its threads and what memory it can. If that throws, the
+    /// session is of no more use.
+    void switch_to(std::shared_ptr<const Plan> plan);
+
     const Plan& plan() const { return *plan_; }
 
     /// Idle between passes, so the work around a pass, such as resizing, may use it.

@@ -133,6 +133,14 @@ const std::vector<float>& StoredParameters::untransposed(ParameterId id) const {
     return untransposed_[id] = std::move(whole);
 }
 
+LoadedParameters::LoadedParameters(std::span<const ParameterSpec> specs, const Parameters& source) {
+    for (ParameterId id = 0; id < std::ssize(specs); ++id) arrays_.push_back(source.values(id, specs[id].count()));
+}
+
+void LoadedParameters::read(ParameterId id, int64_t first, std::span<float> values) const {
+    std::copy_n(arrays_.at(id).begin() + first, values.size(), values.begin());
+}
+
 void write_parameters(OutputFile& file, std::span<const ParameterSpec> specs, const Parameters& parameters, int layers,
                       int64_t seen) {
     write_weights_header(file, seen);

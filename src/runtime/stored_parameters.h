@@ -46,6 +46,17 @@ private:
     mutable std::vector<std::vector<float>> untransposed_;  // by id; filled on first use
 };
 
+/// A copy of all arrays in memory.
+class LoadedParameters : public Parameters {
+public:
+    LoadedParameters(std::span<const ParameterSpec> specs, const Parameters& source);
+
+    void read(ParameterId id, int64_t first, std::span<float> values) const override;
+
+private:
+    std::vector<std::vector<float>> arrays_;
+};
+
 /// Writes the arrays of the layers before `layers` as a .weights file.
 void write_parameters(OutputFile& file, std::span<const ParameterSpec> specs, const Parameters& parameters, int layers,
                       int64_t seen = 0);

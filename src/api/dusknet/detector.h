@@ -139,7 +139,7 @@ public:
                      const std::function<void(std::size_t index, Result result)>& on_result,
                      const std::function<void(std::size_t index, const Error& error)>& on_error = {}) const;
 
-    /// The size to which images are scaled.
+    /// The size to which images are fitted. With the cfg's `size_multiple`, an image's input may be smaller.
     int input_width() const;
     int input_height() const;
 

@@ -137,13 +137,12 @@ Int8File calibrate(const Network& network, const std::vector<std::string>& files
 }
 
 /// Nothing if no image that can be read has a label.
-std::optional<QuantizedAccuracy> compare_accuracy(const Network& network, const Int8Network& int8,
-                                                  const GroundTruth& truth, Listener& listener) {
+std::optional<QuantizedAccuracy> compare_accuracy(const Network& network, const Model& int8, const GroundTruth& truth,
+                                                  Listener& listener) {
     const size_t images = truth.images().size();
     const PrecisionReport before = measure_map(network.detector(images), truth, {}, listener);
     if (before.tally.labels == 0) return std::nullopt;
-    const PrecisionReport after =
-        measure_map(network.detector(int8.quantized(network.lower()), int8, images), truth, {}, listener);
+    const PrecisionReport after = measure_map(network.detector(int8, images), truth, {}, listener);
     return QuantizedAccuracy{static_cast<int>(images), before.map, after.map};
 }
 
@@ -173,7 +172,8 @@ QuantizeResult api::quantize(const QuantizeOptions& options, Listener& listener)
     file->commit();
 
     if (!truth) return result;
-    result.accuracy = compare_accuracy(network, Int8Network(std::move(contents)), *truth, listener);
+    const Model int8 = network.model().with_int8(std::make_shared<const Int8Network>(std::move(contents)));
+    result.accuracy = compare_accuracy(network, int8, *truth, listener);
     if (result.calibrated_on_valid) {
         listener.note(
             "there are no training images apart from the valid ones, so the mAP in int8 is not independent of the "
