@@ -10,8 +10,9 @@ namespace dusknet::testing {
 /// Every number of every object.
 inline std::vector<float> numbers_of(const api::Result& result) {
     std::vector<float> numbers;
-    for (const auto& [left, top, right, bottom, score, id, box, box_id, raw_score] : result.objects) {
-        numbers.insert(numbers.end(), {left, top, right, bottom, score, static_cast<float>(id)});
+    for (const api::Object& each : result.objects) {
+        numbers.insert(numbers.end(),
+                       {each.left, each.top, each.right, each.bottom, each.score, static_cast<float>(each.class_id)});
     }
     return numbers;
 }
