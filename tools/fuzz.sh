@@ -11,8 +11,9 @@ shift
 
 cmake -B build/fuzz -G Ninja --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_BUILD_TYPE=None -DDUSKNET_FUZZ=ON
 cmake --build build/fuzz --target fuzzer
-# The sections and keys, which would take long to guess.
-grep -ohE '"[A-Za-z0-9_]+"' src/layers/* src/heads/* src/train/settings.cpp src/dataset/import/* | sort -u >build/fuzz/words
+# The sections, keys and operators, which would take long to guess.
+grep -rohE '"[A-Za-z0-9_]+"' src/layers src/heads src/train/settings.cpp src/dataset/import src/import |
+    sort -u >build/fuzz/words
 
 # The parsers read files, and a disk would set the pace.
 scratch=$(mktemp -d -p /dev/shm)
@@ -22,7 +23,8 @@ for format; do
     work=build/fuzz/runs/$format
     mkdir -p "$work/corpus" "$scratch/$format"
     [ "$format" != cfg ] || cp cfg/*.cfg cfg/families/*.cfg "$work/corpus"
-    FUZZ_TARGET=$format FUZZ_FOLDER=$scratch/$format build/fuzz/fuzzer -max_total_time="$seconds" -max_len=4096 \
+    [ "$format" = onnx ] && length=16384 || length=4096
+    FUZZ_TARGET=$format FUZZ_FOLDER=$scratch/$format build/fuzz/fuzzer -max_total_time="$seconds" -max_len=$length \
         -timeout=60 -dict=build/fuzz/words -artifact_prefix="$work/" -print_final_stats=1 \
         "$work/corpus" "tests/samples/$format"
 done

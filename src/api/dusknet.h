@@ -17,5 +17,6 @@
 #include "dusknet/project.h"
 #include "dusknet/pull.h"
 #include "dusknet/quantize.h"
+#include "dusknet/raw.h"
 #include "dusknet/sweep.h"
 #include "dusknet/train.h"

@@ -69,7 +69,7 @@ std::vector<std::string> with_models_spelled_out(std::span<const std::string> op
         const bool weights_follow =
             i + 1 < operands.size() && (is_weights(operands[i + 1]) || named_model(operands[i + 1]));
         if (!cfg_given) files.push_back(model->cfg);
-        if (cfg_given || !weights_follow) files.push_back(model->weights);
+        if (cfg_given || (!weights_follow && !model->weights.empty())) files.push_back(weights_of(*model));
     }
     return files;
 }

@@ -1,6 +1,6 @@
 #include "api/dusknet/export.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <memory>
@@ -58,6 +58,28 @@ Tensor read_input_tensor(const fs::path& file, Shape wanted) {
                                                   : "save it as (channels, height, width)");
 }
 
+/// With the size and the fit of the export, so that it reads back as it was made.
+std::string cfg_text_of(const Network& network) {
+    const Model& model = network.model();
+    std::vector<std::string> lines = model.cfg().lines;
+    while (lines.back().empty()) lines.pop_back();
+    const Section net = parse_cfg(lines, {}).net;
+    const auto set = [&](std::string_view key, const auto& value) {
+        std::string& line = lines[net.location_of(key).line - 1];
+        line = fmt::format("{}{}={}", net.find(key) != nullptr ? "" : line + "\n", key, value);
+    };
+    if (network.size().width != model.size().width) set("width", network.size().width);
+    if (network.size().height != model.size().height) set("height", network.size().height);
+    if (network.options().letterbox && model.preprocessing().fit != Fit::letterbox) set("fit", "letterbox");
+    return fmt::format("{}\n", fmt::join(lines, "\n"));
+}
+
+importer::Origin origin_of(const Network& network) {
+    const Model& model = network.model();
+    return {cfg_text_of(network), model.int8() != nullptr ? &model.int8()->file() : nullptr,
+            model.imported() != nullptr ? model.imported()->licence : ""};
+}
+
 }  // namespace
 
 ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) try {
@@ -66,7 +88,8 @@ ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) 
     const OnnxOptions onnx{.raw = options.raw,
                            .unsigned_activations = options.unsigned_activations,
                            .signed_weights = options.signed_weights,
-                           .class_names = network.class_names()};
+                           .class_names = network.class_names(),
+                           .origin = origin_of(network)};
     const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::onnx_export());
     const Rounding rounding = options.round_every_op ? Rounding::after_every_op : Rounding::between_kernels;
     const std::string bytes = onnx_bytes(network.lower(rounding), network.model().parameters(), onnx);

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "core/error.h"
+
 namespace dusknet {
 namespace {
 
@@ -48,6 +50,12 @@ std::optional<CachedModel> if_complete(std::string_view name, const CachedModel&
 
 }  // namespace
 
+fs::path weights_of(const CachedModel& model) {
+    if (!model.weights.empty()) return model.weights;
+    throw Error({model.cfg.string()}, "is one ONNX file, so it has no weights for another cfg",
+                "give it alone, or make a cfg and weights of it with `detector import`");
+}
+
 std::optional<fs::path> model_cache_folder() {
     if (const auto cache = folder_from("XDG_CACHE_HOME")) return *cache / "dusknet/models";
     if (const auto home = folder_from("HOME")) return *home / ".cache/dusknet/models";
@@ -86,7 +94,7 @@ ModelSource resolve_model_names(const ModelSource& source) {
         return path.empty() || fs::is_regular_file(path, failure) ? std::nullopt : find_named_model(path.native());
     };
     ModelSource files = source;
-    if (const auto model = named(source.weights)) files.weights = model->weights;
+    if (const auto model = named(source.weights)) files.weights = weights_of(*model);
     if (const auto model = named(source.model))
         files = {model->cfg, files.weights.empty() ? model->weights : files.weights};
     return files;

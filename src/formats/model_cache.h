@@ -15,6 +15,9 @@ struct CachedModel {
     std::filesystem::path names;
 };
 
+/// To go with another cfg. Throws for a model that is one file.
+std::filesystem::path weights_of(const CachedModel& model);
+
 /// dusknet/models in $XDG_CACHE_HOME, or else in ~/.cache. Nothing if the environment names neither.
 std::optional<std::filesystem::path> model_cache_folder();
 

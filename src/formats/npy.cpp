@@ -1,6 +1,6 @@
 #include "formats/npy.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <climits>
@@ -26,50 +26,79 @@ std::string read_header(InputFile& file) {
     return file.read(static_cast<uint8_t>(preamble[8]) + size_t{256} * static_cast<uint8_t>(preamble[9]));
 }
 
-Shape parse_shape(std::string_view header, const Location& where) {
+std::vector<int64_t> parse_shape(std::string_view header, const Location& where) {
     std::string_view tuple = header.substr(header.find('(') + 1);
     tuple = tuple.substr(0, tuple.find(')'));
-    std::vector<int> sides;
-    for (const std::string_view side : split(tuple, ',')) {
-        sides.push_back(static_cast<int>(std::clamp<int64_t>(parse_integer(side).value_or(0), 0, INT_MAX)));
+    std::vector<std::string_view> words = split(tuple, ',');
+    if (words.back().empty()) words.pop_back();
+    std::vector<int64_t> sides(words.size());
+    for (size_t axis = 0; axis < sides.size(); ++axis) {
+        sides[axis] = parse_integer(words[axis]).value_or(0);
+        if (sides[axis] < 1 || sides[axis] > INT_MAX)
+            throw Error(where, fmt::format("has the shape ({})", tuple), "save an array that has values");
     }
-    if (sides.size() == 4 && sides.front() == 1) sides.erase(sides.begin());
-    if (sides.size() == 2) sides.insert(sides.begin(), 1);
-    if (sides.size() != 3 || std::ranges::count(sides, 0) > 0) {
-        throw Error(where, fmt::format("has the shape ({})", tuple), "save one image, as (channels, height, width)");
-    }
-    return {sides[0], sides[1], sides[2]};
+    return sides;
+}
+
+void write_header(OutputFile& file, std::string_view type, std::span<const int64_t> shape) {
+    constexpr size_t alignment = 64;
+    std::string header = fmt::format("{{'descr': '{}', 'fortran_order': False, 'shape': ({}{}), }}", type,
+                                     fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
+    header.resize(round_up(preamble_bytes + header.size() + 1, alignment) - preamble_bytes, ' ');
+    header.back() = '\n';
+    file.write(std::string(magic) + '\1' + '\0' + static_cast<char>(header.size()) + '\0' + header);
 }
 
 }  // namespace
 
-Tensor read_npy(const std::filesystem::path& file) {
+NpyArray read_npy_array(const std::filesystem::path& file) {
     InputFile input(file, "a .npy file");
     const std::string header = read_header(input);
     if (header.find("'<f4'") == std::string::npos) throw Error(input.where(), "does not hold float32", how_to_save);
     if (header.find("True") != std::string::npos) throw Error(input.where(), "is in Fortran order", how_to_save);
-    const Shape shape = parse_shape(header, input.where());
+    NpyArray array{parse_shape(header, input.where())};
 
     const auto start = static_cast<int64_t>(preamble_bytes + header.size());
-    const double needed = static_cast<double>(shape.pixels()) * shape.channels * sizeof(float);
+    double needed = sizeof(float);
+    for (const int64_t side : array.shape) needed *= static_cast<double>(side);
     if (needed != static_cast<double>(input.size() - start)) {
         throw Error(input.where(),
                     fmt::format("has {} bytes of values, but its shape needs {:.0f}", input.size() - start, needed),
                     "save it again");
     }
-    Tensor tensor(shape);
-    input.read_at(start, std::as_writable_bytes(std::span(tensor.values)));
+    array.values.resize((input.size() - start) / sizeof(float));
+    input.read_at(start, std::as_writable_bytes(std::span(array.values)));
+    return array;
+}
+
+Tensor read_npy(const std::filesystem::path& file) {
+    NpyArray array = read_npy_array(file);
+    std::vector<int> sides(array.shape.begin(), array.shape.end());
+    if (sides.size() == 4 && sides.front() == 1) sides.erase(sides.begin());
+    if (sides.size() == 2) sides.insert(sides.begin(), 1);
+    if (sides.size() != 3) {
+        throw Error({file.string()}, fmt::format("has the shape ({})", fmt::join(array.shape, ", ")),
+                    "save one image, as (channels, height, width)");
+    }
+    Tensor tensor;
+    tensor.shape = {sides[0], sides[1], sides[2]};
+    tensor.values = std::move(array.values);
     return tensor;
 }
 
 void write_npy(OutputFile& file, const Tensor& tensor) {
-    constexpr size_t alignment = 64;
-    std::string header = fmt::format("{{'descr': '<f4', 'fortran_order': False, 'shape': ({}, {}, {}), }}",
-                                     tensor.shape.channels, tensor.shape.height, tensor.shape.width);
-    header.resize(round_up(preamble_bytes + header.size() + 1, alignment) - preamble_bytes, ' ');
-    header.back() = '\n';
-    file.write(std::string(magic) + '\1' + '\0' + static_cast<char>(header.size()) + '\0' + header);
-    file.write_values<float>(tensor.values);
+    write_npy(file, std::vector<int64_t>{tensor.shape.channels, tensor.shape.height, tensor.shape.width},
+              tensor.values);
+}
+
+void write_npy(OutputFile& file, std::span<const int64_t> shape, std::span<const float> values) {
+    write_header(file, "<f4", shape);
+    file.write_values(values);
+}
+
+void write_npy(OutputFile& file, std::span<const int64_t> shape, std::span<const int64_t> values) {
+    write_header(file, "<i8", shape);
+    file.write_values(values);
 }
 
 }  // namespace dusknet

@@ -14,6 +14,7 @@
 #include "import/heads/families.h"
 #include "import/metadata.h"
 #include "import/onnx/foreign.h"
+#include "import/own_export.h"
 #include "import/refusals.h"
 #include "layers/limits.h"
 
@@ -149,12 +150,29 @@ Imported import_unlocated(const OnnxFile& file, const std::filesystem::path& pat
     return imported;
 }
 
+Imported import_own(OwnModel own, const OnnxFile& file, const Location& where) {
+    Imported imported{.cfg = std::move(own.cfg),
+                      .class_names = std::move(own.class_names),
+                      .family = "Dusknet",
+                      .licence = stated_licence(file),
+                      .int8 = std::move(own.int8)};
+    for (const Array& array : own.arrays) imported.array_sizes.push_back(array.count());
+    imported.parameters = std::make_shared<ArrayParameters>(std::move(own.arrays), where);
+    return imported;
+}
+
 }  // namespace
 
 bool is_model_file(const std::filesystem::path& path) { return has_extension(path, ".onnx") || is_foreign_model(path); }
 
 Imported import_onnx(const OnnxFile& file, const std::filesystem::path& path, const ImportSettings& settings) try {
-    return import_unlocated(file, path, settings);
+    const Location where{path.string()};
+    std::vector<Diagnostic> warnings;
+    if (std::optional<OwnModel> own = settings.raw ? std::nullopt : read_own_export(file, where, warnings))
+        return import_own(std::move(*own), file, where);
+    Imported imported = import_unlocated(file, path, settings);
+    imported.warnings = std::move(warnings);
+    return imported;
 } catch (const Error& error) {
     throw Error({path.string()}, error.diagnostic().problem, error.diagnostic().remedy);
 }

@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "graph/parameters.h"
 #include "import/tail.h"
+#include "int8/file.h"
 
 namespace dusknet::importer {
 
@@ -27,7 +28,9 @@ struct Imported {
     std::vector<std::string> assumptions;  // each continues a sentence that starts with the file
     std::string assumed_names;             // likewise, for a user who gives none
     std::string licence;
-    std::optional<Tail> tail;  // without a family
+    std::optional<Tail> tail;      // without a family
+    std::optional<Int8File> int8;  // in place of the parameters, for our own export of an int8 model
+    std::vector<Diagnostic> warnings;
 };
 
 /// Whether a file of this name stands for a whole model: an ONNX file, or one that is to be made into one.

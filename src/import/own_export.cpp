@@ -277,7 +277,9 @@ std::map<std::string, std::string> own_export_metadata(const Origin& origin, con
     } else {
         writer.add_floats(graph);
     }
-    return writer.finish(origin.cfg);
+    std::map<std::string, std::string> metadata = writer.finish(origin.cfg);
+    if (!origin.licence.empty()) metadata["license"] = origin.licence;
+    return metadata;
 }
 
 }  // namespace dusknet::importer

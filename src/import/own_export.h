@@ -30,6 +30,7 @@ std::optional<OwnModel> read_own_export(const OnnxFile& file, const Location& wh
 struct Origin {
     std::string cfg;
     const Int8File* int8 = nullptr;
+    std::string licence;
 };
 
 struct WrittenGraph {

@@ -15,6 +15,7 @@
 #include "runtime/detector.h"
 #include "runtime/footprint.h"
 #include "runtime/network.h"
+#include "runtime/raw.h"
 
 namespace dusknet {
 namespace {
@@ -36,11 +37,26 @@ void check_profile_options(const ProfileOptions& options) {
     require_within("the budget", static_cast<double>(options.budget.value_or(1)), 1, 1e15);
 }
 
+/// The nodes after the layers hold the size, so each size is an import of its own.
+LoweredModel lower_raw(const ModelSource& source, std::optional<Size> size, const Options& options) {
+    const auto open = [&] {
+        return std::make_shared<const Model>(raw_file(source), importer::ImportSettings{.raw = true, .size = size});
+    };
+    if (!size && (options.width != 0 || options.height != 0)) size = wanted_size(*open(), options);
+    const std::shared_ptr<const Model> model = open();
+    return {model, model->lower(model->size())};
+}
+
 std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& listener) {
     std::vector<Size> asked;
     for (const auto [width, height] : options.sizes) asked.push_back({width, height});
     std::vector<LoweredModel> networks;
     for (const ModelSource& source : options.models) {
+        if (options.raw) {
+            if (asked.empty()) networks.push_back(lower_raw(source, {}, options.options));
+            for (const Size size : asked) networks.push_back(lower_raw(source, size, options.options));
+            continue;
+        }
         const auto [cfg, weights] = resolve_model_names(source);
         const auto model =
             weights.empty() ? std::make_shared<const Model>(cfg) : std::make_shared<const Model>(cfg, weights);
@@ -67,6 +83,7 @@ NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions
     if (options.unfused) engine.kept_layers = all_layers(lowered.graph);
     Session session(std::make_shared<const Plan>(lowered.graph, model.parameters(), std::move(engine)));
     NetworkProfile network = time_passes(session, options, listener);
+    if (options.raw) network.tail_ms = time_tail(model, session);
     network.cfg = model.cfg_path();
     network.has_fixed_size = model.has_fixed_size();
     network.kept_own_size = lowered.kept_own_size;

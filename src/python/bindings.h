@@ -30,10 +30,16 @@ void bind_lab(nb::module_& module);
 void bind_map(nb::module_& module);
 void bind_convert(nb::module_& module);
 void bind_project(nb::module_& module);
+void bind_raw(nb::module_& module);
 void bind_train(nb::module_& module);
 
 /// Bytes that are not UTF-8, as in some file names, become escapes.
 nb::str text_of(std::string_view bytes);
+
+/// Python would take an empty path for the working folder.
+inline std::optional<std::filesystem::path> unless_empty(const std::filesystem::path& path) {
+    return path.empty() ? std::nullopt : std::optional(path);
+}
 
 /// Width and height, or nothing for those of the cfg.
 using OptionalSize = std::optional<std::pair<int, int>>;

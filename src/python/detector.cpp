@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "api/dusknet.h"
+#include "python/arrays.h"
 #include "python/bindings.h"
 
 namespace dusknet::python {
@@ -32,15 +33,6 @@ Input input_of(const Source& source) {
     const ptrdiff_t stride = array.shape(0) > 1 ? array.stride(0) : 0;  // that of a lone row may be anything
     return Pixels{array.data(), length(array.shape(1)), length(array.shape(0)), format_of(array.shape(2), blue_first),
                   stride};
-}
-
-/// A NumPy array that owns `values`.
-template <class T>
-nb::object array_of(std::vector<T> values, std::initializer_list<size_t> shape) {
-    auto held = std::make_unique<std::vector<T>>(std::move(values));
-    T* const data = held->data();
-    const nb::capsule owner(held.release(), [](void* vector) noexcept { delete static_cast<std::vector<T>*>(vector); });
-    return nb::ndarray<nb::numpy, T>(data, shape, owner).cast();
 }
 
 nb::tuple tuple_of(const Timings& timings) {

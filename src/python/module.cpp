@@ -32,7 +32,7 @@ void bind_error(nb::module_& module) {
 
 auto files_of_model(const std::filesystem::path& name) {
     const std::optional<CachedModel> model = find_named_model(name.native());
-    return model ? std::optional(std::pair(model->cfg, model->weights)) : std::nullopt;
+    return model ? std::optional(std::pair(model->cfg, unless_empty(model->weights))) : std::nullopt;
 }
 
 nb::bytes grey_to_8_bits(const nb::ndarray<const uint16_t, nb::ndim<2>, nb::c_contig>& grey, int stated_white) {
@@ -83,5 +83,6 @@ NB_MODULE(_engine, module) {
     bind_map(module);
     bind_convert(module);
     bind_project(module);
+    bind_raw(module);
     bind_train(module);
 }

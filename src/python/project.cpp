@@ -37,8 +37,8 @@ nb::dict run_pull(const std::string& name, const std::optional<std::string>& mir
     const PullResult result = listener.run([&] { return pull({name, mirror}, listener); });
     nb::dict fields;
     fields["cfg"] = result.cfg;
-    fields["weights"] = result.weights;
-    fields["names"] = result.names;
+    fields["weights"] = unless_empty(result.weights);
+    fields["names"] = unless_empty(result.names);
     fields["downloads"] = result.downloads;
     return fields;
 }

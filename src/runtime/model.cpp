@@ -80,13 +80,18 @@ Cfg cfg_of(const importer::Imported& imported, const fs::path& file) {
 
 }  // namespace
 
-Model::Model(const fs::path& cfg, const importer::ImportSettings& settings) : Model(cfg, std::nullopt, settings) {}
+Model::Model(const fs::path& cfg, const importer::ImportSettings& settings)
+    : Model(cfg, std::nullopt, import_if_onnx(cfg, settings)) {}
+
+Model::Model(const importer::OnnxFile& file, const fs::path& path, const importer::ImportSettings& settings)
+    : Model(path, std::nullopt, std::make_shared<importer::Imported>(importer::import_onnx(file, path, settings))) {}
 
 Model::Model(const fs::path& cfg, const fs::path& weights)
-    : Model(unless_swapped(cfg, weights), std::optional(weights), {}) {}
+    : Model(unless_swapped(cfg, weights), std::optional(weights), import_if_onnx(cfg, {})) {}
 
-Model::Model(const fs::path& cfg, const std::optional<fs::path>& weights, const importer::ImportSettings& settings)
-    : imported_(import_if_onnx(cfg, settings)), cfg_(imported_ ? cfg_of(*imported_, cfg) : read_cfg(cfg)) {
+Model::Model(const fs::path& cfg, const std::optional<fs::path>& weights,
+             std::shared_ptr<const importer::Imported> imported)
+    : imported_(std::move(imported)), cfg_(imported_ ? cfg_of(*imported_, cfg) : read_cfg(cfg)) {
     Lowering lowering = lower_layers(cfg_);
     input_ = lowering.graph.shape(Graph::input);
     lowering = lower_at_any_size(cfg_, std::move(lowering));
@@ -103,10 +108,23 @@ Model::Model(const fs::path& cfg, const std::optional<fs::path>& weights, const 
     specs_ = graph.parameters;
     parameter_count_ = graph.parameter_count();
     if (weights) load_weights(*weights, graph);
-    if (!weights) parameters_ = imported_ ? imported_->parameters : std::make_shared<RandomParameters>(specs_);
-    if (!imported_) return;
-    if (!std::ranges::equal(specs_, imported_->array_sizes, {}, &ParameterSpec::count))
-        throw Error({cfg.string()}, "has weights that do not fit its layers", "check it with onnx.checker");
+    if (!weights && !imported_) parameters_ = std::make_shared<RandomParameters>(specs_);
+    if (imported_) adopt_imported(!weights);
+}
+
+void Model::adopt_imported(bool with_parameters) {
+    warnings_.insert(warnings_.end(), imported_->warnings.begin(), imported_->warnings.end());
+    const bool names_fit = imported_->class_names.empty() || std::ssize(imported_->class_names) == classes_;
+    if (!names_fit ||
+        (!imported_->int8 && !std::ranges::equal(specs_, imported_->array_sizes, {}, &ParameterSpec::count)))
+        throw Error({cfg_path().string()}, "has weights or class names that do not fit its layers",
+                    "export the model again");
+    if (with_parameters && imported_->int8) {
+        weights_path_ = cfg_path();
+        load_int8(*imported_->int8);
+    } else if (with_parameters) {
+        parameters_ = imported_->parameters;
+    }
     if (trained_names_.empty() && imported_->assumed_names.empty()) trained_names_ = imported_->class_names;
 }
 
@@ -114,7 +132,7 @@ void Model::load_weights(const fs::path& weights, const Graph& graph) {
     weights_path_ = find_weights(cfg_path(), weights);
     try {
         if (is_int8_file(weights_path_)) {
-            load_int8();
+            load_int8(read_int8_file(weights_path_));
         } else {
             parameters_ = std::make_shared<StoredParameters>(weights_path_, graph, cfg_path());
         }
@@ -125,8 +143,8 @@ void Model::load_weights(const fs::path& weights, const Graph& graph) {
     trained_names_ = has_names ? int8_->file().class_names : names_of_weights(weights_path_, classes_);
 }
 
-void Model::load_int8() {
-    int8_ = std::make_shared<const Int8Network>(read_int8_file(weights_path_), Location{weights_path_.string()});
+void Model::load_int8(Int8File file) {
+    int8_ = std::make_shared<const Int8Network>(std::move(file), Location{weights_path_.string()});
     parameters_ = int8_;
     std::optional<Graph> graph;
     try {

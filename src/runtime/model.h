@@ -29,6 +29,9 @@ public:
     /// file, which has parameters of its own.
     explicit Model(const std::filesystem::path& cfg, const importer::ImportSettings& settings = {});
 
+    /// The same for an ONNX file that has been read already.
+    Model(const importer::OnnxFile& file, const std::filesystem::path& path, const importer::ImportSettings& settings);
+
     /// `weights` goes through `find_weights`. A .weights file's length is checked here; its values are read, and
     /// checked, as a plan asks for them. An int8 file is read and checked at once.
     Model(const std::filesystem::path& cfg, const std::filesystem::path& weights);
@@ -121,10 +124,11 @@ public:
 
 private:
     Model(const std::filesystem::path& cfg, const std::optional<std::filesystem::path>& weights,
-          const importer::ImportSettings& settings);
+          std::shared_ptr<const importer::Imported> imported);
 
     void load_weights(const std::filesystem::path& weights, const Graph& graph);
-    void load_int8();
+    void load_int8(Int8File file);
+    void adopt_imported(bool with_parameters);
     Graph graph_of_parameters() const;
     std::optional<std::filesystem::path> names_file_nearby() const;
 

@@ -72,3 +72,16 @@ def test_profile_takes_a_name_and_a_file_of_that_name_wins(run, work, cache):
     assert str(cache) in run(command).stdout
     shutil.copyfile(work / "colour.cfg", work / NAME)
     assert str(cache) not in run(command).stdout
+
+
+def test_a_model_may_be_one_onnx_file(run, refused, work, cache):
+    (work / "mirror").mkdir()
+    run("export net.cfg net.weights -out mirror/yolox_nano.onnx")
+    assert "yolox_nano.onnx: is not the published file" in refused(
+        "pull yolox-nano -mirror", (work / "mirror").as_uri()
+    )
+    shutil.copyfile(work / "mirror/yolox_nano.onnx", cache / "yolox-nano.onnx")
+    assert [line.split()[0] for line in run("pull").stdout.splitlines() if " yes " in line] == ["yolox-nano"]
+    assert "red: 88%" in run("test yolox-nano two.png").stdout
+    run("profile yolox-nano -raw -runs 1")
+    assert "no weights for another cfg" in refused("test net.cfg yolox-nano two.png")

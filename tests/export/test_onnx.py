@@ -211,6 +211,7 @@ def test_the_file_says_how_to_use_it(generated, tmp_path):
     }
     metadata = session.get_modelmeta().custom_metadata_map
     assert json.loads(metadata.pop("class_names")) == names
+    del metadata["dusknet"], metadata["dusknet_data"]
     assert metadata == {"pixels": "RGB / 255", "resize": "letterbox", "nms": "diou beta=0.5"}
 
 

@@ -4,6 +4,7 @@
 #include "formats/npy.h"
 #include "fuzz/targets.h"
 #include "graph/fuse.h"
+#include "import/run_tail.h"
 #include "int8/network.h"
 #include "layers/lowering.h"
 #include "runtime/model.h"
@@ -61,6 +62,26 @@ void try_int8(const fs::path& file) {
     }
 }
 
+/// On made-up values in place of the layers' results, if those are few.
+void try_tail(const importer::Tail& tail) {
+    std::vector<importer::Array> feeds;
+    for (const importer::Tail::Feed& feed : tail.feeds) {
+        if (importer::product(feed.shape) > 1 << 16) return;
+        std::vector<float> values(importer::checked_count(feed.shape));
+        for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * 7 % 11) / 4 - 1;
+        feeds.emplace_back(feed.shape, std::move(values));
+    }
+    run_tail(tail, std::move(feeds));
+}
+
+void try_onnx(const fs::path& file) {
+    const Model model(file);
+    const Graph graph = model.lower(model.size());
+    fuse(graph);
+    read_every_array(graph, model.parameters());
+    if (model.imported()->tail) try_tail(*model.imported()->tail);
+}
+
 void try_state(const fs::path& file) {
     const RunState run = read_state(file).run;
     history_csv(run.history);
@@ -92,6 +113,7 @@ std::vector<FuzzTarget> model_targets() {
     return {{"cfg", "net.cfg", try_cfg},
             {"weights", "net.weights", try_weights},
             {"int8", "net.int8", try_int8, seal_int8},
+            {"onnx", "net.onnx", try_onnx},
             {"state", "net.state", try_state, end_with_checksum},
             {"npy", "input.npy", [](const fs::path& file) { read_npy(file); }}};
 }

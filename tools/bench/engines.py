@@ -102,7 +102,8 @@ class Dusknet:
         return dict(json.loads(run(self.command("profile", *flags), self.workspace.folder))[0])
 
     def median_ms(self, warmup: int, runs: int) -> float:
-        return float(self.profile(warmup, runs)["forward_ms"])
+        report = self.profile(warmup, runs)
+        return float(report["forward_ms"]) + float(report.get("tail_ms", 0))
 
 
 class Worker:

@@ -60,5 +60,9 @@ struct DumpResult {
 /// Writes the outputs of layers as NumPy files of float32, in (channels, height, width) order.
 DUSKNET_API DumpResult dump_layers(const DumpOptions& options, Listener& listener = no_listener());
 
+/// Runs an ONNX file as it is on a .npy file, which may hold a batch, and writes the file's own outputs as output0.npy
+/// and so on: in float32, or int64 for integers and booleans. Returns those files.
+DUSKNET_API std::vector<std::filesystem::path> dump_outputs(const DumpOptions& options);
+
 }  // namespace api
 }  // namespace dusknet

@@ -29,6 +29,7 @@ struct ProfileOptions {
     std::optional<int> warmup = {};  // by default as many as fit in a fifth of that
     std::optional<double> fps = {};  // starts the passes at this rate, as a camera would, rather than back to back
     bool unfused = false;            // gives each layer its own kernel and row
+    bool raw = false;                // takes ONNX files as they are, with no head, and each size as it is
 
     bool measures_limits = true;              // some tens of milliseconds for each network; a report needs them
     std::optional<std::int64_t> budget = {};  // in bytes; fills `Footprint::over_budget`
@@ -84,6 +85,8 @@ struct NetworkProfile {
     int runs = 0;
     double forward_ms = 0;  // the median
     double p95_ms = 0;
+    std::optional<double>
+        tail_ms;                   // of a raw ONNX file: its nodes after the last layers, which `forward_ms` leaves out
     std::optional<double> joules;  // for each image, where a GPU tells
 
     /// Other programs disturbed every attempt. Each layer then has its own shortest time, and `forward_ms` is their

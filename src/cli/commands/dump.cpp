@@ -10,6 +10,7 @@ namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The folder to write to"};
 constexpr Flag layers_flag{"layers", "LIST", "Layer indices, as 3,7, or all (default: the heads, else the last layer)"};
+constexpr Flag raw_flag{"raw", "", "Run an ONNX file as it is, and write its own outputs"};
 
 bool run(const Arguments& arguments) {
     const ModelFiles files = model_files(arguments);
@@ -20,6 +21,10 @@ bool run(const Arguments& arguments) {
     if (!options.all_layers) options.layers = arguments.integers(layers_flag, {0, INT_MAX});
     options.out = arguments.required(out_flag);
 
+    if (arguments.has(raw_flag)) {
+        announce(counted(dump_outputs(options).size(), "output"), options.out);
+        return true;
+    }
     ConsoleListener listener;
     announce(counted(dump_layers(options, listener).layers.size(), "layer"), options.out);
     return true;
@@ -34,9 +39,10 @@ Command describe() {
             .details =
                 "Each layer goes to DIR/<index>.npy, as float32 in (channels, height, width) order; a head gives its\n"
                 "raw input, and [anchor_free] a file DIR/<index>_<scale>.npy for each scale. INPUT is an image, or a\n"
-                ".npy file in that order, which is fed in as it is.",
+                ".npy file in that order, which is fed in as it is. With -raw, the outputs of an ONNX file go to\n"
+                "DIR/output0.npy and so on, in the file's own order and shapes.",
             .example = "yolov4-tiny.cfg yolov4-tiny.weights dog.jpg -out tensors -layers 3,7",
-            .flags = with_engine_flags({out_flag, layers_flag, size_flag, letter_box_flag}),
+            .flags = with_engine_flags({out_flag, layers_flag, raw_flag, size_flag, letter_box_flag}),
             .run = run};
 }
 

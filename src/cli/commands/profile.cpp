@@ -21,6 +21,7 @@ constexpr Flag runs_flag{"runs", "N", "Timed passes (default: about a second's w
 constexpr Flag warmup_flag{"warmup", "N", "Passes before those (default: about a fifth of a second's worth)"};
 constexpr Flag fps_flag{"fps", "X", "Pace the passes as a camera would, and add the 95th percentile"};
 constexpr Flag unfused_flag{"unfused", "", "Give each layer its own kernel and row"};
+constexpr Flag raw_flag{"raw", "", "Take an ONNX file as it is, with no head, and also time its other nodes"};
 constexpr Flag json_flag{"json", "", "Print a JSON array, with an object for each cfg and size"};
 constexpr Flag html_flag{"html", "FILE", "Also write a report: the networks side by side, their layers and a roofline"};
 
@@ -51,7 +52,7 @@ ModelSource source_to_time(const std::string& operand, const Arguments& argument
     ModelSource source{operand, arguments.text(weights_flag).value_or("")};
     if (const auto named = named_model(operand)) source.model = named->cfg;
     if (const auto named = source.weights.empty() ? std::nullopt : named_model(source.weights))
-        source.weights = named->weights;
+        source.weights = weights_of(*named);
     if (has_weights_extension(source.model))
         throw Error({operand}, "is not a cfg", "put -weights before it, or leave it out");
     if (!source.weights.empty()) check_precision(arguments, find_weights(source.model, source.weights));
@@ -65,6 +66,7 @@ bool run(const Arguments& arguments) {
                            .warmup = arguments.integer(warmup_flag, {0, max_runs}),
                            .fps = arguments.real(fps_flag, {0.1, 10'000}),
                            .unfused = arguments.has(unfused_flag),
+                           .raw = arguments.has(raw_flag),
                            .report = arguments.text(html_flag)};
     if (arguments.has(budget_flag)) options.budget = to_bytes(budget_flag.spelled(), arguments.required(budget_flag));
     for (const auto [width, height] : arguments.sizes(sizes_flag)) options.sizes.push_back({width, height});
@@ -93,7 +95,7 @@ Command describe() {
                 "Fused layers share a row. Several cfgs or sizes give one line each.",
             .example = "cfg/cpuNet.cfg cfg/yolov2.cfg -size 288,416,544",
             .flags = with_engine_flags({sizes_flag, weights_flag, budget_flag, runs_flag, warmup_flag, fps_flag,
-                                        unfused_flag, json_flag, html_flag}),
+                                        unfused_flag, raw_flag, json_flag, html_flag}),
             .run = run};
 }
 

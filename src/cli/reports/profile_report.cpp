@@ -137,6 +137,7 @@ std::string row_json(const LayerProfile& row) {
 
 std::string network_json(const NetworkProfile& network, const ProfileOptions& options) {
     const std::string energy = network.joules ? fmt::format(R"( "joules": {:.6f},)", *network.joules) : "";
+    const std::string tail = network.tail_ms ? fmt::format(R"( "tail_ms": {:.6f},)", *network.tail_ms) : "";
     return fmt::format(
         R"({{"cfg": {}, "width": {}, "height": {}, "fixed_size": {},
  "backend": {}, "isa": {}, "precision": "{}", "threads": {},
@@ -147,8 +148,8 @@ std::string network_json(const NetworkProfile& network, const ProfileOptions& op
 {}]}})",
         json_string(network.cfg.string()), network.size.width, network.size.height, network.has_fixed_size,
         json_string(options.options.backend), json_string(network.isa), network.precision, network.threads,
-        network.runs, network.is_busy, network.forward_ms, network.p95_ms, energy, network.flops, network.parameters,
-        network.activation_bytes, network.weight_bytes, network.scratch_bytes,
+        network.runs, network.is_busy, network.forward_ms, network.p95_ms, tail + energy, network.flops,
+        network.parameters, network.activation_bytes, network.weight_bytes, network.scratch_bytes,
         footprint_json(network.footprints, options.budget.has_value()), joined(network.layers, ",\n", row_json));
 }
 
@@ -159,6 +160,7 @@ std::string layers_text(const NetworkProfile& network, bool paced) {
                             network.is_busy ? "on a busy machine, estimated from" : "the median of",
                             counted(network.runs, "run"))});
     if (paced) totals.add({"95th percentile", fmt::format("{:.3f} ms", network.p95_ms)});
+    if (network.tail_ms) totals.add({"then", fmt::format("{:.3f} ms for the file's other nodes", *network.tail_ms)});
     if (network.joules) totals.add({"energy", fmt::format("{:.3g} J for each image", *network.joules)});
     totals.add({"work", with_prefix(network.flops, "FLOP")});
     totals.add({"parameters", with_prefix(network.parameters, "")});

@@ -34,7 +34,7 @@ Cfg read_cfg(const std::filesystem::path& file) {
 
 Cfg parse_cfg(const std::vector<std::string>& lines, const std::string& name) {
     const char* const must_start_with_net = "a cfg file starts with [net]";
-    Cfg cfg;
+    Cfg cfg{.lines = lines};
     std::vector<Section> sections;
     Location where{name};
     for (const std::string_view line : lines) {

@@ -13,6 +13,7 @@ struct Cfg {
     Section net;
     std::vector<Section> layers;
     std::vector<Diagnostic> warnings;  // lines that were skipped
+    std::vector<std::string> lines;    // all of them, with their comments
 };
 
 Cfg read_cfg(const std::filesystem::path& file);

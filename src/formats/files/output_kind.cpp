@@ -53,6 +53,11 @@ namespace output_kinds {
 
 OutputKind fixed_name() { return {}; }
 
+OutputKind raw_output() {
+    return {"a .npy file",
+            [](std::string_view start, const InputFile& /*file*/) { return start.starts_with("\x93NUMPY"); }};
+}
+
 OutputKind tensor() {
     return {"a tensor as dump writes them", [](std::string_view start, const InputFile& /*file*/) {
                 const std::string_view header = up_to(start, ')');

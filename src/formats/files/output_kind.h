@@ -30,6 +30,7 @@ namespace output_kinds {
 /// For a name that the program chooses and the manual shows, such as predictions.jpg. It replaces any file.
 OutputKind fixed_name();
 
+OutputKind raw_output();
 OutputKind tensor();
 OutputKind int8_model();
 OutputKind onnx_export();

@@ -26,6 +26,7 @@ from ._project import (
     published_models,
     pull,
 )
+from ._raw import RawMetadata, RawNetwork, RawPort
 from ._sweep import SweepCandidate, SweepResult, sweep
 from ._train import TrainingResult, TrainingStep, train
 
@@ -53,6 +54,9 @@ __all__ = [
     "PublishedModel",
     "PulledModel",
     "QuantizeResult",
+    "RawMetadata",
+    "RawNetwork",
+    "RawPort",
     "SweepCandidate",
     "SweepResult",
     "Tally",

@@ -67,14 +67,16 @@ def optional_path(path: StrPath | None) -> str | None:
 def model_files(cfg: StrPath, weights: StrPath | None) -> tuple[str, str | None]:
     """As on the command line, a model's name may stand for either file or both, unless a file has that name."""
 
-    def named(path: str) -> tuple[Path, Path] | None:
+    def named(path: str) -> tuple[Path, Path | None] | None:
         return None if os.path.isfile(path) else _engine.files_of_model(path)  # noqa: PTH113 (Path.is_file can raise)
 
     cfg, weights = path_text(cfg), optional_path(weights)
     if weights is not None and (files := named(weights)):
+        if files[1] is None:
+            raise ValueError(f"{weights} is one ONNX file, so it has no weights for another cfg; give it alone")
         weights = str(files[1])
     if files := named(cfg):
-        return str(files[0]), str(files[1]) if weights is None else weights
+        return str(files[0]), optional_path(files[1]) if weights is None else weights
     if weights is None and not os.path.lexists(cfg):
         problem = "No such file, shipped model (such as cpuNet) or model that `detector pull` has fetched"
         raise FileNotFoundError(errno.ENOENT, problem, cfg)

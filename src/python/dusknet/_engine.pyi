@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+_Port: TypeAlias = tuple[str, str, list[int | str | None]]
 _Source: TypeAlias = tuple[NDArray[np.uint8], bool] | str
 _Timings: TypeAlias = tuple[float, float, float, float, float, list[tuple[list[int], str, tuple[int, int, int], float]]]
 _Shapes: TypeAlias = tuple[NDArray[np.float32] | None, NDArray[np.float32] | None, list[NDArray[np.uint32]]]
@@ -48,8 +49,17 @@ class Detector:
 
 def mask_pixels(runs: NDArray[np.uint32], width: int, height: int, /) -> NDArray[np.uint8]: ...
 def mask_counts(runs: NDArray[np.uint32], /) -> str: ...
+
+@final
+class RawNetwork:
+    def __init__(
+        self, file: str, size: tuple[int, int] | None, threads: int, backend: str, gpu: int, fp16: bool
+    ) -> None: ...
+    def describe(self) -> tuple[_Port, list[_Port], tuple[str, str, str, int, dict[str, str]]]: ...
+    def run(self, image: NDArray[np.float32], /) -> list[tuple[NDArray[Any], list[int]]]: ...
+
 def usable_cores() -> int: ...
-def files_of_model(name: str, /) -> tuple[Path, Path] | None: ...
+def files_of_model(name: str, /) -> tuple[Path, Path | None] | None: ...
 def find_weights(cfg: str, weights: str, /) -> Path: ...
 def grey_to_8_bits(grey: NDArray[np.uint16], stated_white: int, /) -> bytes: ...
 def profile(
@@ -60,6 +70,7 @@ def profile(
     warmup: int | None,
     fps: float | None,
     unfused: bool,
+    raw: bool,
     budget: int | None,
     html: str | None,
     threads: int,

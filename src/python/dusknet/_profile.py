@@ -55,6 +55,7 @@ class Profile:
     layers: list[LayerProfile]
     busy: bool = False  # other programs were in the way: each layer has its shortest time, and forward_ms is their sum
     footprints: dict[str, Footprint] = field(default_factory=dict)  # for "fp32", "fp16" and "int8"
+    tail_ms: float | None = None  # of a raw ONNX file: its nodes after the last layers, which forward_ms leaves out
 
 
 def profile(
@@ -66,6 +67,7 @@ def profile(
     warmup: int | None = None,
     fps: float | None = None,
     unfused: bool = False,
+    raw: bool = False,
     budget: int | None = None,
     html: StrPath | None = None,
     threads: int | None = None,
@@ -80,6 +82,7 @@ def profile(
         warmup: Passes before those. By default about a fifth of a second's worth.
         fps: Paces the passes as a camera would.
         unfused: Gives each layer its own kernel and row.
+        raw: Takes an ONNX file as it is, with no head.
         budget: In bytes. Each footprint then names the layers that exceed it.
         html: Where to write a report, with the layers and a roofline.
 
@@ -95,6 +98,7 @@ def profile(
             warmup=None if warmup is None else whole("warmup", warmup, 0, 100_000),
             fps=None if fps is None else real("fps", fps, 0.1, 10_000),
             unfused=bool(unfused),
+            raw=bool(raw),
             budget=None if budget is None else whole("budget", budget, 1, 10**15),
             html=optional_path(html),
             threads=thread_count(threads),

@@ -18,9 +18,9 @@ class PublishedModel:
 
 @dataclass(frozen=True)
 class PulledModel:
-    cfg: Path
-    weights: Path
-    names: Path
+    cfg: Path  # or the ONNX file of a model that is only that
+    weights: Path | None
+    names: Path | None
     downloads: int  # 0 if the cache had every file already
 
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <vector>
+
+#include "import/tail.h"
+
+namespace dusknet::importer {
+
+/// The file's outputs, from one array for each of the tail's feeds. An Error names the node, but not the file.
+std::vector<Array> run_tail(const Tail& tail, std::vector<Array> feeds);
+
+}  // namespace dusknet::importer

@@ -1,0 +1,243 @@
+#include "runtime/raw.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+#include "api/dusknet/raw.h"
+#include "core/fork.h"
+#include "core/percentile.h"
+#include "core/stopwatch.h"
+#include "formats/model_cache.h"
+#include "import/evaluator/movement.h"
+#include "import/run_tail.h"
+#include "runtime/detector.h"
+
+namespace dusknet {
+
+using importer::Array;
+using importer::Integers;
+
+std::filesystem::path raw_file(const ModelSource& source) {
+    const ModelSource files = resolve_model_names(source);
+    if (!importer::is_model_file(files.model)) {
+        throw Error({files.model.string()}, "is not an ONNX file, so it cannot run raw",
+                    "give a file whose name ends in .onnx");
+    }
+    if (!files.weights.empty())
+        throw Error({files.weights.string()}, "cannot replace the weights of a file that runs raw", "leave it out");
+    return files.model;
+}
+
+std::vector<Array> raw_outputs(const Model& model, const Session& session, const std::function<void(int64_t)>& pass) {
+    const importer::Tail& tail = *model.imported()->tail;
+    const Graph& graph = session.plan().graph();
+    const int64_t batch = tail.input.shape[0];
+    std::vector<std::vector<float>> values(tail.feeds.size());
+    for (int64_t image = 0; image < batch; ++image) {
+        pass(image);
+        for (size_t i = 0; i < values.size(); ++i) {
+            const ConstView output = session.output(graph.layers[tail.feeds[i].layer].output);
+            values[i].resize(batch * output.shape.count());
+            copy(output, View::nchw(values[i].data() + image * output.shape.count(), output.shape));
+        }
+    }
+    try {
+        std::vector<Array> feeds(values.size());
+        for (size_t i = 0; i < feeds.size(); ++i) feeds[i] = {tail.feeds[i].shape, std::move(values[i])};
+        return run_tail(tail, std::move(feeds));
+    } catch (const Error& error) {
+        throw Error({model.cfg_path().string()}, error.diagnostic().problem, error.diagnostic().remedy);
+    }
+}
+
+double time_tail(const Model& model, const Session& session) {
+    std::vector<double> times;
+    for (const Stopwatch all; times.size() < 3 || (times.size() < 30 && all.elapsed_ms() < 60);) {
+        const Stopwatch one;
+        raw_outputs(model, session, [](int64_t) {});
+        times.push_back(one.elapsed_ms());
+    }
+    return percentile_of(times, 50) / static_cast<double>(model.imported()->tail->input.shape[0]);
+}
+
+namespace {
+
+RawPort public_port(const importer::Port& port) {
+    return {port.name, std::string(traits_of(port.type).name), port.shape, port.extent_names};
+}
+
+/// A file compiled for an input of one shape, with the sessions that are not in use.
+class RawPlan {
+public:
+    RawPlan(Model model, const PlanOptions& options) : model_(std::move(model)) {
+        Graph graph = model_.lower(model_.size());
+        const ForkDelay delay;  // a backend may be loading its library
+        plan_ = std::make_shared<const Plan>(std::move(graph), model_.parameters(), options);
+    }
+
+    const importer::Tail& tail() const { return *model_.imported()->tail; }
+
+    std::vector<Array> run(const float* input) {
+        std::unique_ptr<Session> session = borrow();
+        const Shape shape = plan_->input();
+        std::vector<Array> outputs = raw_outputs(model_, *session, [&](int64_t image) {
+            const auto view = tail().channels_last ? ConstView::nhwc : ConstView::nchw;
+            copy(view(input + image * shape.count(), shape), session->input());
+            session->forward();
+        });
+        const ForkDelay delay;
+        const std::scoped_lock lock(mutex_);
+        idle_.push_back(std::move(session));
+        return outputs;
+    }
+
+private:
+    std::unique_ptr<Session> borrow() {
+        const ForkDelay delay;
+        const std::scoped_lock lock(mutex_);
+        if (idle_.empty()) return std::make_unique<Session>(plan_);
+        std::unique_ptr<Session> session = std::move(idle_.back());
+        idle_.pop_back();
+        return session;
+    }
+
+    Model model_;
+    std::shared_ptr<const Plan> plan_;
+    std::mutex mutex_;
+    std::vector<std::unique_ptr<Session>> idle_;
+};
+
+}  // namespace
+
+class RawEngine {
+public:
+    RawEngine(const std::filesystem::path& file, const Options& options)
+        : path_(raw_file({file})), options_(plan_options(options)), file_(importer::read_onnx_file(path_)) {
+        options_.batch = 1;
+        // What would fail in every call fails now.
+        Model model(file_, path_, {.raw = true});
+        const bool is_resized = options.width != 0 || options.height != 0;
+        if (is_resized) model = Model(file_, path_, {.raw = true, .size = wanted_size(model, options)});
+        const importer::Tail& tail = *model.imported()->tail;
+        importer::Port& input = file_.inputs.front();
+        input.shape.resize(4, importer::Port::any);
+        input.extent_names.resize(4);
+        const int rows = tail.channels_last ? 1 : 2;
+        for (const int axis : {rows, rows + 1}) {
+            if (is_resized) input.shape[axis] = tail.input.shape[axis];
+        }
+        describe();
+        if (std::ranges::count(input.shape, importer::Port::any) <= (input.shape[0] == importer::Port::any ? 1 : 0))
+            plans_.push_back(std::make_shared<RawPlan>(std::move(model), options_));
+    }
+
+    const RawDescription& description() const { return description_; }
+
+    std::vector<Array> run(const float* input, Integers shape) {
+        check_shape(shape);
+        const int64_t own_batch = description_.input.shape[0];
+        const int64_t parts = own_batch == importer::Port::any ? 1 : shape[0] / own_batch;
+        shape[0] /= parts;
+        const std::shared_ptr<RawPlan> plan = plan_for(shape);
+        if (parts == 1) return plan->run(input);
+        std::vector<std::vector<Array>> pieces(file_.outputs.size());
+        for (int64_t part = 0; part < parts; ++part) {
+            const std::vector<Array> outputs = plan->run(input + part * importer::product(shape));
+            for (size_t i = 0; i < outputs.size(); ++i)
+                pieces[i].push_back(outputs[i].rank() > 0 ? outputs[i] : outputs[i].reshaped({1}));
+        }
+        std::vector<Array> joined(pieces.size());
+        try {
+            for (size_t i = 0; i < joined.size(); ++i) joined[i] = concatenated(pieces[i], 0);
+        } catch (const Error& error) {
+            throw Error({path_.string()}, "for this batch, " + error.diagnostic().problem,
+                        "give it fewer images at once");
+        }
+        return joined;
+    }
+
+private:
+    void describe() {
+        description_ = {public_port(file_.inputs.front()),
+                        {},
+                        file_.producer,
+                        file_.graph_name,
+                        file_.description,
+                        file_.version,
+                        {file_.metadata.begin(), file_.metadata.end()}};
+        for (const importer::Port& output : file_.outputs) description_.outputs.push_back(public_port(output));
+    }
+
+    void check_shape(const Integers& shape) const {
+        const Integers& own = description_.input.shape;
+        bool fits = shape.size() == own.size();
+        std::string wanted;
+        for (size_t axis = 0; axis < own.size(); ++axis) {
+            const bool is_open = own[axis] == importer::Port::any;
+            wanted += (axis > 0 ? "x" : "") + (is_open ? "?" : std::to_string(own[axis]));
+            fits =
+                fits && shape[axis] > 0 && (is_open || (axis == 0 ? shape[0] % own[0] == 0 : shape[axis] == own[axis]));
+        }
+        if (fits) return;
+        throw Error({path_.string()}, fmt::format("takes an input of {}, not {}", wanted, importer::shape_text(shape)),
+                    "give it that shape, or set the size to run at");
+    }
+
+    /// Compiles outside the lock, so that calls with other shapes go on.
+    std::shared_ptr<RawPlan> plan_for(const Integers& shape) {
+        constexpr size_t kept_shapes = 4;
+        const auto has_shape = [&](const std::shared_ptr<RawPlan>& plan) { return plan->tail().input.shape == shape; };
+        {
+            const ForkDelay delay;
+            const std::scoped_lock lock(mutex_);
+            if (const auto found = std::find_if(plans_.begin(), plans_.end(), has_shape); found != plans_.end()) {
+                plans_.splice(plans_.begin(), plans_, found);
+                return plans_.front();
+            }
+        }
+        importer::OnnxFile settled = file_;
+        settled.inputs.front().shape = shape;
+        const auto plan = std::make_shared<RawPlan>(Model(settled, path_, {.raw = true}), options_);
+        const ForkDelay delay;
+        const std::scoped_lock lock(mutex_);
+        if (std::none_of(plans_.begin(), plans_.end(), has_shape)) plans_.push_front(plan);
+        if (plans_.size() > kept_shapes) plans_.pop_back();
+        return plan;
+    }
+
+    std::filesystem::path path_;
+    PlanOptions options_;
+    importer::OnnxFile file_;
+    RawDescription description_;
+    std::mutex mutex_;
+    std::list<std::shared_ptr<RawPlan>> plans_;  // the last used first
+};
+
+RawNetwork::RawNetwork(const std::filesystem::path& file, const Options& options) try
+    : engine_(std::make_shared<RawEngine>(file, options)) {
+} catch (...) {
+    rethrow_as_error();
+}
+
+const RawDescription& RawNetwork::description() const { return engine_->description(); }
+
+std::vector<RawArray> RawNetwork::run(const float* input, const std::vector<int64_t>& shape) const try {
+    if (input == nullptr) throw Error("the input is null", "give the address of its floats");
+    std::vector<RawArray> outputs;
+    for (const Array& array : engine_->run(input, shape)) {
+        RawArray& output = outputs.emplace_back(RawArray{array.shape(), array.is_integer()});
+        if (array.is_integer()) {
+            output.integers.assign(array.integers().begin(), array.integers().end());
+        } else {
+            output.floats.assign(array.floats().begin(), array.floats().end());
+        }
+    }
+    return outputs;
+} catch (...) {
+    rethrow_as_error();
+}
+
+}  // namespace dusknet
