@@ -65,7 +65,7 @@ def test_sources_include_only_what_is_below_them(root):
 
 def test_few_sources_see_the_kinds_of_head(root):
     """A new head recompiles these, and nothing else may depend on a particular kind."""
-    open_to_all = re.compile(r'#include "heads/(heads|kind)\.h"')
+    open_to_all = re.compile(r'#include "heads/(branches|extras|heads|kind)\.h"')  # these name no kind
     sources = [file for file in (root / "src").rglob("*") if file.suffix in (".h", ".cpp", ".cu")]
     outside = {str(file.relative_to(root / "src")): file for file in sources if file.parent != root / "src/heads"}
     seeing = {path for path, file in outside.items() if '"heads/' in open_to_all.sub("", file.read_text("utf-8"))}

@@ -290,6 +290,17 @@ def test_listed_branches_train(network, trainable, work):  # noqa: F811
     assert {found["class_id"] for found in network.objects()} <= {1}
 
 
+def test_listed_branches_take_other_classes(network, work, paint):  # noqa: F811
+    network.with_head("bins")
+    for index, cells in enumerate(["r...", ".r..", "..r.", "...r"]):
+        label = f"0 {index % 2 / 2 + 0.25} {index // 2 / 2 + 0.25} 0.25 0.25\n"
+        paint(f"set/{index}.png", cells).with_suffix(".txt").write_text(label)
+    network.run("new set -from net.cfg -out project")
+    assert (work / "project/model.cfg").read_text().split().count("filters=1") == len(STRIDES)
+    done = network.run("train project/model.data project/model.cfg net.weights -steps 1")
+    assert "the class scores are reset (layers 6, 8)" in done.stdout + done.stderr
+
+
 @pytest.mark.parametrize(
     ("name", "message"),
     {
