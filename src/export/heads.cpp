@@ -149,6 +149,7 @@ void write_heads(OnnxBuilder& builder, const Graph& graph, std::span<const Symbo
     }
     for (size_t output = 0; output < decoded.front().size(); ++output) {
         std::vector<Symbol> shares;
+        shares.reserve(decoded.size());
         for (const std::vector<DecodedPart>& parts : decoded) shares.push_back(parts[output].values);
         const DecodedPart& first = decoded.front()[output];
         Integers dimensions = first.of_a_box;

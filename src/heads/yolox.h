@@ -57,6 +57,7 @@ struct YoloxHead {
         const std::vector<Extras> extras = read_extras(layer, grids, 1, 0);
 
         std::vector<ValueId> raw;
+        raw.reserve(grids.size());
         for (int scale = 0; scale < std::ssize(grids); ++scale) {
             raw.push_back(layer.add_head({.kind = kind,
                                           .classes = classes,
