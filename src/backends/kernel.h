@@ -99,6 +99,9 @@ struct Kernel {
     /// The share of a direct convolution's multiplications that it does.
     double work_share = 1;
 
+    /// What the network, as it is written, does beyond the work of the node.
+    double spared_flops = 0;
+
     /// For a kernel that can be a link of a chain: does some rows of the output on the calling thread.
     std::function<void(const Call&, Range rows, void* scratch)> run_rows;
 };

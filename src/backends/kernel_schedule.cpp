@@ -54,7 +54,7 @@ ProgramSummary KernelSchedule::summarise(const Graph& graph, std::string isa) co
         for (const ValueId input : node.inputs) bytes += values[input].bytes();
         summary.steps.push_back({.layers = node.layers,
                                  .kernel = kernel.name,
-                                 .flops = graph.flops(node),
+                                 .flops = graph.flops(node) + kernel.spared_flops,
                                  .bytes = bytes,
                                  .executed_flops = graph.flops(node) * kernel.work_share,
                                  .weight_bytes = kernel.weights_size * sizeof(float)});

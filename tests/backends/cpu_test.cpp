@@ -158,6 +158,31 @@ TEST_P(CpuKernels, ChainsOfLightConvolutions) {
     EXPECT_THAT(kernels, Contains(ContainsRegex("direct.* > direct.* > direct")));
 }
 
+TEST_P(CpuKernels, APointwiseConvolutionRunsBeforeItsUpsampling) {
+    for (int seed = 0; seed < affordable(12); ++seed) {
+        Random random(seed);
+        Graph graph({8, random.between(1, 9), random.between(1, 9)});
+        const ValueId small = add_convolution(graph, Graph::input, random.between(32, 70), {});
+        const ValueId large = graph.add(Upsample{random.between(2, 3)}, {small}, 0);
+        const ValueId other =
+            add_constant(graph, {some_channels(random), graph.shape(large).height, graph.shape(large).width});
+        const ValueId joined =
+            graph.add(Concat{}, seed % 2 == 0 ? std::vector{large, other} : std::vector{other, large}, 0);
+        const ValueId sums = add_convolution(graph, joined, some_channels(random), {}, 1, seed % 3 == 0);
+        graph.outputs = {graph.add(Activate{some_activation(random)}, {sums}, 0)};
+        const CompileOptions options{random.between(1, 3), GetParam()};
+        Comparison(graph, seed).expect_same(options);
+
+        ThreadPool thread_pool(options.threads);
+        const auto program = cpu::compile(graph, RandomParameters(graph.parameters), options, thread_pool);
+        double written = 0;
+        double executed = 0;
+        for (const Step& step : program->summary().steps) written += step.flops, executed += step.executed_flops;
+        EXPECT_EQ(written, graph.flops());
+        EXPECT_LT(executed, written);
+    }
+}
+
 TEST_P(CpuKernels, ConvolutionsThatCoverTheirInput) {
     const auto kernels = check(30, 1, [](Random& random) {
         Graph graph({some_channels(random), random.between(1, 5), random.between(1, 5)});

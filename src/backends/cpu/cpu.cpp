@@ -10,6 +10,7 @@
 #include "backends/host_program.h"
 #include "backends/plain/kernels.h"
 #include "graph/fuse.h"
+#include "graph/hoist.h"
 #include "graph/layout.h"
 #include "int8/bytes.h"
 
@@ -62,16 +63,18 @@ std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameter
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
                                       const CompileOptions& options, ThreadPool& thread_pool) {
     const Machine machine = Machine::detect(options.max_isa, options.threads);
+    HoistedConvolutions hoisted(parameters);
     const auto choose = [&](const Op& op, const Operands& operands) {
-        return choose_kernel(op, operands, machine, pick);
+        Kernel kernel = choose_kernel(op, operands, machine, pick);
+        kernel.spared_flops = hoisted.spared_flops(op);
+        return kernel;
     };
     const Graph stored = store_as_bytes(to_nhwc(fuse(graph)), [&](const FusedConvolution& op, const TensorType& input) {
         return integers_are_faster(op, input, machine);
     });
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
-    return make_host_program(chain_light_convolutions(stored, options.threads), choose,
-                             machine.units_for(narrowest).front().products->isa, parameters, options.threads,
-                             thread_pool);
+    return make_host_program(chain_light_convolutions(hoisted.hoist(stored), options.threads), choose,
+                             machine.units_for(narrowest).front().products->isa, hoisted, options.threads, thread_pool);
 }
 
 }  // namespace dusknet::cpu

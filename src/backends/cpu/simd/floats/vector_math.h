@@ -60,6 +60,8 @@ struct VectorMath {
         return result;
     }
     DUSKNET_INLINE static Value logistic(const Value& x) { return 1.0F / (1.0F + power_of_two(x * -log2_e)); }
+    /// x times its logistic, with one multiplication fewer.
+    DUSKNET_INLINE static Value swish(const Value& x) { return x / (1.0F + power_of_two(x * -log2_e)); }
     DUSKNET_INLINE static Value exp(const Value& x) { return power_of_two(x * log2_e); }
 
     DUSKNET_INLINE static Value floor(const Value& values) {
@@ -73,18 +75,29 @@ struct VectorMath {
 private:
     static constexpr float log2_e = 1.44269504F;
 
-    /// 2^x = 2^n 2^r with |r| <= 1/2. The polynomial for 2^r is a minimax fit, good to one part in 10^7.
+    /// 2^r for |r| <= 1/2, by a minimax fit that is good to one part in 10^7.
+    DUSKNET_INLINE static Value near_one(const Value& r) {
+        return ((((r * 0.00132647272F + 0.00967151281F) * r + 0.0555073374F) * r + 0.240222421F) * r + 0.693146978F) *
+                   r +
+               1.0F;
+    }
+
+    /// 2^x = 2^n 2^r, with n whole.
     DUSKNET_INLINE static Value power_of_two(const Value& unbounded) {
+#if defined(__AVX512F__)
+        // These instructions split and scale any float, so nothing needs clamping.
+        const Value r = Value::zip(unbounded, unbounded,
+                                   [](Vector x, Vector) -> Vector { return _mm512_reduce_ps(x, _MM_FROUND_NO_EXC); });
+        return Value::zip(near_one(r), unbounded - r,
+                          [](Vector mantissa, Vector n) -> Vector { return _mm512_maskz_scalef_ps(-1, mantissa, n); });
+#else
         constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves n plus the exponent's bias in the low bits
         const Value x = min(126.0F, max(-125.0F, unbounded));
         const Value shifted = x + rounder;
-        const Value r = x - (shifted - rounder);
-        const Value fraction =
-            ((((r * 0.00132647272F + 0.00967151281F) * r + 0.0555073374F) * r + 0.240222421F) * r + 0.693146978F) * r +
-            1.0F;
-        return Value::zip(fraction, shifted, [](Vector mantissa, Vector exponent) {
+        return Value::zip(near_one(x - (shifted - rounder)), shifted, [](Vector mantissa, Vector exponent) {
             return mantissa * __builtin_bit_cast(Vector, __builtin_bit_cast(IntegerVector, exponent) << 23);
         });
+#endif
     }
 };
 
