@@ -200,6 +200,19 @@ Recipes head_recipes() {
          [](Dice& d) { return yolo(d, "[Gaussian_yolo]", 9, d.among("yolo_point", "center left_top right_bottom")); }},
         {"region", region},
         {"detection", detection},
+        {"outputs",
+         [](Dice& d) {
+             return Text{"[outputs]", d.references("layers", 3)};
+         }},
+        {"yolox",
+         [](Dice& d) -> Text {
+             return {d.feeder(4),
+                     d.feeder(1),
+                     d.feeder(d.classes),
+                     "[yolox] boxes=-3 objectness=-2 scores=-1",
+                     Dice::set("classes", d.classes),
+                     d.among("score", "product geometric_mean")};
+         }},
         {"anchor_free",
          [](Dice& d) -> Text {
              return {"[anchor_free]", d.references("layers", 3), Dice::set("classes", d.classes),
