@@ -24,6 +24,13 @@ void write_raw_outputs(OnnxBuilder& builder, const Graph& graph, const std::vect
     if (graph.heads.empty()) write(static_cast<int>(graph.layers.size()) - 1, graph.outputs.front());
 }
 
+/// Those that an [outputs] section lists, in its order.
+void write_listed_outputs(OnnxBuilder& builder, const Graph& graph, const std::vector<Symbol>& symbols) {
+    int index = 0;
+    for (const ValueId value : graph.outputs)
+        builder.output(fmt::format("output_{}", index++), symbols[value], dimensions_of(graph.shape(value)));
+}
+
 void write_class_scores(OnnxBuilder& builder, const Graph& graph, const std::vector<Symbol>& symbols) {
     const ValueId last = graph.outputs.front();
     builder.output("scores", call("Flatten", {symbols[last]}), {1, graph.shape(last).count()});
@@ -78,7 +85,9 @@ std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const O
     const Symbol input = builder.input("image", dimensions_of(graph.shape(Graph::input)));
     const Graph folded = fuse_batch_norms(prune(graph));
     const std::vector<Symbol> symbols = write_nodes(folded, parameters, input);
-    if (options.raw) {
+    if (graph.heads.empty() && graph.outputs.size() > 1) {
+        write_listed_outputs(builder, graph, symbols);
+    } else if (options.raw) {
         write_raw_outputs(builder, graph, symbols);
     } else if (graph.heads.empty()) {
         write_class_scores(builder, graph, symbols);
