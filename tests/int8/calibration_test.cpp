@@ -67,6 +67,14 @@ TEST(ScaleAndZeroPoint, CoverTheRangeAndHoldZeroExactly) {
     EXPECT_GT(choose_qparams({0, 0}).scale, 0);
 }
 
+TEST(ScaleAndZeroPoint, OfTheInputCoverAnyImageWhateverTheCalibrationSaw) {
+    Graph graph({3, 1, 1});
+    graph.preprocessing.normalization = {.mean = {100, 55, 80}, .deviation = {2, 1, 4}};
+    const Interval span = shared_spans(graph, {{.channels = {{0, 1}, {0, 1}, {0, 1}}}}, {{0, 0, 0}}).front();
+    EXPECT_EQ(span.low, -55);
+    EXPECT_EQ(span.high, 200);
+}
+
 /// A network of 1×1 convolutions on one pixel of two channels.
 struct PixelNetwork {
     PixelNetwork(std::string_view layers, const std::vector<float>& weights)

@@ -29,7 +29,8 @@ protected:
         return plans.plan_for(image)->input().size();
     }
 
-    static std::vector<float> numbers_in(const Result& result) {
+    static std::vector<float> numbers_in(Result result) {
+        std::ranges::sort(result.objects, {}, [](const Object& each) { return std::pair(each.box_id, each.class_id); });
         std::vector<float> numbers;
         for (const Object& each : result.objects)
             numbers.insert(numbers.end(), {each.score, each.box.x, each.box.y, each.box.width, each.box.height});
@@ -103,8 +104,11 @@ TEST_F(InputForEachImage, GivesWhatThatSizeGivesInAnyOrderAndCompany) {
             options.height = round_up(images[index].size().height, 8);
             const Result alone = make_detector(model, options, {}).detect(pixels_of(images[index]), request);
             ASSERT_EQ(alone.objects.size(), 2 * options.width * options.height / 64);
-            EXPECT_EQ(numbers_in(together[index]), numbers_in(alone)) << backend << " " << index;
-            EXPECT_EQ(numbers_in(at_once[index]), numbers_in(alone)) << backend << " " << index;
+            // Only the GPU picks its kernels by timing them.
+            const auto same =
+                ::testing::Pointwise(::testing::FloatNear(backend == "cuda" ? 1e-5F : 0), numbers_in(alone));
+            EXPECT_THAT(numbers_in(together[index]), same) << backend << " " << index;
+            EXPECT_THAT(numbers_in(at_once[index]), same) << backend << " " << index;
         }
     }
 }

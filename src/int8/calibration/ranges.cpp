@@ -27,7 +27,12 @@ std::vector<ValueId> qparams_owners(const Graph& graph) {
 
 /// The ranges of the image, and of values that only move or scale it. These hold whatever the calibration saw.
 std::map<ValueId, Interval> pixel_spans(const Graph& graph) {
-    std::map<ValueId, Interval> spans{{Graph::input, {0, 1}}};
+    std::map<ValueId, Interval> spans;
+    const auto& [blue_first, mean, deviation] = graph.preprocessing.normalization;
+    for (size_t channel = 0; channel < mean.size(); ++channel) {
+        spans[Graph::input].cover(
+            {-mean[channel] / deviation[channel], (UINT8_MAX - mean[channel]) / deviation[channel]});
+    }
     for (const Node& node : graph.nodes) {
         if (node.inputs.size() != 1 || !spans.contains(node.inputs[0])) continue;
         const Interval input = spans[node.inputs[0]];
