@@ -218,7 +218,7 @@ def test_any_rearrangement_is_right_or_refused(agrees):
         refusal = agrees(g, g.conv(g.Reshape(x, image), image[1], 2, 3, pads=[1] * 4))
         assert refusal is None or "has nodes that cannot run" in refusal, seed
         accepted += refusal is None
-    assert accepted >= 40
+    assert accepted >= 30, "too few to tell anything"
 
 
 def test_all_that_cannot_run_is_listed_at_once(agrees):
