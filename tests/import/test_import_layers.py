@@ -92,6 +92,22 @@ def deconvolve(g, x, size, group=1, **attributes):
     return g.ConvTranspose(x, g.normal(8, 8 // group, size, size, scale=0.3), g.normal(8), group=group, **attributes)
 
 
+def stacked_sum(g, x):
+    """As YOLOv9e joins its branches."""
+    return g.ReduceSum(g.Concat(*(g.Unsqueeze(y, [0]) for y in (x, g.Relu(x), g.Tanh(x))), axis=0), [0], keepdims=0)
+
+
+def split_attention(g, x):
+    """As ResNeSt weighs two halves."""
+    shares = g.Softmax(g.Reshape(g.GlobalAveragePool(x), [1, 2, 4]), axis=1)
+    return g.ReduceSum(g.Mul(g.Reshape(x, [1, 2, 4, 12, 16]), g.Reshape(shares, [1, 2, 4, 1, 1])), [1], keepdims=0)
+
+
+def channel_attention(g, x):
+    gates = g.Conv(g.Reshape(g.ReduceMean(x, axes=[2, 3]), [1, 1, 8]), g.normal(1, 1, 3), pads=[1, 1])
+    return g.Mul(x, g.Reshape(g.Sigmoid(gates), [1, 8, 1, 1]))
+
+
 # What comes between two convolutions, the channels that it leaves, and the sections that it should add to those two.
 CASES = {
     "swish": (lambda g, x: g.Mul(x, g.Sigmoid(x)), 8, ""),
@@ -114,6 +130,10 @@ CASES = {
     "expanded mean": (lambda g, x: g.Add(g.Expand(g.ReduceMean(x, axes=[2, 3]), g.Shape(x)), x), 8, None),
     "less the mean": (lambda g, x: g.Sub(g.GlobalMaxPool(x), x), 8, None),
     "spatial attention": (lambda g, x: g.Mul(g.Add(g.ReduceMax(x, axes=[1]), g.ReduceSum(x, [1])), x), 8, None),
+    "stacked sum": (stacked_sum, 8, "activation route activation shortcut"),
+    "split attention": (split_attention, 4, None),
+    "channel attention": (channel_attention, 8, "avgpool connected scale_channels"),
+    "zero channels": (lambda g, x: g.Pad(x, [0, 3, 0, 0, 0, 10, 1, 0]), 21, None),
     "rows": (lambda g, x: g.Mul(x, g.AveragePool(x, kernel_shape=[1, 16])), 8, "local_avgpool scale_channels"),
     "halves swapped": (lambda g, x: g.Concat(*reversed(g.Split(x, axis=1, outputs=2)), axis=1), 8, "route"),
     "halves rejoined": (lambda g, x: g.Concat(*g.Split(x, axis=1, outputs=2), axis=1), 8, ""),

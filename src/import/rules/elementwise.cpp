@@ -101,6 +101,14 @@ LayerId broadcast(NodeContext& context, LayerId first, LayerId second) {
     return context.add(std::move(layer));
 }
 
+/// Whether broadcasting makes `whole`'s shape of `part`'s, by repeating it along the axes of pixels alone.
+bool is_stretched(const FeatureView& part, const FeatureView& whole) {
+    for (int axis = 0; axis < part.rank(); ++axis) {
+        if (part.shape[axis] != 1 && part.shape[axis] != whole.shape[axis]) return false;
+    }
+    return true;
+}
+
 FeatureView of_two_views(NodeContext& context, const FeatureView& first, const FeatureView& second) {
     if (first.shape == second.shape && first.subaxes == second.subaxes && first.grid() == second.grid())
         return first.showing(combine(context, context.channels_of(first), context.channels_of(second)));
@@ -110,6 +118,10 @@ FeatureView of_two_views(NodeContext& context, const FeatureView& first, const F
         if (shape.size() < 4) shape.insert(shape.begin(), 4 - shape.size(), 1);
         return context.image_of(view.reshaped(shape));
     };
+    if (first.is_planar() && second.is_planar() && first.rank() == second.rank() &&
+        first.channel_shape() == second.channel_shape() && second.pixels() == 1 && is_stretched(second, first)) {
+        return first.showing(broadcast(context, context.channels_of(first), context.channels_of(second)));
+    }
     if (std::max(first.rank(), second.rank()) != 4) throw Error("combines tensors that are arranged differently");
     return context.view_of(broadcast(context, image_of(first), image_of(second)));
 }

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cmath>
+#include <numeric>
 
 #include "core/error.h"
 #include "import/rules/rules.h"
@@ -121,10 +122,19 @@ Results softmax(NodeContext& context) {
         return {weights};
     }
     const FeatureView& view = context.view();
-    if (view.pixels() > 1 || axis == 0 || shape[axis] != std::ssize(view.channels()) || shape[0] != view.batch)
-        throw Error("is neither part of an attention nor the end of a classifier");
-    const LayerId input = context.channels_of(view);
-    return {view.showing(context.add({"softmax", input, context.shape(input)}))};
+    if (view.pixels() > 1 || !view.is_channel_axis(axis) ||
+        (takes_later_axes && product(std::span(shape).subspan(axis + 1)) > 1)) {
+        throw Error("is neither part of an attention nor over the channels of one pixel");
+    }
+    Integers order(rank);  // with the axis last, and back again
+    std::iota(order.begin(), order.end(), 0);
+    std::swap(order[axis], order.back());
+    const FeatureView runs = view.transposed(order);
+    const LayerId input = context.channels_of(runs);
+    DraftLayer layer{"softmax", input, context.shape(input)};
+    if (const int64_t groups = layer.shape.channels / shape[axis]; groups > 1)
+        layer.settings = {{"groups", std::to_string(groups)}};
+    return {runs.showing(context.add(std::move(layer))).transposed(order)};
 }
 
 }  // namespace dusknet::importer::rules

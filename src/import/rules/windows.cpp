@@ -1,4 +1,4 @@
-// The operators that slide a window: convolutions and pools.
+// The operators that slide a window: convolutions and pools, and the padding before them.
 
 #include <fmt/core.h>
 
@@ -140,9 +140,42 @@ Array subpixel_weights(const Array& weights, int64_t groups, const Subpixels& y,
         .reshaped({groups * stride * stride * filters, channels, y.slide.taps, x.slide.taps});
 }
 
+LayerId with_zero_channels(NodeContext& context, LayerId input, int before, int after) {
+    const FeatureView own = context.view_of(input);
+    const int count = std::min(std::max(before, after), context.shape(input).channels);
+    if (count == 0) return input;
+    const LayerId zeros = context.scale(context.with_channels(own.channels().first(count)), 0);
+    Integers channels;
+    for (int i = 0; i < before; ++i) channels.push_back(Channel::id(zeros, i % count));
+    channels.insert(channels.end(), own.channels().begin(), own.channels().end());
+    for (int i = 0; i < after; ++i) channels.push_back(Channel::id(zeros, i % count));
+    return context.with_channels(channels);
+}
+
+/// Efficient channel attention slides one filter along the means of the channels. That is a banded matrix.
+FeatureView convolve_along_channels(NodeContext& context) {
+    const FeatureView& view = context.view();
+    const std::span<const float> taps = context.constant(1).floats();
+    const int64_t channels = std::ssize(view.channels());
+    const int64_t reach = std::ssize(taps) / 2;
+    if (view.shape != Integers{view.batch, 1, channels} || channels > limits::extent.high || context.has(2) ||
+        context.constant(1).shape() != Integers{1, 1, 2 * reach + 1} ||
+        context.node.integers("pads") != Integers(2, reach) || context.node.integers("strides", {1}) != Integers{1} ||
+        context.node.integers("dilations", {1}) != Integers{1}) {
+        throw Error("does not slide over rows and columns");
+    }
+    std::vector<float> matrix(channels * channels);
+    for (int64_t row = 0; row < channels; ++row) {
+        for (int64_t column = std::max<int64_t>(0, row - reach); column < std::min(channels, row + reach + 1); ++column)
+            matrix[row * channels + column] = taps[column - row + reach];
+    }
+    return projected(context, view, {{channels, channels}, std::move(matrix)});
+}
+
 }  // namespace
 
 Results convolution(NodeContext& context) {
+    if (context.constant(1).rank() == 3) return {convolve_along_channels(context)};
     auto [weights, groups] = checked_weights(context, false);
     FeatureView view = context.view();
     const auto is_of_blocks = [&](int64_t channel) {
@@ -227,56 +260,17 @@ Results pool(NodeContext& context) {
     return {context.view_of(context.add(std::move(layer)))};
 }
 
-namespace {
-
-LayerId pool_all(NodeContext& context, LayerId input) {
-    const Shape pooled{context.shape(input).channels, 1, 1};
-    if (context.node.op.find("Max") == std::string::npos) return context.add({"avgpool", input, pooled});
-    return context.add({"maxpool", input, pooled, {{"global", "1"}}});
-}
-
-LayerId pool_channels(NodeContext& context, LayerId input) {
-    const auto [channels, height, width] = context.shape(input);
-    if (context.node.op == "ReduceMax")
-        return context.add({"maxpool", input, {1, height, width}, {{"maxpool_depth", "1"}, {"out_channels", "1"}}});
-    const Array shares({1, channels, 1, 1}, std::vector(channels, 1 / static_cast<float>(channels)));
-    return convolve(context, input, {}, 1, shares, {{1}, std::vector{0.0F}});
-}
-
-}  // namespace
-
-Results global_pool(NodeContext& context) { return {context.view_of(pool_all(context, context.image()))}; }
-
-Results reduce(NodeContext& context) {
-    const FeatureView& view = context.view();
-    const Integers axes = reduced_axes(context.node, view.shape, context.constants());
-    if (axes.empty()) return {view};
-    const bool keeps_axes = context.node.integer("keepdims", 1) != 0;
-    Integers shape;
-    int64_t reduced_pixels = 1;
-    for (int axis = 0; axis < view.rank(); ++axis) {
-        const bool is_reduced = std::ranges::count(axes, axis) > 0;
-        if (!is_reduced || keeps_axes) shape.push_back(is_reduced ? 1 : view.shape[axis]);
-        if (is_reduced) reduced_pixels *= view.channel_shape()[axis] == 1 && axis > 0 ? view.shape[axis] : 0;
-    }
-    const auto result = [&](LayerId pooled) {
-        const int64_t count = context.node.op == "ReduceSum" ? product(view.shape) / product(shape) : 1;
-        return context.view_of(context.scale(pooled, static_cast<float>(count))).reshaped(shape);
-    };
-    if (reduced_pixels == view.pixels() && view.axes()[0] == simplified({{view.batch, view.pixels()}}))
-        return {result(pool_all(context, context.channels_of(view)))};
-    if (axes != Integers{1} || !view.is_image()) throw Error("takes neither all the pixels nor all the channels");
-    return {result(pool_channels(context, context.image()))};
-}
-
 Results pad(NodeContext& context) {
-    const LayerId input = context.image();
+    LayerId input = context.image();
     const Integers amounts = pad_amounts(context.node, context.view().shape, context.constants());
-    if (amounts == Integers(8)) return {context.view_of(input)};
+    if (amounts == Integers(8)) return {context.view()};
     if (context.node.text("mode", "constant") != "constant" || context.scalar(2, context.node.real("value", 0)) != 0)
         throw Error("pads with something other than zeros");
-    if (amounts[0] != 0 || amounts[1] != 0 || amounts[4] != 0 || amounts[5] != 0) throw Error("pads the channels");
+    if (amounts[0] != 0 || amounts[4] != 0) throw Error("pads the batch");
+    const std::vector<int> more = bounded({amounts[1], amounts[5]}, "pads for the channels", 2, limits::padding);
+    input = with_zero_channels(context, input, more[0], more[1]);
     const Integers sides{amounts[2], amounts[3], amounts[6], amounts[7]};
+    if (sides == Integers(4)) return {context.view_of(input)};
     const std::vector<int> pads = bounded(sides, "pads", 4, limits::padding);
     const auto [channels, height, width] = context.shape(input);
     return {context.view_of(context.add({"pad",
