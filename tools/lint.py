@@ -23,7 +23,7 @@ from folders import ROOT, cache_folder
 
 SOURCE_FOLDERS = [ROOT / "examples", ROOT / "src", ROOT / "tests", ROOT / "tools"]
 # What only other options of the build compile. clang-tidy checks such a source when the build has it.
-OPTIONAL_SOURCES = ["src/backends/cuda/nvidia/*.cpp", "src/export/without_onnx.cpp"]
+OPTIONAL_SOURCES = ["src/backends/cuda/nvidia/*.cpp", "src/export/without_onnx.cpp", "src/import/onnx/without_onnx.cpp"]
 PROJECT_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <cstdlib>
+#include <mutex>
+
 #include "core/error.h"
 #include "formats/text.h"
 #include "import/evaluator/evaluator.h"
@@ -35,6 +38,16 @@ private:
     std::unordered_map<std::string_view, Array> values_;
 };
 
+/// glibc returns free memory to the system once there is twice as much as the largest block that it has unmapped, which
+/// counts up to 32 MiB. Without such a block, a tail spends half of each run on getting its pages back.
+void keep_freed_memory() {
+    static std::once_flag once;
+    std::call_once(once, [] {
+        void* volatile block = std::malloc(size_t{31} << 20);
+        std::free(block);
+    });
+}
+
 std::vector<Array> evaluate_in_tail(const OnnxNode& node, Arguments arguments) try {
     return evaluate(node, arguments);
 } catch (const Error& error) {
@@ -45,6 +58,7 @@ std::vector<Array> evaluate_in_tail(const OnnxNode& node, Arguments arguments) t
 }  // namespace
 
 std::vector<Array> run_tail(const Tail& tail, std::vector<Array> feeds) {
+    keep_freed_memory();
     TailValues values(tail);
     for (size_t i = 0; i < feeds.size(); ++i) values.put(tail.feeds[i].name, std::move(feeds[i]));
     for (const OnnxNode& node : tail.nodes) {

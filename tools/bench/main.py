@@ -29,6 +29,8 @@ MIN_RUNS = 3
 # Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
 # For int8 it only tells a working network from a broken one, whose error is about 1.
 TOLERANCES = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 1e-1, "int8": 3e-1}
+# ONNX Runtime's logistic errs by 1e-7, which is much of a score on noise. Smaller outputs count as this large.
+LEAST_MAGNITUDE = 1e-3
 OUR_FP32 = "Dusknet fp32"
 
 
@@ -38,7 +40,7 @@ def check_agreement(ours: Engine, theirs: Engine, tolerance: float, in_any_order
         raise EngineError("its outputs have other sizes than ours")
     for expected, actual in zip(ours.outputs, theirs.outputs, strict=True):
         wanted, found = (np.sort(x, None) if in_any_order else x.ravel() for x in (expected, actual))
-        error = np.linalg.norm(found - wanted) / (np.linalg.norm(wanted) or 1)
+        error = np.linalg.norm(found - wanted) / max(float(np.linalg.norm(wanted)), LEAST_MAGNITUDE * wanted.size**0.5)
         if not error <= tolerance:
             raise EngineError(f"an output differs from ours by {error:.1e}")
 

@@ -49,8 +49,9 @@ public:
                 at_logits);
         kernels_->softmax_columns_gradient(at_logits, weights, keys_, op_.scale);
 
+        const int first_key = area.begin;
         const auto mix_queries = [&](const float* matrix, Pixels<const float> from, int channels, int first_channel) {
-            kernels_->multiply_matrices({matrix, width_, 1, from, pixels_of(output, area.begin, first_channel), keys_,
+            kernels_->multiply_matrices({matrix, width_, 1, from, pixels_of(output, first_key, first_channel), keys_,
                                          channels, queries.size(), block > 0});
         };
         mix_queries(weights, deltas, op_.value_size, op_.values(head));

@@ -96,6 +96,9 @@ Array padded(const Array& array, const Integers& amounts, std::string_view mode,
 /// `picks` has the rank of `array`, and the position along `axis` of each value that is wanted.
 Array gathered_elements(const Array& array, int axis, const Array& picks);
 
+/// Each value becomes e to its power.
+void exponentiate(std::span<float> values);
+
 /// Visits the positions of a shape in row-major order, in runs that are as long as the strides of up to three arrays
 /// allow.
 class Walk {

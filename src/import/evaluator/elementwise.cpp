@@ -26,19 +26,22 @@ inline Lanes exp_of(Lanes x) {
     return x < -86.0F ? Lanes{} : x > 88.73F ? Lanes{} + INFINITY : result;
 }
 
-Array map_lanes(const Array& array, const auto& function) {
-    const std::span<const float> from = array.floats();
-    std::vector<float> to(from.size());
+void map_lanes(std::span<const float> from, float* to, const auto& function) {
     const auto map_some = [&](size_t first, size_t count) {
         Lanes lanes{};
         std::memcpy(&lanes, from.data() + first, count * sizeof(float));
         lanes = function(lanes);
-        std::memcpy(to.data() + first, &lanes, count * sizeof(float));
+        std::memcpy(to + first, &lanes, count * sizeof(float));
     };
     const size_t whole = from.size() / 4 * 4;
     for (size_t i = 0; i < whole; i += 4) map_some(i, 4);
     if (whole < from.size()) map_some(whole, from.size() - whole);
-    return {array.shape(), std::move(to)};
+}
+
+Array map_lanes(const Array& array, const auto& function) {
+    std::vector<float> result(array.count());
+    map_lanes(array.floats(), result.data(), function);
+    return {array.shape(), std::move(result)};
 }
 
 /// For the rare operators, which share one loop.
@@ -244,6 +247,10 @@ Array sign(const Call& call) {
 }
 
 }  // namespace
+
+void exponentiate(std::span<float> values) {
+    map_lanes(values, values.data(), [](Lanes x) { return exp_of(x); });
+}
 
 std::span<const Operator> elementwise_operators() {
     static constexpr Operator table[] = {

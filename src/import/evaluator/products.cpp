@@ -40,7 +40,7 @@ public:
 
 private:
     static void add_run(const float* a, const float* b, float* __restrict to, const Walk& walk) {
-        const auto [a_step, b_step, step] = walk.step;
+        const int64_t a_step = walk.step[0], b_step = walk.step[1], step = walk.step[2];
         const int64_t length = walk.length;
         if (step == 0) {
             float total = 0;

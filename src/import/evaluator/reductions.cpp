@@ -103,14 +103,40 @@ Array around_softmax_axis(const Call& call) {
     return call[0].reshaped({outer, is_old ? extent * inner : extent, is_old ? 1 : inner});
 }
 
+/// Calls `action` with the index of each value, and that of its line along the axis.
+void for_each_in_lines(const AroundAxis& around, const auto& action) {
+    const int64_t extent = around.extent, inner = around.inner;
+    for (int64_t outer = 0; outer < around.outer; ++outer) {
+        if (inner == 1) {
+            for (int64_t k = 0; k < extent; ++k) action(outer * extent + k, outer);
+            continue;
+        }
+        for (int64_t row = outer * extent; row < (outer + 1) * extent; ++row) {
+            for (int64_t i = 0; i < inner; ++i) action(row * inner + i, outer * inner + i);
+        }
+    }
+}
+
+/// In one array, since a detector's box bins fill megabytes.
 Array softmax(const Call& call) {
     const Array input = around_softmax_axis(call);
-    const Array shifted = step("Sub", {input, max_over(input, {1})});
-    const Array powers = step("Exp", {shifted});
-    const Array sums = sum_over(powers, {1});
-    const Array result =
-        call.node.op == "Softmax" ? step("Div", {powers, sums}) : step("Sub", {shifted, step("Log", {sums})});
-    return result.reshaped(call[0].shape());
+    const AroundAxis around(input.shape(), 1);
+    const Array largest = max_over(input, {1});
+    const float* values = input.floats().data();
+    const float* peaks = largest.floats().data();
+    std::vector<float> powers(input.count());
+    std::vector<double> sums(largest.count());
+    for_each_in_lines(around, [&](int64_t at, int64_t line) { powers[at] = values[at] - peaks[line]; });
+    exponentiate(powers);
+    for_each_in_lines(around, [&](int64_t at, int64_t line) { sums[line] += powers[at]; });
+    const std::vector<float> divisors(sums.begin(), sums.end());
+    for_each_in_lines(around, [&](int64_t at, int64_t line) { powers[at] /= divisors[line]; });
+    return {call[0].shape(), std::move(powers)};
+}
+
+Array log_softmax(const Call& call) {
+    const Array input = around_softmax_axis(call);
+    return step("Sub", {input, log_sum_exp_over(input, {1})}).reshaped(call[0].shape());
 }
 
 Array layer_normalization(const Call& call) {
@@ -156,7 +182,7 @@ std::span<const Operator> reduction_operators() {
         {"GlobalAveragePool", [](const Call& call) { return mean_over(call[0], axes_from(2, call[0])); }},
         {"GlobalMaxPool", [](const Call& call) { return max_over(call[0], axes_from(2, call[0])); }},
         {"LayerNormalization", layer_normalization},
-        {"LogSoftmax", softmax},
+        {"LogSoftmax", log_softmax},
         {"LpNormalization", lp_normalization},
         {"ReduceL1", reduce<l1_over>},
         {"ReduceL2", reduce<l2_over>},
