@@ -22,7 +22,7 @@ Detector load_detector(const ModelSource& source, const Options& options) try {
 
 }  // namespace
 
-Detector::Detector(const std::string& name, const Options& options) : Detector(ModelSource{name}, options) {}
+Detector::Detector(const std::string& model, const Options& options) : Detector(ModelSource{model}, options) {}
 
 Detector::Detector(const std::filesystem::path& cfg, const std::filesystem::path& weights, const Options& options)
     : Detector(ModelSource{cfg, weights}, options) {}

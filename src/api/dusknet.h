@@ -10,6 +10,7 @@
 #include "dusknet/evaluate.h"
 #include "dusknet/export.h"
 #include "dusknet/geometry.h"
+#include "dusknet/import.h"
 #include "dusknet/listener.h"
 #include "dusknet/model.h"
 #include "dusknet/pareto.h"

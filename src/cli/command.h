@@ -26,7 +26,7 @@ struct Command {
 #define DUSKNET_COMMANDS(COMMAND) \
     COMMAND(test) COMMAND(demo) COMMAND(profile) COMMAND(dump) COMMAND(check) COMMAND(new) \
     COMMAND(pull) COMMAND(train) COMMAND(map) COMMAND(valid) COMMAND(recall) COMMAND(calc_anchors) \
-    COMMAND(partial) COMMAND(quantize) COMMAND(export) COMMAND(sweep) COMMAND(pareto)
+    COMMAND(partial) COMMAND(quantize) COMMAND(import) COMMAND(export) COMMAND(sweep) COMMAND(pareto)
 // clang-format on
 
 #define DUSKNET_DECLARE_COMMAND(name) \

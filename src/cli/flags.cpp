@@ -50,15 +50,14 @@ Options engine_options(const Arguments& arguments) {
     return options;
 }
 
-Options model_options(const ModelFiles& files, const Arguments& arguments) {
+Options model_options(const ModelOperands& operands, const Arguments& arguments) {
     Options options = engine_options(arguments);
-    if (files.weights && arguments.has(precision_flag))
-        check_precision(arguments, find_weights(files.cfg, *files.weights));
+    check_precision(arguments, operands.model);
     const Size size = arguments.size(size_flag).value_or(Size{0, 0});
     options.width = size.width;
     options.height = size.height;
     options.letterbox = arguments.has(letter_box_flag);
-    options.names = files.names.value_or("");
+    options.names = operands.names;
     return options;
 }
 
@@ -70,8 +69,10 @@ TrainingLength training_length(const Arguments& arguments, const Flag& steps_fla
             .minutes = arguments.real(minutes_flag, {0.001, 1'000'000})};
 }
 
-void check_precision(const Arguments& arguments, const std::filesystem::path& weights) {
-    if (arguments.text(precision_flag) == "fp32" && is_int8_file(weights)) throw not_for_int8({weights.string()});
+void check_precision(const Arguments& arguments, const ModelSource& model) {
+    if (arguments.text(precision_flag) != "fp32") return;
+    const std::filesystem::path weights = find_model_files(model).weights;
+    if (is_int8_file(weights)) throw not_for_int8({weights.string()});
 }
 
 }  // namespace dusknet::cli

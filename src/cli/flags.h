@@ -12,9 +12,9 @@
 namespace dusknet::cli {
 
 // The flags that mean the same to several commands.
-constexpr Flag size_flag{"size", "SIZE", "The network's input, as 416 or 640x384 (default: the cfg's)"};
-constexpr Flag names_flag{"names", "FILE", "Class names, one on each line (default: the .names file beside the cfg)"};
-constexpr Flag letter_box_flag{"letter_box", "", "Keep the image's proportions, even if the cfg does not ask for it"};
+constexpr Flag size_flag{"size", "SIZE", "The network's input, as 416 or 640x384 (default: the model's)"};
+constexpr Flag names_flag{"names", "FILE", "Class names, one on each line (default: the model's own)"};
+constexpr Flag letter_box_flag{"letter_box", "", "Keep the image's proportions, even if the model does not ask for it"};
 constexpr Flag nms_flag{"nms", "X", "The overlap above which the weaker of two boxes is dropped"};
 constexpr Flag agnostic_flag{"agnostic", "", "Let boxes suppress those of other classes too"};
 
@@ -32,13 +32,13 @@ std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags);
 /// The threads, backend, precision and GPU.
 Options engine_options(const Arguments& arguments);
 
-/// The same with -size, -letter_box and the names, for the model of `files`.
-Options model_options(const ModelFiles& files, const Arguments& arguments);
+/// The same with -size, -letter_box and the names, for the model of `operands`.
+Options model_options(const ModelOperands& operands, const Arguments& arguments);
 
 /// A capability's options with their `model`, `data` and `options` filled in. Throws if WEIGHTS is missing.
 template <class CallOptions>
-CallOptions call_options(const ModelFiles& files, const Arguments& arguments) {
-    return {.model = files.source(), .data = files.data_or_none(), .options = model_options(files, arguments)};
+CallOptions call_options(const ModelOperands& operands, const Arguments& arguments) {
+    return {.model = operands.trained_model(), .data = operands.data, .options = model_options(operands, arguments)};
 }
 
 inline PlanOptions plan_options(const Arguments& arguments) { return dusknet::plan_options(engine_options(arguments)); }
@@ -52,6 +52,6 @@ struct TrainingLength {
 TrainingLength training_length(const Arguments& arguments, const Flag& steps_flag, const Flag& minutes_flag);
 
 /// Throws if `-precision fp32` was asked of weights that are an int8 file.
-void check_precision(const Arguments& arguments, const std::filesystem::path& weights);
+void check_precision(const Arguments& arguments, const ModelSource& model);
 
 }  // namespace dusknet::cli

@@ -1,12 +1,14 @@
 #include "cli/operands.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
-#include "api/dusknet/pull.h"
 #include "cli/flags.h"
+#include "formats/files/input_file.h"
 #include "formats/text.h"
+#include "formats/weights.h"
 #include "image/codecs/decode.h"
-#include "import/import.h"
 
 namespace dusknet::cli {
 namespace {
@@ -15,11 +17,19 @@ namespace fs = std::filesystem;
 
 enum class Role { names, data, cfg, weights, unknown };
 
+bool is_folder(const fs::path& path) {
+    std::error_code ignored;
+    return fs::is_directory(path, ignored);
+}
+
+/// A model's name counts as weights, which is what it stands for beside a cfg or after another model.
 Role role_of(const fs::path& file) {
     if (has_extension(file, ".names")) return Role::names;
-    if (has_extension(file, ".data")) return Role::data;
-    if (has_extension(file, ".cfg") || importer::is_model_file(file)) return Role::cfg;
-    return has_weights_extension(file) ? Role::weights : Role::unknown;
+    if (has_extension(file, ".data") || has_extension(file, ".yaml") || has_extension(file, ".yml")) return Role::data;
+    if (has_extension(file, ".cfg")) return Role::cfg;
+    std::error_code ignored;
+    if (has_extension(file, ".weights") || has_extension(file, ".int8")) return Role::weights;
+    return !fs::exists(file, ignored) && is_model_name(file) ? Role::weights : Role::unknown;
 }
 
 bool has_sections(const fs::path& file) {
@@ -37,6 +47,7 @@ bool starts_with_data(std::span<const std::string> operands) {
     if (operands.empty() || is(0, Role::cfg) || is(0, Role::weights)) return false;
     if (is(1, Role::weights) && !is(0, Role::data)) return false;
     std::error_code failure;
+    if (has_image_extension(operands.front())) return false;
     if (fs::is_regular_file(operands.front(), failure)) return !has_sections(operands.front());
     return is(0, Role::data) || is(2, Role::weights);
 }
@@ -53,71 +64,107 @@ void sort_by_role(std::vector<std::string>& operands) {
     std::sort(operands.begin(), end, [](const auto& a, const auto& b) { return role_of(a) < role_of(b); });
 }
 
-/// A model's name stands for its weights if it follows a cfg, and otherwise for its cfg and, unless others follow, its
-/// weights too.
-std::vector<std::string> with_models_spelled_out(std::span<const std::string> operands) {
-    std::vector<std::string> files;
-    for (size_t i = 0; i < operands.size(); ++i) {
-        const std::optional<CachedModel> model = named_model(operands[i]);
-        if (!model) {
-            files.push_back(operands[i]);
-            continue;
+/// Darknet's form: `[DATA] CFG [WEIGHTS] ...`, where a file may have any extension and WEIGHTS may be a folder.
+ModelOperands around_cfg(std::vector<std::string> operands) {
+    sort_by_role(operands);
+    ModelOperands sorted;
+    auto next = operands.begin();
+    if (next != operands.end() && role_of(*next) == Role::names) sorted.names = *next++;
+    if (starts_with_data({next, operands.end()})) sorted.data = *next++;
+    if (next == operands.end() || role_of(*next) == Role::weights || has_image_extension(*next))
+        throw UsageError("MODEL is missing");
+    sorted.model.model = *next++;
+    if (next != operands.end() && !has_image_extension(*next)) sorted.model.weights = *next++;
+    sorted.rest.assign(next, operands.end());
+    return sorted;
+}
+
+/// Whether what stands before the model is DATA under another extension, and not images or a video.
+bool may_be_data(const fs::path& operand) {
+    if (is_folder(operand)) return !is_labelled_folder(operand);
+    std::error_code ignored;
+    if (has_image_extension(operand) || operand == "-" || operand.native().find("://") != std::string::npos)
+        return false;
+    if (!fs::is_regular_file(operand, ignored)) return true;
+    const std::string start = InputFile(operand, "a data file").read(4096);
+    return start.find('=') != std::string::npos && start.find('\0') == std::string::npos;
+}
+
+/// The others, in any order, around a model that is one operand.
+ModelOperands around_whole_model(std::span<const std::string> operands, size_t model) {
+    ModelOperands sorted{.model = {operands[model]}};
+    for (size_t place = 0; place < operands.size(); ++place) {
+        if (place == model) continue;
+        const fs::path operand = operands[place];
+        const Role role = role_of(operand);
+        const auto is_weights = [&] {
+            return role == Role::weights || is_named_as_weights(operand) ||
+                   (!has_image_extension(operand) && is_int8_file(operand));
+        };
+        if (role == Role::names && sorted.names.empty()) {
+            sorted.names = operand;
+        } else if (sorted.model.weights.empty() && is_weights()) {
+            sorted.model.weights = operand;
+        } else if (sorted.data.empty() && (role == Role::data || (place < model && may_be_data(operand)))) {
+            sorted.data = operand;
+        } else {
+            sorted.rest.push_back(operand);
         }
-        const auto is_cfg = [](const std::string& file) { return role_of(file) == Role::cfg; };
-        const auto is_weights = [](const std::string& file) { return role_of(file) == Role::weights; };
-        const bool cfg_given = std::ranges::any_of(files, is_cfg) || std::ranges::any_of(operands, is_cfg);
-        const bool weights_follow =
-            i + 1 < operands.size() && (is_weights(operands[i + 1]) || named_model(operands[i + 1]));
-        if (!cfg_given) files.push_back(model->cfg);
-        if (cfg_given || (!weights_follow && !model->weights.empty())) files.push_back(weights_of(*model));
     }
-    return files;
+    return sorted;
+}
+
+/// A project is the model only if no file or name is, since it may also be DATA.
+ModelOperands sorted_operands(const std::vector<std::string>& operands) {
+    const auto is_cfg = [](const std::string& operand) { return has_extension(operand, ".cfg"); };
+    const auto is_project = [](const std::string& operand) { return ProjectFolder::at(operand).has_value(); };
+    if (std::ranges::any_of(operands, is_cfg)) return around_cfg(operands);
+    auto model = std::ranges::find_if(operands, [&](const std::string& operand) {
+        return !has_image_extension(operand) && is_whole_model(operand) && !is_project(operand);
+    });
+    if (model == operands.end()) model = std::ranges::find_if(operands, is_project);
+    if (model == operands.end()) return around_cfg(operands);
+    return around_whole_model(operands, model - operands.begin());
 }
 
 }  // namespace
 
-bool has_weights_extension(const fs::path& file) {
-    return has_extension(file, ".weights") || has_extension(file, ".int8");
+bool is_named_as_weights(const fs::path& file) {
+    if (has_extension(file.stem(), ".conv")) return !has_extension(file, ".cfg") && !has_image_extension(file);
+    return has_extension(file, ".weights") || has_extension(file, ".int8") || has_extension(file, ".backup");
 }
 
-std::optional<CachedModel> named_model(const std::string& operand) {
-    std::error_code failure;
-    if (fs::exists(operand, failure)) return std::nullopt;
-    const auto is_it = [&](const PublishedModel& model) { return model.name == operand; };
-    if (std::ranges::none_of(published_models(), is_it)) return find_shipped_model(operand);
-    if (std::optional<CachedModel> model = find_cached_model(operand)) return model;
-    throw Error(operand + " has not been pulled", "run: detector pull " + operand);
+const ModelSource& ModelOperands::trained_model() const {
+    std::error_code ignored;
+    const bool is_cfg = has_extension(model.model, ".cfg") || fs::is_regular_file(model.model, ignored);
+    if (model.weights.empty() && is_cfg && !is_whole_model(model.model)) throw UsageError("WEIGHTS is missing");
+    return model;
 }
 
-ModelSource ModelFiles::source() const {
-    if (!weights && importer::is_model_file(cfg)) return {cfg};
-    if (!weights || weights->empty()) throw UsageError("WEIGHTS is missing");
-    return {cfg, *weights};
+ModelOperands model_operands(const Arguments& arguments) {
+    ModelOperands sorted = sorted_operands(arguments.operands);
+    if (arguments.has(names_flag)) sorted.names = *arguments.text(names_flag);
+    return sorted;
 }
 
-ModelFiles model_files(const Arguments& arguments) {
-    std::vector<std::string> operands = with_models_spelled_out(arguments.operands);
-    sort_by_role(operands);
-    ModelFiles files;
-    auto next = operands.begin();
-    if (next != operands.end() && role_of(*next) == Role::names) files.names = *next++;
-    if (arguments.has(names_flag)) files.names = arguments.text(names_flag);
-    if (starts_with_data({next, operands.end()})) files.data = *next++;
-    if (next == operands.end() || role_of(*next) == Role::weights) throw UsageError("CFG is missing");
-    files.cfg = *next++;
-    const auto may_be_weights = [&](const std::string& operand) {
-        return importer::is_model_file(files.cfg) ? has_weights_extension(operand) : !has_image_extension(operand);
-    };
-    if (next != operands.end() && may_be_weights(*next)) files.weights = *next++;
-    files.rest.assign(next, operands.end());
-    return files;
-}
-
-ModelFiles model_files_with_data(const Arguments& arguments) {
-    ModelFiles files = model_files(arguments);
-    if (!files.data) throw UsageError("DATA is missing");
-    expect_operands(files.rest, {});
-    return files;
+ModelOperands model_operands_with_data(const Arguments& arguments) {
+    ModelOperands sorted = model_operands(arguments);
+    if (sorted.data.empty() && !sorted.rest.empty() && !is_named_as_weights(sorted.rest.front())) {
+        sorted.data = sorted.rest.front();
+        sorted.rest.erase(sorted.rest.begin());
+    }
+    if (ProjectFolder::at(sorted.model.model) && ProjectFolder::at(sorted.data) && !is_labelled_folder(sorted.data) &&
+        !find_data_file({}, sorted.model.model).empty()) {
+        throw Error(fmt::format("{} and {} are both projects, so either could be the model",
+                                sorted.model.model.string(), sorted.data.string()),
+                    "name the model.data of the one that is DATA");
+    }
+    if (sorted.data.empty() && find_data_file({}, sorted.model.model).empty()) {
+        require_model(sorted.model.model);  // which may have been meant as a project
+        throw UsageError("DATA is missing");
+    }
+    expect_operands(sorted.rest, {});
+    return sorted;
 }
 
 }  // namespace dusknet::cli

@@ -71,6 +71,10 @@ std::vector<Label> Dataset::labels(size_t image) const {
 }
 
 std::vector<Label> Dataset::boxes_in(size_t image, std::string_view extension) const {
+    if (!held.empty()) {
+        if (extension.empty()) return held[image].objects;
+        return extension == crowd_extension ? held[image].crowds : held[image].difficult;
+    }
     std::optional<fs::path> file = find_label_file(images[image]);
     std::error_code ignored;
     if (!file || (!extension.empty() && !fs::exists(file->replace_extension(extension), ignored))) return {};

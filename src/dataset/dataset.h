@@ -19,11 +19,19 @@ namespace dusknet {
 constexpr const char* difficult_extension = ".difficult";  // objects that PASCAL VOC marks so
 constexpr const char* crowd_extension = ".crowd";          // COCO's regions of many objects
 
+/// The boxes of an image whose labels are not in Darknet's files.
+struct HeldLabels {
+    std::vector<Label> objects;
+    std::vector<Label> difficult;
+    std::vector<Label> crowds;
+};
+
 /// The images of a list. Their labels are read on demand, so that a large set takes little memory.
 struct Dataset {
     std::vector<std::string> images;  // in the order of the list
     std::vector<int64_t> labels_per_class;
     std::vector<Diagnostic> warnings;
+    std::vector<HeldLabels> held;  // for each image, in place of its files; usually none
 
     /// Each once, even if its line is repeated. None for an image without a label file.
     std::vector<Label> labels(size_t image) const;

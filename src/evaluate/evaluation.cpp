@@ -8,6 +8,8 @@
 
 #include "core/bounds.h"
 #include "detect/recall.h"
+#include "evaluate/validation.h"
+#include "formats/names.h"
 #include "formats/text.h"
 
 namespace dusknet {
@@ -31,14 +33,9 @@ void check_precision_options(const PrecisionOptions& options) {
 
 void require_boxes(const Model& model) {
     if (model.is_detector()) return;
+    model.require_known_head();
     throw Error({model.cfg_path().string()}, "has no head that gives boxes, so there is nothing to evaluate",
                 "run a classifier with 'detector test'");
-}
-
-Dataset validation_set(const Network& network, Listener& listener) {
-    Dataset dataset = read_dataset(network.required_data().file("valid"), network.model().classes());
-    warn_of(dataset.warnings, listener);
-    return dataset;
 }
 
 GroundTruth::GroundTruth(Dataset valid, const DataFile& data) : valid_(std::move(valid)) {
@@ -51,7 +48,22 @@ GroundTruth::GroundTruth(Dataset valid, const DataFile& data) : valid_(std::move
                 "give the two lists the same images in the same order");
 }
 
+void GroundTruth::set_namesakes(std::span<const int> namesakes, int model_classes) {
+    own_classes_.assign(model_classes, no_namesake);
+    for (int id = 0; id < std::ssize(namesakes); ++id) {
+        if (namesakes[id] != no_namesake) own_classes_[namesakes[id]] = id;
+    }
+}
+
 void GroundTruth::match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const {
+    std::vector<Detection> renumbered;
+    if (!own_classes_.empty()) {
+        for (Detection detection : found) {
+            detection.class_id = own_classes_[detection.class_id];
+            if (detection.class_id != no_namesake) renumbered.push_back(detection);
+        }
+        found = renumbered;
+    }
     std::vector<Label> difficult = valid_.boxes_in(image, difficult_extension);
     if (difficult_) std::ranges::copy(difficult_->labels(image), std::back_inserter(difficult));
     meter.add(found, as_truths(valid_.labels(image)), as_truths(difficult),
@@ -72,30 +84,31 @@ PrecisionReport measure_map(const Detector& detector, const GroundTruth& truth, 
 
 PrecisionReport api::evaluate(const EvaluateOptions& options, Listener& listener) try {
     check_precision_options(options.precision);
-    Network network(options.model, options.data, options.options, listener);
+    Network network(options.model, unless_labelled_folder(options.data), options.options, listener);
     require_boxes(network.model());
-    const DataFile& data = network.required_data();
-    const std::vector<std::string> names = network.class_names();
-    const GroundTruth truth(validation_set(network, listener), data);
+    const Validation validation = read_validation(network, options.data, listener);
+    const GroundTruth& truth = validation.truth;
 
     MapSettings settings{options.precision};
     settings.request.max_overlap = options.max_overlap;
     settings.request.agnostic = options.agnostic;
     PrecisionReport report = measure_map(network.detector(truth.images().size()), truth, settings, listener);
     if (report.tally.labels == 0) {
-        throw Error(data.location_of("valid"), "no image that could be read has a label",
+        throw Error(validation.where, "no image that could be read has a label",
                     "'detector check' shows what is wrong with a data set");
     }
-    for (size_t id = 0; id < names.size(); ++id) report.classes[id].name = names[id];
+    for (size_t id = 0; id < validation.names.size(); ++id) report.classes[id].name = validation.names[id];
     return report;
 } catch (...) {
     rethrow_as_error();
 }
 
 RecallReport api::measure_recall(const RecallOptions& options, RecallListener& listener) try {
-    const Network network(options.model, options.data, options.options, listener);
+    const Network network(options.model, unless_labelled_folder(options.data), options.options, listener);
     require_boxes(network.model());
-    const Dataset valid = validation_set(network, listener);
+    const Dataset valid = is_labelled_folder(options.data)
+                              ? held_out_set(network, options.data, listener).valid
+                              : validation_set(network, network.model().classes(), listener);
     const float max_overlap = options.max_overlap.value_or(network.model().selection().max_overlap.value_or(0.4F));
     const Request request{.threshold = 0.001F, .max_overlap = max_overlap, .proposals = true, .masks = false};
     RecallReport report;

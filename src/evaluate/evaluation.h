@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "dataset/dataset.h"
@@ -16,14 +17,16 @@ namespace dusknet {
 /// Throws unless the model is a detector, and so can be evaluated.
 void require_boxes(const Model& model);
 
-/// The images of the data file's `valid` list. `listener` hears its warnings.
-Dataset validation_set(const Network& network, Listener& listener);
-
 /// What a detector should find in the images of a validation set.
 class GroundTruth {
 public:
     /// Reads the "don't care" boxes of the images, if `data` has a `difficult` list.
     GroundTruth(Dataset valid, const DataFile& data);
+    explicit GroundTruth(Dataset valid) : valid_(std::move(valid)) {}
+
+    /// For a set that numbers its classes in its own way: its class i is class `namesakes[i]` of the model, or none.
+    /// Objects of the model's other classes count neither for nor against it.
+    void set_namesakes(std::span<const int> namesakes, int model_classes);
 
     const std::vector<std::string>& images() const { return valid_.images; }
     int classes() const { return static_cast<int>(valid_.labels_per_class.size()); }
@@ -34,6 +37,7 @@ public:
 private:
     Dataset valid_;
     std::optional<Dataset> difficult_;
+    std::vector<int> own_classes_;  // for each class of the model; none if they are numbered alike
 };
 
 struct MapSettings {

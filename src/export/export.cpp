@@ -101,14 +101,15 @@ ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) 
 }
 
 fs::path api::save_first_layers(const FirstLayersOptions& options, Listener& listener) try {
-    const ModelSource files = files_of(options.model);
-    const Model model(files.model);
+    const ModelFiles files = trained_files(options.model);
+    require_cfg(files.cfg, "cutting the weights", "`detector import` writes one, in a folder that serves as the model");
+    const Model model(files.cfg);
     warn_of(model.warnings(), listener);
     require_within("the number of layers", options.layers, 1, model.layer_count());
-    const fs::path weights = find_weights(files.model, files.weights);
+    const fs::path& weights = files.weights;
 
     Inputs inputs;
-    for (const fs::path& input : {files.model, weights, options.data}) inputs.add(input);
+    for (const fs::path& input : {files.cfg, weights, options.data}) inputs.add(input);
     const std::unique_ptr<OutputFile> file =
         inputs.create(options.out, output_kinds::first_layers(weights, layer_ends(model)));
     warn_of(model.copy_first_layers(weights, options.layers, *file), listener);
@@ -126,7 +127,7 @@ DumpResult api::dump_layers(const DumpOptions& options, Listener& listener) try 
 
     std::optional<Image> image;
     if (!takes_tensor) {
-        require_image_channels(network.model().channels());
+        network.model().require_image_input();
         image = load_image(options.input, network.model().channels());
     }
     const Graph graph = image ? network.lower_for(image->size()) : network.lower();

@@ -83,21 +83,4 @@ std::optional<CachedModel> find_shipped_model(std::string_view name) {
     return if_complete(name, model);
 }
 
-std::optional<CachedModel> find_named_model(std::string_view name) {
-    const std::optional<CachedModel> shipped = find_shipped_model(name);
-    return shipped ? shipped : find_cached_model(name);
-}
-
-ModelSource resolve_model_names(const ModelSource& source) {
-    const auto named = [](const fs::path& path) {
-        std::error_code failure;
-        return path.empty() || fs::is_regular_file(path, failure) ? std::nullopt : find_named_model(path.native());
-    };
-    ModelSource files = source;
-    if (const auto model = named(source.weights)) files.weights = weights_of(*model);
-    if (const auto model = named(source.model))
-        files = {model->cfg, files.weights.empty() ? model->weights : files.weights};
-    return files;
-}
-
 }  // namespace dusknet

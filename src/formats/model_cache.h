@@ -4,8 +4,6 @@
 #include <optional>
 #include <string_view>
 
-#include "api/dusknet/model.h"
-
 namespace dusknet {
 
 /// The files of a model that is known by its name. One that is an ONNX file has that as `cfg`, and no others.
@@ -31,11 +29,5 @@ std::optional<CachedModel> find_cached_model(std::string_view name);
 /// The model `name`, such as "cpuNet", from the installation that holds this code or, if there is none, from the
 /// checkout that built it.
 std::optional<CachedModel> find_shipped_model(std::string_view name);
-
-/// Either of those.
-std::optional<CachedModel> find_named_model(std::string_view name);
-
-/// For work that needs no weights: a model's name in `source` gives way to its files, unless a file has that name.
-ModelSource resolve_model_names(const ModelSource& source);
 
 }  // namespace dusknet

@@ -50,29 +50,37 @@ std::string bare_singular(const std::string& name) {
     return bare.size() > 3 && bare.ends_with('s') ? bare.substr(0, bare.size() - 1) : bare;
 }
 
-constexpr int unmatched = -1;
+/// Darknet's coco.names follows PASCAL VOC.
+std::string coco_spelling(const std::string& name) {
+    static const std::map<std::string, std::string> spellings{{"motorbike", "motorcycle"}, {"aeroplane", "airplane"},
+                                                              {"sofa", "couch"},           {"tvmonitor", "tv"},
+                                                              {"tv/monitor", "tv"},        {"hairdryer", "hairdrier"}};
+    const std::string bare = bare_singular(name);
+    const auto found = spellings.find(bare);
+    return found == spellings.end() ? bare : found->second;
+}
 
 /// Gives each name that has no class yet a free one with the same `key`: that at its own position, else the first.
 template <class Key>
 void pair_names(std::span<const std::string> own, std::span<const std::string> names, const Key& key,
-                std::vector<int>& order, std::vector<bool>& taken) {
-    const auto pair = [&](int name, int id) {
-        order[name] = id;
-        taken[id] = true;
-    };
+                std::vector<int>& order) {
+    std::vector<bool> taken(own.size());
+    for (const int id : order) {
+        if (id != no_namesake) taken[id] = true;
+    }
     std::map<std::string, std::deque<int>> free;
     for (int id = 0; id < std::ssize(own); ++id) {
         if (taken[id]) continue;
-        if (order[id] == unmatched && key(own[id]) == key(names[id])) {
-            pair(id, id);
+        if (id < std::ssize(names) && order[id] == no_namesake && key(own[id]) == key(names[id])) {
+            order[id] = id;
         } else {
             free[key(own[id])].push_back(id);
         }
     }
     for (int name = 0; name < std::ssize(names); ++name) {
-        const auto found = order[name] == unmatched ? free.find(key(names[name])) : free.end();
+        const auto found = order[name] == no_namesake ? free.find(key(names[name])) : free.end();
         if (found == free.end() || found->second.empty()) continue;
-        pair(name, found->second.front());
+        order[name] = found->second.front();
         found->second.pop_front();
     }
 }
@@ -112,19 +120,24 @@ std::vector<std::string> names_of_weights(const fs::path& weights, int classes) 
     return {};
 }
 
+std::vector<int> find_namesakes(std::span<const std::string> own, std::span<const std::string> names) {
+    std::vector<int> order(names.size(), no_namesake);
+    pair_names(own, names, std::identity(), order);  // "a" and "A" may be two classes
+    pair_names(own, names, bare_spelling, order);
+    pair_names(own, names, bare_singular, order);
+    pair_names(own, names, coco_spelling, order);
+    return order;
+}
+
 ClassMatch match_classes(std::span<const std::string> own, std::span<const std::string> names) {
-    ClassMatch match{std::vector(names.size(), unmatched)};
+    ClassMatch match{find_namesakes(own, names)};
     std::vector<int>& order = match.order;
-    std::vector<bool> taken(own.size());
-    pair_names(own, names, std::identity(), order, taken);  // "a" and "A" may be two classes
-    pair_names(own, names, bare_spelling, order, taken);
-    pair_names(own, names, bare_singular, order, taken);
     for (int name = 0; name < std::ssize(names); ++name) {
-        match.is_complete &= order[name] != unmatched;
-        if (order[name] != unmatched && order[name] != name && !match.misplaced) match.misplaced = name;
+        match.is_complete &= order[name] != no_namesake;
+        if (order[name] != no_namesake && order[name] != name && !match.misplaced) match.misplaced = name;
     }
     pair_names(
-        own, names, [](const std::string& /*name*/) { return std::string(); }, order, taken);
+        own, names, [](const std::string& /*name*/) { return std::string(); }, order);
     return match;
 }
 

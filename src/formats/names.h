@@ -24,7 +24,12 @@ struct ClassMatch {
     bool is_complete = true;       // each name is one of the model's
 };
 
-/// Names that differ only in case and in spaces, hyphens and underscores are the same.
+constexpr int no_namesake = -1;
+
+/// For each of `names`, the class of `own` that has it, or `no_namesake`. Case, spaces, hyphens, underscores and
+/// plurals make no difference, and nor do PASCAL VOC's spellings of COCO's classes, such as tvmonitor.
+std::vector<int> find_namesakes(std::span<const std::string> own, std::span<const std::string> names);
+
 ClassMatch match_classes(std::span<const std::string> own, std::span<const std::string> names);
 
 }  // namespace dusknet

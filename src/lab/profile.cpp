@@ -8,7 +8,6 @@
 
 #include "core/bounds.h"
 #include "formats/files/inputs.h"
-#include "formats/model_cache.h"
 #include "lab/json.h"
 #include "lab/latency.h"
 #include "lab/page.h"
@@ -55,11 +54,11 @@ std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& 
         if (options.raw) {
             if (asked.empty()) networks.push_back(lower_raw(source, {}, options.options));
             for (const Size size : asked) networks.push_back(lower_raw(source, size, options.options));
+            for (const std::string& note : networks.back().model->notes()) listener.note(note);
             continue;
         }
-        const auto [cfg, weights] = resolve_model_names(source);
-        const auto model =
-            weights.empty() ? std::make_shared<const Model>(cfg) : std::make_shared<const Model>(cfg, weights);
+        const auto model = std::make_shared<const Model>(model_of(find_model_files(source)));
+        for (const std::string& note : model->notes()) listener.note(note);
         warn_of(model->warnings(), listener);
         const auto add = [&](const InputSize& input, bool kept_own_size) {
             networks.push_back({model, model->lower(noted(input, listener)), kept_own_size});

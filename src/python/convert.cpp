@@ -1,4 +1,5 @@
 #include "api/dusknet/export.h"
+#include "api/dusknet/import.h"
 #include "api/dusknet/quantize.h"
 #include "python/bindings.h"
 
@@ -60,9 +61,35 @@ nb::dict run_export(const fs::path& cfg, const fs::path& weights, const fs::path
     return fields;
 }
 
+nb::dict run_import(const fs::path& model, const fs::path& out, const std::optional<fs::path>& names,
+                    const OptionalSize& size, bool raw) {
+    const auto [width, height] = size.value_or(std::pair(0, 0));
+    const OnnxImportOptions options{model, out, names.value_or(""), width, height, raw};
+    PythonListener listener;
+    const OnnxImportResult result = listener.run([&] { return import_onnx(options, listener); });
+    const auto text_or_none = [](const std::string& text) {
+        return text.empty() ? nb::none() : nb::object(text_of(text));
+    };
+    nb::list assumptions;
+    for (const std::string& assumption : result.assumptions) assumptions.append(text_of(assumption));
+    nb::dict fields;
+    fields["cfg"] = result.cfg;
+    fields["weights"] = result.weights;
+    fields["names"] = unless_empty(result.names);
+    fields["family"] = text_or_none(result.family);
+    fields["size"] = std::pair(result.width, result.height);
+    fields["classes"] = result.classes;
+    fields["layers"] = result.layers;
+    fields["parameters"] = result.parameters;
+    fields["licence"] = text_or_none(result.licence);
+    fields["assumptions"] = assumptions;
+    return fields;
+}
+
 }  // namespace
 
 void bind_convert(nb::module_& module) {
+    module.def("import_onnx", run_import, "model"_a, "out"_a, "names"_a.none(), "size"_a.none(), "raw"_a);
     module.def("quantize", run_quantize, "data"_a, "cfg"_a, "weights"_a, "out"_a, "images"_a.none(),
                "tolerance"_a.none(), "float_layers"_a.none(), "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a);
     module.def("export", run_export, "cfg"_a, "weights"_a, "out"_a, "data"_a.none(), "names"_a.none(), "raw"_a,

@@ -5,7 +5,6 @@
 
 #include "core/cores.h"
 #include "core/thread_pool.h"
-#include "formats/model_cache.h"
 #include "image/codecs/decode.h"
 #include "image/codecs/depth.h"
 #include "python/bindings.h"
@@ -30,9 +29,9 @@ void bind_error(nb::module_& module) {
     nb::register_exception_translator(translate, type);
 }
 
-auto files_of_model(const std::filesystem::path& name) {
-    const std::optional<CachedModel> model = find_named_model(name.native());
-    return model ? std::optional(std::pair(model->cfg, unless_empty(model->weights))) : std::nullopt;
+auto files_of_model(const std::filesystem::path& model, const std::filesystem::path& weights) {
+    const ModelFiles files = trained_files({model, weights});
+    return std::pair(files.cfg, unless_empty(files.weights));
 }
 
 nb::bytes grey_to_8_bits(const nb::ndarray<const uint16_t, nb::ndim<2>, nb::c_contig>& grey, int stated_white) {
@@ -75,7 +74,8 @@ NB_MODULE(_engine, module) {
     module.attr("max_image_pixels") = dusknet::max_image_pixels;
     module.def("usable_cores", dusknet::usable_cores);
     module.def("files_of_model", files_of_model);
-    module.def("find_weights", dusknet::find_weights);
+    module.def("is_whole_model", dusknet::is_whole_model);
+    module.def("is_model_name", dusknet::is_model_name);
     module.def("grey_to_8_bits", grey_to_8_bits);
     bind_error(module);
     bind_detector(module);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <utility>
 
 #include "core/fork.h"
@@ -40,9 +41,12 @@ Preprocessing preprocessing_for(const Model& model, const Options& options) {
 }
 
 Detector make_detector(Model model, const Options& options, std::vector<std::string> names) {
+    model.require_image_input();
     model.require_known_head();
     std::vector<std::string> warnings(model.warnings().size());
     std::ranges::transform(model.warnings(), warnings.begin(), &Diagnostic::text);
+    std::ranges::move(model.assumptions(options.names.empty() ? std::nullopt : std::optional(options.names)),
+                      std::back_inserter(warnings));
     const PlanOptions checked = plan_options(options);
     const auto [size, note] = input_size(model, options);
     if (note) warnings.push_back(note->text());

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "formats/model_cache.h"
+#include "core/collect_error.h"
 #include "formats/names.h"
 #include "formats/text.h"
 #include "formats/weights.h"
+#include "image/codecs/decode.h"
 #include "int8/network.h"
 #include "layers/lowering.h"
 #include "runtime/class_order.h"
@@ -162,14 +163,30 @@ void Model::require_known_head() const {
         "`detector dump -raw` writes them, and the class RawNetwork gives them to your own decoding in C++ or Python");
 }
 
+void Model::require_image_input() const {
+    if (!imported_ || channels() == 1 || channels() == 3) return require_image_channels(channels());
+    throw Error({cfg_path().string()}, fmt::format("takes {} channels, but an image has 1 or 3", channels()),
+                "give your own array to `detector dump -raw` as a .npy file, or to the class RawNetwork");
+}
+
 std::vector<std::string> Model::notes() const {
-    if (!imported_) return {};
-    const std::string name = cfg_path().filename().string();
-    std::vector<std::string> notes;
-    if (!imported_->licence.empty()) notes.push_back(fmt::format("{} has the licence: {}", name, imported_->licence));
-    for (const std::string& assumption : imported_->assumptions)
-        notes.push_back(fmt::format("{} {}", name, assumption));
+    std::vector<std::string> notes = assumptions_on_input();
+    if (imported_ && !imported_->licence.empty())
+        notes.insert(notes.begin(),
+                     fmt::format("{} has the licence: {}", cfg_path().filename().string(), imported_->licence));
     return notes;
+}
+
+std::vector<std::string> Model::assumptions_on_input() const {
+    std::vector<std::string> sentences = imported_ ? imported_->assumptions : std::vector<std::string>();
+    for (std::string& sentence : sentences) sentence.insert(0, cfg_path().filename().string() + " ");
+    return sentences;
+}
+
+std::vector<std::string> Model::assumptions(const std::optional<fs::path>& names_file) const {
+    std::vector<std::string> sentences = assumptions_on_input();
+    if (const std::optional<std::string> note = note_on_names(names_file)) sentences.push_back(*note);
+    return sentences;
 }
 
 std::optional<std::string> Model::note_on_names(const std::optional<fs::path>& names_file) const {
@@ -274,28 +291,31 @@ std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int la
              "make sure that its network starts with the same " + counted(layers, "layer")}};
 }
 
-ModelSource files_of(const ModelSource& source) {
-    if (!source.weights.empty() || importer::is_model_file(source.model)) return source;
-    const std::string name = source.model.string();
-    if (const std::optional<CachedModel> files = find_named_model(name)) return {files->cfg, files->weights};
-    throw Error(in_quotes(name) + " is neither a shipped model, such as cpuNet, nor one that has been pulled",
-                "see `detector pull`, or give a cfg and its weights");
+Model model_of(const ModelFiles& files) {
+    return files.weights.empty() ? Model(files.cfg) : Model(files.cfg, files.weights);
 }
 
-Model open_model(const ModelSource& source) {
-    const ModelSource files = files_of(source);
-    return files.weights.empty() ? Model(files.model) : Model(files.model, files.weights);
-}
-
-fs::path find_weights(const fs::path& cfg, const fs::path& weights) {
-    std::error_code ignored;
-    if (!fs::is_directory(weights, ignored)) return weights;
-    for (const char* extension : {".weights", ".int8"}) {
-        if (fs::path file = named_after(cfg, weights, extension); fs::exists(file, ignored)) return file;
+ModelFiles trained_files(const ModelSource& source) {
+    ModelFiles files = find_model_files(source);
+    if (!files.weights.empty() || importer::is_model_file(files.cfg)) return files;
+    if (files.project) {
+        files.weights = files.weights_to_train();
+        std::vector<Diagnostic> misfits;
+        if (!files.weights.empty()) collect_error(misfits, [&] { model_of(files); });
+        if (!files.weights.empty() && misfits.empty()) return files;
+        if (files.project->data().empty())
+            throw Error({source.model.string()}, "has no model.weights", "give the weights after it");
+        throw Error({source.model.string()}, "has not been trained", "run: detector train " + source.model.string());
     }
-    throw Error({weights.string()}, "is a folder that has no " + named_after(cfg, {}, ".weights").string(),
-                "name the .weights or .int8 file itself");
+    if (std::error_code ignored; fs::is_directory(source.model, ignored)) {
+        throw Error({source.model.string()}, "is a folder that has no model.cfg",
+                    "give an ONNX file, a model's name, a folder from `new` or `import`, or a cfg and its weights");
+    }
+    require_model(source.model);
+    throw Error({source.model.string()}, "has no weights", "give them after the cfg");
 }
+
+Model open_model(const ModelSource& source) { return model_of(trained_files(source)); }
 
 Findings check_cfg(const Cfg& cfg, std::optional<Size> size) {
     Lowering lowering = lower_with_advice(cfg, size);

@@ -14,6 +14,7 @@
 #include "import/import.h"
 #include "int8/rounding.h"
 #include "layers/input_size.h"
+#include "runtime/model_files.h"
 
 namespace dusknet {
 
@@ -66,6 +67,9 @@ public:
     /// Throws if it is raw.
     void require_known_head() const;
 
+    /// Throws unless it takes as many channels as an image has.
+    void require_image_input() const;
+
     /// That of the heads; for any other network, the number of values that it puts out.
     int classes() const { return classes_; }
 
@@ -79,6 +83,9 @@ public:
 
     /// What a user should know of an ONNX file: its licence, and what was assumed about it.
     std::vector<std::string> notes() const;
+
+    /// Those without the licence, and with `note_on_names`.
+    std::vector<std::string> assumptions(const std::optional<std::filesystem::path>& names_file) const;
 
     /// The layers as ops. Throws, with the nearest sizes that work, if the network cannot run at `size`.
     Graph lower(Size size, Rounding rounding = Rounding::between_kernels) const;
@@ -128,6 +135,7 @@ private:
 
     void load_weights(const std::filesystem::path& weights, const Graph& graph);
     void load_int8(Int8File file);
+    std::vector<std::string> assumptions_on_input() const;
     void adopt_imported(bool with_parameters);
     Graph graph_of_parameters() const;
     std::optional<std::filesystem::path> names_file_nearby() const;
@@ -149,14 +157,15 @@ private:
     std::shared_ptr<const Int8Network> int8_;
 };
 
-/// With a name replaced by that model's cfg and weights. Throws if it is unknown.
-ModelSource files_of(const ModelSource& source);
+/// A cfg without weights gets stand-ins for them.
+Model model_of(const ModelFiles& files);
+
+/// `find_model_files` for a model that is to run, so it throws if there are no weights. An untrained project has those
+/// that it starts from, if they fit it.
+ModelFiles trained_files(const ModelSource& source);
 
 /// What every public function opens its model with.
 Model open_model(const ModelSource& source);
-
-/// `weights` itself or, if that is a folder, `<cfg name>.weights` in it.
-std::filesystem::path find_weights(const std::filesystem::path& cfg, const std::filesystem::path& weights);
 
 struct Findings {
     std::vector<Diagnostic> errors;

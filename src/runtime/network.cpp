@@ -9,13 +9,23 @@ namespace dusknet {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+std::optional<DataFile> data_file_if_any(const fs::path& file) {
+    return file.empty() ? std::nullopt : std::make_optional<DataFile>(file);
+}
+
+}  // namespace
+
 Network::Network(const ModelSource& source, const fs::path& data, Options options, Listener& listener, Sizing sizing)
     : listener_(listener),
       options_(std::move(options)),
-      data_(data.empty() ? std::nullopt : std::make_optional<DataFile>(data)),
+      data_(data_file_if_any(find_data_file(data, source.model))),
       model_(open_model(source)) {
     warn_of(model_.warnings(), listener);
     for (const std::string& note : model_.notes()) listener.note(note);
+    if (source.weights.empty() && !find_data_file({}, source.model).empty())
+        listener.note(fmt::format("the weights of {} are {}", source.model.string(), model_.weights_path().string()));
     const Size settled =
         sizing == Sizing::rounded ? noted(input_size(model_, options_), listener) : wanted_size(model_, options_);
     options_.width = settled.width;
@@ -64,6 +74,7 @@ Graph Network::lower(Rounding rounding) const {
 }
 
 Detector Network::detector(const Model& form, size_t batch, std::vector<std::string> names) const {
+    model_.require_image_input();
     model_.require_known_head();
     PlanOptions engine = plan_options(options_);
     engine.batch = batch;

@@ -21,7 +21,7 @@ public:
     /// Whether the size is rounded for the sake of the boxes. A caller that decodes none takes it as it is.
     enum class Sizing { rounded, exact };
 
-    /// `data` may be empty. `listener` hears the files' warnings, and must outlive the network.
+    /// `data` goes through `find_data_file`. `listener` hears the files' warnings, and must outlive the network.
     Network(const ModelSource& source, const std::filesystem::path& data, Options options, Listener& listener,
             Sizing sizing = Sizing::rounded);
 

@@ -10,7 +10,6 @@
 #include "core/fork.h"
 #include "core/percentile.h"
 #include "core/stopwatch.h"
-#include "formats/model_cache.h"
 #include "import/evaluator/movement.h"
 #include "import/run_tail.h"
 #include "runtime/detector.h"
@@ -21,14 +20,14 @@ using importer::Array;
 using importer::Integers;
 
 std::filesystem::path raw_file(const ModelSource& source) {
-    const ModelSource files = resolve_model_names(source);
-    if (!importer::is_model_file(files.model)) {
-        throw Error({files.model.string()}, "is not an ONNX file, so it cannot run raw",
+    const ModelFiles files = find_model_files(source);
+    if (!importer::is_model_file(files.cfg)) {
+        throw Error({files.cfg.string()}, "is not an ONNX file, so it cannot run raw",
                     "give a file whose name ends in .onnx");
     }
     if (!files.weights.empty())
         throw Error({files.weights.string()}, "cannot replace the weights of a file that runs raw", "leave it out");
-    return files.model;
+    return files.cfg;
 }
 
 std::vector<Array> raw_outputs(const Model& model, const Session& session, const std::function<void(int64_t)>& pass) {

@@ -6,6 +6,7 @@
 #include <set>
 #include <utility>
 
+#include "formats/image_list.h"
 #include "formats/text.h"
 #include "runtime/detector.h"
 #include "runtime/stored_parameters.h"
@@ -133,6 +134,25 @@ Pretrained load_pretrained(const fs::path& weights, const Graph& graph, const fs
     return {file.seen(), usable.omission};
 }
 
+TrainOptions with_files_found(TrainOptions options, Listener& listener) {
+    const ModelFiles files = find_model_files(options.model);
+    require_cfg(files.cfg, "training", trainable_models);
+    options.data = find_data_file(options.data, options.model.model);
+    if (options.data.empty()) throw Error("no data file was given", "name the .data file that lists the images");
+
+    const bool chooses_weights = files.project && options.model.weights.empty();
+    options.model = {files.cfg, files.weights_to_train()};
+    if (!chooses_weights || files.weights.empty() || options.clear) return options;
+    const bool is_own_run = options.backup.empty() && is_same_place(options.data, files.project->data());
+    if (const fs::path last = is_own_run ? files.project->unfinished_run() : fs::path(); !last.empty()) {
+        options.model.weights = last;
+    } else {
+        options.clear = true;  // or a `_best` would be taken for a checkpoint to resume
+        listener.note(fmt::format("fine-tuning {} in a new run from step 1", files.weights.string()));
+    }
+    return options;
+}
+
 StartingPoint find_starting_point(const TrainOptions& options, const Model& model, const TrainingSettings& settings,
                                   ParameterStore& store, TrainingListener& listener) {
     StartingPoint start{.run = {amended({}, options)}};
@@ -140,7 +160,7 @@ StartingPoint find_starting_point(const TrainOptions& options, const Model& mode
     initialise(graph, store, {0, model.layer_count()}, start.run.terms.seed);
     if (options.model.weights.empty()) return start;
 
-    const fs::path weights = start.source.weights = find_weights(options.model.model, options.model.weights);
+    const fs::path weights = start.source.weights = options.model.weights;
     const Pretrained loaded = load_pretrained(weights, graph, options.model.model, store);
     if (!loaded.omission.empty()) {
         listener.note(loaded.omission);

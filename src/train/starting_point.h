@@ -23,6 +23,12 @@ struct Pretrained {
 Pretrained load_pretrained(const std::filesystem::path& weights, const Graph& graph, const std::filesystem::path& cfg,
                            ParameterStore& store);
 
+/// `options` with a cfg, weights and a .data file in place of any name or project. Throws for an ONNX file.
+TrainOptions with_files_found(TrainOptions options, Listener& listener);
+
+/// The remedy for one who would train an ONNX file.
+constexpr const char* trainable_models = "start from a model that has one, such as yolo-fastest-1.1";
+
 struct StartingPoint {
     RunState run;                  // its terms have no `steps` yet if those are to be fitted to `minutes`
     std::vector<float> optimizer;  // the optimiser's saved state; empty unless the run resumes

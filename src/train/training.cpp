@@ -12,7 +12,6 @@
 #include "core/arithmetic.h"
 #include "core/bounds.h"
 #include "core/stopwatch.h"
-#include "formats/model_cache.h"
 #include "formats/names.h"
 #include "runtime/class_order.h"
 #include "runtime/network.h"
@@ -74,6 +73,7 @@ void align_classes(const Model& model, Size size, const std::filesystem::path& w
 }
 
 TrainingSettings checked_settings(const Model& model, TrainingListener& listener) {
+    model.require_known_head();
     if (!model.is_detector()) {
         throw Error({model.cfg_path().string()}, "has no head that gives boxes", "only detectors can be trained");
     }
@@ -247,6 +247,7 @@ private:
                 .width = size.width,
                 .height = size.height,
                 .overrides_size = size != model_.size(),
+                .is_from_scratch = options_.model.weights.empty(),
                 .images = data_.train.images.size(),
                 .sample_image = (data_.valid ? data_.valid->images() : data_.train.images).front(),
                 .seed = state_.terms.seed,
@@ -358,9 +359,7 @@ TrainingResult api::train(const TrainOptions& options, TrainingListener& listene
     PlanOptions engine = plan_options(options.options);
     engine.batch = 1;
     find_training_compiler(engine.backend);  // throws before anything is read or written
-    TrainOptions with_files = options;
-    with_files.model = resolve_model_names(options.model);
-    return TrainingLoop(with_files, engine, listener).run();
+    return TrainingLoop(with_files_found(options, listener), engine, listener).run();
 } catch (...) {
     rethrow_as_error();
 }

@@ -12,7 +12,7 @@ TEST = "test net.cfg net.weights two.png"
 COMMANDS = [
     *["test", "demo", "profile", "dump", "check"],
     *["new", "pull", "train"],
-    *["map", "valid", "recall", "calc_anchors", "partial", "quantize", "export"],
+    *["map", "valid", "recall", "calc_anchors", "partial", "quantize", "import", "export"],
     *["sweep", "pareto"],
 ]
 SPELLINGS = ["detector test", "detect", "yolo test", "classifier predict", "classify"]
@@ -85,9 +85,9 @@ def test_flags_stand_anywhere(run, line):
         (f"{TEST} -backend tpu", "no backend 'tpu'"),
         (f"{TEST} -precision fp16", "'fp16' is not available"),
         (f"{TEST} -precision int8", "a file from 'detector quantize'"),
-        ("test", "CFG is missing; usage: detector test "),
+        ("test", "MODEL is missing; usage: detector test "),
         ("test net.cfg two.png", "WEIGHTS is missing"),
-        ("test net.weights two.png", "CFG is missing"),
+        ("test net.weights two.png", "MODEL is missing"),
         ("map net.cfg net.weights", "DATA is missing"),
         ("dump net.cfg net.weights two.png", "-out DIR is missing"),
         ("dump net.cfg net.weights two.png two.png -out d", "'two.png' is one argument too many"),

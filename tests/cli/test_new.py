@@ -1,5 +1,6 @@
 """`new`, on folders laid out as the labelling tools export them."""
 
+import filecmp
 import itertools
 import json
 import re
@@ -267,15 +268,17 @@ def test_a_voc_file_that_names_another_image_gets_a_warning(run, work):
 
 def test_a_shipped_model_is_a_start_by_its_name(run, work, root):
     export(work, "lists")
-    assert f"{root}/weights/cpuNet.weights -map" in run("new photos -out made -from cpuNet").stdout
+    run("new photos -out made -from cpuNet")
+    assert filecmp.cmp(work / "made/start.weights", root / "weights/cpuNet.weights", shallow=False)
+    assert (work / "made/start.names").read_text().split() == (root / "cfg/cpuNet.names").read_text().split()
 
 
 def test_the_printed_commands_work_from_a_folder_with_lists_of_its_own(run, work, detector, root):
     export(work, "lists")
     out = work / "it's a $model"
     check, train = (shlex.split(line) for line in run("new photos -out", out).stdout.splitlines()[-2:])
-    shipped = f"{root}/weights/squeezed-edge-yolo.weights"
-    assert train == [str(detector), "train", f"{out}/model.data", f"{out}/model.cfg", shipped, "-map"]
+    assert train == [str(detector), "train", str(out), "-map"]
+    assert filecmp.cmp(out / "start.weights", root / "weights/squeezed-edge-yolo.weights", shallow=False)
     put(work / "elsewhere/train.txt", "missing.jpg\n")
     done = subprocess.run([detector, *check[1:]], cwd=work / "elsewhere", capture_output=True, text=True, check=True)
     assert "8 images with 8 labels" in done.stdout
@@ -506,11 +509,13 @@ def test_the_finest_head_gets_the_smallest_anchors(run, work):
 
 def test_starts_from_weights_beside_the_cfg_or_in_the_cache(run, work, cache):
     export(work, "lists")
-    assert run("new photos -out a -from net.cfg").stdout.endswith("a/model.cfg net.weights -map\n")
+    run("new photos -out a -from net.cfg")
+    assert (work / "a/start.weights").read_bytes() == (work / "net.weights").read_bytes()
     cache.mkdir(parents=True)
     for extension in ["cfg", "weights", "names"]:
         shutil.copy(work / f"net.{extension}", cache / f"yolo-fastest-1.1.{extension}")
-    assert run("new photos -out b").stdout.endswith(f" {cache}/yolo-fastest-1.1.weights -map\n")
+    run("new photos -out b")
+    assert (work / "b/start.weights").read_bytes() == (work / "net.weights").read_bytes()
     assert values(work / "b/model.cfg", "width") == ["32"]
 
 

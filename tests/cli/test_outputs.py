@@ -18,6 +18,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from cli.onnx_detector import save_detector
+
 MODEL = "net.cfg net.weights"
 DATA_SET = "set.data net.names list.txt set/1.png set/1.txt"
 NAME = "yolo-fastest-1.1"
@@ -58,12 +60,13 @@ COMMANDS = {
     ),
     "partial": Command(f"partial {MODEL} first.conv 2", "first.conv", MODEL),
     "quantize": Command(f"quantize set.data {MODEL} -out net.int8", "net.int8", f"{MODEL} {DATA_SET}"),
+    "import": Command("import colours.onnx -out made"),
     "export": Command(f"export set.data {MODEL} -out net.onnx", "net.onnx", f"{MODEL} set.data net.names list.txt"),
     "sweep": Command(f"sweep {MODEL} -data set.data -steps 1 -runs 1 -batch 2 -out search"),
     "pareto": Command("pareto table.csv -cost ms -gain map"),
     "scenes": Command("shapes made -count 2 -size 32"),
 }
-WITHOUT_THREADS = {"pull", "calc_anchors", "partial", "export", "pareto"}
+WITHOUT_THREADS = {"pull", "calc_anchors", "partial", "import", "export", "pareto"}
 
 # How to tell that a file is whole, where it holds times and so differs from run to run.
 LOOKS_WHOLE = {
@@ -159,6 +162,8 @@ def trial(request, detector, labelled):
         shutil.copyfile(labelled / "set" / name, labelled / "photos" / subset / name)
     if "in.mkv" in words:
         subprocess.run("ffmpeg -nostdin -v error -i set/%d.png -frames 2 -c:v ffv1 in.mkv".split(), cwd=labelled)
+    if "colours.onnx" in words:
+        save_detector(labelled / "colours.onnx")
     if "MIRROR" in words:
         words[words.index("MIRROR")] = request.getfixturevalue("mirror").as_uri()
     return Trial([detector.with_name("scenes") if request.param == "scenes" else detector, *words], command, labelled)

@@ -457,7 +457,7 @@ def test_a_name_is_no_formula(run, work, results):
     [
         ("thin.cfg", "-out DIR is missing"),
         ("-out out", "holds no sweep to go on with"),
-        ("-size 64 -out out", "-size needs a CFG"),
+        ("-size 64 -out out", "-size needs a MODEL"),
         ("absent.cfg -out out", "absent.cfg: no such file"),
         ("net.weights net.cfg -out out", "follows no cfg"),
         ("wide.cfg net.weights -out out", "net.weights"),

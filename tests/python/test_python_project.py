@@ -98,4 +98,4 @@ def test_pull(mirror, cache):  # noqa: F811
     assert (pulled.weights, pulled.downloads) == (cache / f"{NAME}.weights", 3)
     assert pulled.weights.read_bytes() == (mirror / f"{NAME}.weights").read_bytes()
     assert dusknet.pull(NAME, mirror=mirror.as_uri()).downloads == 0
-    assert {model.name: model.is_pulled for model in dusknet.published_models()} == {NAME: True, f"{NAME}-xl": False}
+    assert [model.name for model in dusknet.published_models() if model.is_pulled] == [NAME]

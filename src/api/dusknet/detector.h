@@ -112,10 +112,11 @@ struct Result {
 /// A loaded model. Any number of threads may detect with it at once, copies share it, and it survives `fork`.
 class DUSKNET_API Detector {
 public:
-    /// A model that is shipped, such as "cpuNet", or that `detector pull` has fetched.
-    explicit Detector(const std::string& name, const Options& options = {});
+    /// An ONNX file, the name of a shipped or pulled model such as "cpuNet", or a folder from `new` or `import`.
+    explicit Detector(const std::string& model, const Options& options = {});
 
-    /// `weights` is a .weights or int8 file, or a folder that holds <cfg name>.weights.
+    /// `weights` is a .weights or int8 file, or a folder that holds <cfg name>.weights. They may also replace those of
+    /// a model as above.
     Detector(const std::filesystem::path& cfg, const std::filesystem::path& weights, const Options& options = {});
 
     explicit Detector(const ModelSource& source, const Options& options = {});

@@ -10,7 +10,9 @@
 #include "listener.h"
 #include "model.h"
 
-// These run a detector on the `valid` list of a .data file. An image that cannot be read is a fault for the listener.
+// These run a detector on the `valid` list of `data`, which is a .data file or a project, or empty if the model is the
+// project. The first two also take a labelled folder or a data.yaml. An image that cannot be read is a fault for the
+// listener.
 
 namespace dusknet {
 inline namespace api {
@@ -53,7 +55,7 @@ struct ClassPrecision {
 };
 
 struct PrecisionReport {
-    std::vector<ClassPrecision> classes;  // one for each class_id
+    std::vector<ClassPrecision> classes;  // one for each class of the labels
     std::vector<int> unlabelled_classes;
     Tally tally;
     std::int64_t detections = 0;

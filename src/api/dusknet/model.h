@@ -7,11 +7,13 @@
 namespace dusknet {
 inline namespace api {
 
-/// Which model: {"cpuNet"}, or {"my.cfg", "my.weights"}.
+/// Which model: {"yolo26n.onnx"}, {"cpuNet"}, {"my_project"}, or {"my.cfg", "my.weights"}.
 struct ModelSource {
-    /// A cfg. Without weights, it is the name of a model that is shipped or that `detector pull` has fetched.
+    /// An ONNX file, the name of a shipped or pulled model, a folder from `new_project` or `import_onnx`, or a cfg.
+    /// A project also serves as the `data` of a call that is given none.
     std::filesystem::path model;
-    /// A .weights or int8 file, or a folder that holds <cfg name>.weights.
+    /// A .weights or int8 file, or a folder that holds <cfg name>.weights. Only a cfg needs them; they replace those of
+    /// any other model.
     std::filesystem::path weights = {};
 };
 

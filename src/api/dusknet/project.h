@@ -25,7 +25,7 @@ struct NewOptions {
     std::filesystem::path folder;  // the labelled images, as a labelling tool exported them
     std::filesystem::path out;     // the folder to make
 
-    /// A cfg file or a model's name. By default Yolo-Fastest 1.1 if it has been pulled, else Squeezed Edge YOLO.
+    /// A cfg, a project or a model's name. By default Yolo-Fastest 1.1 if it has been pulled, else Squeezed Edge YOLO.
     std::optional<std::string> base = {};
     std::vector<ClassChoice> classes = {};  // all, if there are none
     int width = 0;                          // of the network's input; 0 to have it chosen
@@ -73,7 +73,7 @@ struct CheckOptions {
 struct CheckedNetwork {
     bool is_detector = false;
     int layers = 0;
-    int classes = 0;
+    int classes = 0;  // 0 if its head is not known
 };
 
 /// The train or the valid list of a data file.

@@ -16,8 +16,8 @@ struct QuantizeOptions {
     static constexpr int most_images = 4096;
 
     ModelSource model;
-    std::filesystem::path data;
-    std::filesystem::path out;  // the int8 file
+    std::filesystem::path data;  // as for `evaluate`; a folder needs no labels
+    std::filesystem::path out;   // the int8 file
     Options options = {};
     std::optional<int> images = {};                     // the most to use; by default 256, or fewer for a large network
     double tolerance = 0.1;                             // the drift beyond which layers are kept in floats

@@ -14,8 +14,10 @@ inline namespace api {
 
 /// What is left out comes from the state of the run that is resumed, else from the cfg.
 struct TrainOptions {
-    ModelSource model;  // a cfg alone starts from scratch; weights are fine-tuned, or resumed if they are a checkpoint
-    std::filesystem::path data;
+    /// A cfg alone starts from scratch; weights are fine-tuned, or resumed if they are a checkpoint. A project resumes
+    /// its unfinished run, if it has one.
+    ModelSource model;
+    std::filesystem::path data = {};    // a .data file or a project; empty if `model` is the project
     Options options = {};               // the size, threads and backend; only the cfg can ask for a letterbox
     std::filesystem::path backup = {};  // in place of the folder that `data` names
 
@@ -37,8 +39,9 @@ struct TrainingOutlook {
     int width = 0;  // of the network's input
     int height = 0;
     bool overrides_size = false;  // that of the cfg
-    std::size_t images = 0;       // in the training set
-    std::string sample_image;     // one to try the result on
+    bool is_from_scratch = false;
+    std::size_t images = 0;    // in the training set
+    std::string sample_image;  // one to try the result on
     std::uint64_t seed = 0;
     int threads = 0;
     std::optional<double> seconds;  // known only if steps were timed to fit a budget

@@ -42,7 +42,10 @@ std::string list_table(const CheckResult& result) {
 
 std::string check_summary(const CheckResult& result) {
     Table table({{}, {}});
-    if (const std::optional<CheckedNetwork>& network = result.network) {
+    if (const std::optional<CheckedNetwork>& network = result.network; network && network->classes == 0) {
+        table.add({"network", fmt::format("{} and no known head, at {}x{}", counted(network->layers, "layer"),
+                                          result.width, result.height)});
+    } else if (network) {
         table.add(
             {"network", fmt::format("a {} with {} and {}, at {}x{}", network->is_detector ? "detector" : "classifier",
                                     counted(network->layers, "layer"), counted(network->classes, "class", "classes"),
@@ -60,12 +63,12 @@ std::string check_summary(const CheckResult& result) {
 }
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments);
-    expect_operands(files.rest, {});
+    const ModelOperands operands = model_operands(arguments);
+    expect_operands(operands.rest, {});
     ConsoleListener listener;
-    const CheckResult result = check({.model = {files.cfg, files.weights.value_or("")},
-                                      .data = files.data_or_none(),
-                                      .options = model_options(files, arguments),
+    const CheckResult result = check({.model = operands.model,
+                                      .data = operands.data,
+                                      .options = model_options(operands, arguments),
                                       .contact_sheet = arguments.text(draw_flag)},
                                      listener);
     for (const Diagnostic& error : result.errors) report(error);
@@ -80,13 +83,13 @@ bool run(const Arguments& arguments) {
 
 Command describe() {
     return {.name = "check",
-            .operands = "[DATA] CFG [WEIGHTS]",
+            .operands = "[DATA] MODEL",
             .summary = "Reports every problem in a model and its data set at once",
             .details =
                 "Reads the cfg, the weights and the names, and every image and label of DATA's train and valid lists.\n"
                 "Shows what would be learnt: the boxes of each class, and the augmentation.\n"
-                "Errors make it fail; warnings do not.",
-            .example = "obj.data yolo-obj.cfg -draw sheet.jpg",
+                "Errors make it fail; warnings do not. A cfg needs no weights.",
+            .example = "signs -draw sheet.jpg",
             .flags = {draw_flag, size_flag, names_flag, threads_flag},
             .run = run};
 }

@@ -41,11 +41,11 @@ std::string take_password() {
     return password;
 }
 
-std::string video_source(const ModelFiles& files, const Arguments& arguments) {
-    if (!files.rest.empty()) expect_operands(files.rest, {"VIDEO"});
+std::string video_source(const ModelOperands& operands, const Arguments& arguments) {
+    if (!operands.rest.empty()) expect_operands(operands.rest, {"VIDEO"});
     const std::string camera = fmt::format("/dev/video{}", arguments.integer(camera_flag, {0, INT_MAX}).value_or(0));
-    if (files.rest.empty() && !fs::exists(camera)) throw UsageError("VIDEO is missing, and there is no " + camera);
-    return files.rest.empty() ? camera : find_image(files.rest.front()).string();
+    if (operands.rest.empty() && !fs::exists(camera)) throw UsageError("VIDEO is missing, and there is no " + camera);
+    return operands.rest.empty() ? camera : find_image(operands.rest.front()).string();
 }
 
 std::optional<bool> liveness(const Arguments& arguments) {
@@ -106,13 +106,13 @@ bool print_summary(const VideoResult& result) {
 }
 
 bool detect_in_video(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments);
+    const ModelOperands operands = model_operands(arguments);
     const std::optional<std::string> results = results_name(arguments);
     const bool prints_json = results == "-";
-    const VideoOptions options{.model = files.source(),
-                               .source = video_source(files, arguments),
-                               .data = files.data_or_none(),
-                               .options = model_options(files, arguments),
+    const VideoOptions options{.model = operands.trained_model(),
+                               .source = video_source(operands, arguments),
+                               .data = operands.data,
+                               .options = model_options(operands, arguments),
                                .request = request_for(arguments, {}),
                                .live = liveness(arguments),
                                .password = take_password(),
@@ -131,13 +131,13 @@ bool detect_in_video(const Arguments& arguments) {
 Command describe() {
     return {
         .name = "demo",
-        .operands = "[DATA] CFG WEIGHTS [VIDEO, CAMERA, URL or -]",
+        .operands = "[DATA] MODEL [VIDEO, CAMERA, URL or -]",
         .summary = "Detects the objects in a video, a camera or a stream",
         .details =
             "Needs ffmpeg. A file, a pipe or a recording at a URL keeps every frame. A camera or a live stream drops\n"
             "frames rather than fall behind. Ctrl-C stops, and keeps the outputs. The password for a URL such as\n"
             "rtsp://admin@camera/live is read from DUSKNET_PASSWORD.",
-        .example = "yolov4-tiny.cfg yolov4-tiny.weights street.mp4 -out_filename boxes.mp4 -out boxes.json",
+        .example = "yolo26n.onnx street.mp4 -out_filename boxes.mp4 -out boxes.json",
         .flags = with_engine_flags({video_flag, out_flag, json_flag, prefix_flag, show_flag, no_boxes_flag, camera_flag,
                                     live_flag, every_frame_flag, time_limit_flag, thresh_flag, ext_output_flag,
                                     names_flag, size_flag, letter_box_flag, nms_flag, agnostic_flag}),

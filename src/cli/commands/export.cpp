@@ -17,9 +17,9 @@ constexpr Flag signed_weights_flag{"signed_weights", "",
                                    "For an int8 file: as integer-only devices want; saturates on x86 without VNNI"};
 
 bool run(const Arguments& arguments) {
-    const ModelFiles files = model_files(arguments);
-    expect_operands(files.rest, {});
-    auto options = call_options<ExportOptions>(files, arguments);
+    const ModelOperands operands = model_operands(arguments);
+    expect_operands(operands.rest, {});
+    auto options = call_options<ExportOptions>(operands, arguments);
     options.out = arguments.required(out_flag);
     options.raw = arguments.has(raw_flag);
     options.round_every_op = arguments.has(every_op_flag);
@@ -36,13 +36,13 @@ bool run(const Arguments& arguments) {
 
 Command describe() {
     return {.name = "export",
-            .operands = "[DATA] CFG WEIGHTS -out FILE",
+            .operands = "[DATA] MODEL -out FILE",
             .summary = "Writes a network as an ONNX file",
             .details =
                 "The input is float (1, channels, height, width), from 0 to 1. The outputs are boxes and scores,\n"
                 "before NMS. The class names and the preprocessing are in the file's metadata. An int8 file gives\n"
                 "the QDQ form.",
-            .example = "yolov4-tiny.cfg yolov4-tiny.weights -out yolov4-tiny.onnx -size 640x384",
+            .example = "signs -out signs.onnx -size 640x384",
             .flags = {out_flag, raw_flag, every_op_flag, unsigned_flag, signed_weights_flag, size_flag, names_flag,
                       letter_box_flag},
             .run = run};

@@ -60,7 +60,7 @@ std::string added_report(const PrecisionReport& report) {
 }
 
 bool run(const Arguments& arguments) {
-    auto options = call_options<EvaluateOptions>(model_files_with_data(arguments), arguments);
+    auto options = call_options<EvaluateOptions>(model_operands_with_data(arguments), arguments);
     options.precision = precision_options(arguments);
     options.max_overlap = arguments.real(nms_flag, fraction);
     options.agnostic = arguments.has(agnostic_flag);
@@ -77,10 +77,12 @@ bool run(const Arguments& arguments) {
 
 Command describe() {
     return {.name = "map",
-            .operands = "DATA CFG WEIGHTS",
+            .operands = "[DATA] MODEL",
             .summary = "Measures mean average precision on labelled images",
-            .details = "Runs the images of DATA's valid list, and prints Darknet's report, then COCO's AP[.50:.95].",
-            .example = "obj.data yolo-obj.cfg yolo-obj.weights -iou_thresh 0.75",
+            .details =
+                "Runs DATA's valid images, and prints Darknet's report, then COCO's AP[.50:.95]. DATA may also be a\n"
+                "labelled folder or a data.yaml, whose classes are matched with the model's by name.",
+            .example = "yolo26n.onnx photos/data.yaml -iou_thresh 0.75",
             .flags = with_evaluation_flags({thresh_flag, iou_thresh_flag, points_flag, names_flag, agnostic_flag}),
             .run = run};
 }

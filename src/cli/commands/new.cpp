@@ -12,8 +12,8 @@ namespace dusknet::cli::new_command {
 namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The folder to make"};
-constexpr Flag from_flag{"from", "CFG",
-                         "The network to start from: a cfg file, or the name of a pulled or shipped model"};
+constexpr Flag from_flag{"from", "MODEL",
+                         "The network to start from: a cfg, a project, or the name of a pulled or shipped model"};
 constexpr Flag classes_flag{"classes", "LIST", "The classes to keep, and new names: stop=stopsign,speedlimit"};
 constexpr Flag seed_flag{"seed", "N", "Decides the split, if the folder has none (default: 0)"};
 
@@ -56,9 +56,8 @@ std::string summary(const NewResult& project) {
 }
 
 std::string next_commands(const NewResult& project) {
-    const std::string files = shell_word(project.data) + " " + shell_word(project.cfg);
-    return fmt::format("\nNext:\n  {0} check {1}\n  {0} train {1}{2} -map\n", program_word(), files,
-                       project.weights.empty() ? "" : " " + shell_word(project.weights));
+    return fmt::format("\nNext:\n  {0} check {1}\n  {0} train {1} -map\n", program_word(),
+                       shell_word(project.cfg.parent_path()));
 }
 
 bool run(const Arguments& arguments) {
@@ -88,7 +87,7 @@ Command describe() {
         .summary = "Makes a detector that is ready to train from a folder of labelled images",
         .details =
             "Reads YOLO, PASCAL VOC, COCO or LabelMe labels as Roboflow, CVAT, Label Studio and others export them,\n"
-            "and writes DIR/model.data, model.cfg and model.names. FOLDER is never changed. The network is\n"
+            "and writes a project in DIR, which serves as MODEL and DATA. FOLDER is never changed. The network is\n"
             "Yolo-Fastest 1.1 if it has been pulled, and otherwise Squeezed Edge YOLO.",
         .example = "photos -out signs -classes stop=stopsign,speedlimit",
         .flags = {out_flag, from_flag, classes_flag, size_flag, seed_flag, threads_flag},

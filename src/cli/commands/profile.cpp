@@ -14,15 +14,16 @@
 namespace dusknet::cli::profile_command {
 namespace {
 
-constexpr Flag sizes_flag{"size", "LIST", "Input sizes, as 288,416,640x384 (default: each cfg's)"};
-constexpr Flag weights_flag{"weights", "FILE", "Time these weights, or this int8 file, rather than seeded random ones"};
+constexpr Flag sizes_flag{"size", "LIST", "Input sizes, as 288,416,640x384 (default: each model's)"};
+constexpr Flag weights_flag{"weights", "FILE",
+                            "Time these weights, or this int8 file, rather than its own or random ones"};
 constexpr Flag budget_flag{"budget", "BYTES", "Name the layers whose working set exceeds this much, as 512KB"};
 constexpr Flag runs_flag{"runs", "N", "Timed passes (default: about a second's worth)"};
 constexpr Flag warmup_flag{"warmup", "N", "Passes before those (default: about a fifth of a second's worth)"};
 constexpr Flag fps_flag{"fps", "X", "Pace the passes as a camera would, and add the 95th percentile"};
 constexpr Flag unfused_flag{"unfused", "", "Give each layer its own kernel and row"};
 constexpr Flag raw_flag{"raw", "", "Take an ONNX file as it is, with no head, and also time its other nodes"};
-constexpr Flag json_flag{"json", "", "Print a JSON array, with an object for each cfg and size"};
+constexpr Flag json_flag{"json", "", "Print a JSON array, with an object for each model and size"};
 constexpr Flag html_flag{"html", "FILE", "Also write a report: the networks side by side, their layers and a roofline"};
 
 constexpr int max_runs = 100'000;
@@ -47,20 +48,24 @@ int64_t to_bytes(std::string_view name, std::string_view text) {
     throw Error(fmt::format("{} {} is not an amount of memory", name, in_quotes(text)), "write it as 512KB or 2MB");
 }
 
-/// A model's name stands for its cfg alone, or after -weights for its weights.
-ModelSource source_to_time(const std::string& operand, const Arguments& arguments) {
-    ModelSource source{operand, arguments.text(weights_flag).value_or("")};
-    if (const auto named = named_model(operand)) source.model = named->cfg;
-    if (const auto named = source.weights.empty() ? std::nullopt : named_model(source.weights))
-        source.weights = weights_of(*named);
-    if (has_weights_extension(source.model))
-        throw Error({operand}, "is not a cfg", "put -weights before it, or leave it out");
-    if (!source.weights.empty()) check_precision(arguments, find_weights(source.model, source.weights));
-    return source;
+/// Weights may also follow an ONNX file, a name or a project.
+std::vector<ModelSource> models_to_time(const Arguments& arguments) {
+    std::vector<ModelSource> models;
+    for (const std::string& operand : arguments.operands) {
+        if (!is_named_as_weights(operand)) {
+            models.push_back({operand, arguments.text(weights_flag).value_or("")});
+        } else if (!models.empty() && models.back().weights.empty() && is_whole_model(models.back().model)) {
+            models.back().weights = operand;
+        } else {
+            throw Error({operand}, "is not a cfg", "put -weights before it, or leave it out");
+        }
+        check_precision(arguments, models.back());
+    }
+    return models;
 }
 
 bool run(const Arguments& arguments) {
-    if (arguments.operands.empty()) throw UsageError("CFG is missing");
+    if (arguments.operands.empty()) throw UsageError("MODEL is missing");
     ProfileOptions options{.options = engine_options(arguments),
                            .runs = arguments.integer(runs_flag, {1, max_runs}),
                            .warmup = arguments.integer(warmup_flag, {0, max_runs}),
@@ -70,7 +75,7 @@ bool run(const Arguments& arguments) {
                            .report = arguments.text(html_flag)};
     if (arguments.has(budget_flag)) options.budget = to_bytes(budget_flag.spelled(), arguments.required(budget_flag));
     for (const auto [width, height] : arguments.sizes(sizes_flag)) options.sizes.push_back({width, height});
-    for (const std::string& operand : arguments.operands) options.models.push_back(source_to_time(operand, arguments));
+    options.models = models_to_time(arguments);
     const bool json = arguments.has(json_flag);
     options.measures_limits = json || options.models.size() == 1;
 
@@ -87,16 +92,17 @@ bool run(const Arguments& arguments) {
 }  // namespace
 
 Command describe() {
-    return {.name = "profile",
-            .operands = "CFG ...",
-            .summary = "Times each layer of a network, or compares networks and sizes",
-            .details =
-                "Needs no weights. Times are the median over repeated passes of one image, without decoding or NMS.\n"
-                "Fused layers share a row. Several cfgs or sizes give one line each.",
-            .example = "cfg/cpuNet.cfg cfg/yolov2.cfg -size 288,416,544",
-            .flags = with_engine_flags({sizes_flag, weights_flag, budget_flag, runs_flag, warmup_flag, fps_flag,
-                                        unfused_flag, raw_flag, json_flag, html_flag}),
-            .run = run};
+    return {
+        .name = "profile",
+        .operands = "MODEL ...",
+        .summary = "Times each layer of a network, or compares networks and sizes",
+        .details =
+            "Times are the median over repeated passes of one image, without decoding or NMS. A cfg needs no weights.\n"
+            "Fused layers share a row. Several models or sizes give one line each.",
+        .example = "yolo26n.onnx cfg/yolov2.cfg -size 288,416,544",
+        .flags = with_engine_flags({sizes_flag, weights_flag, budget_flag, runs_flag, warmup_flag, fps_flag,
+                                    unfused_flag, raw_flag, json_flag, html_flag}),
+        .run = run};
 }
 
 }  // namespace dusknet::cli::profile_command

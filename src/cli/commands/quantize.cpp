@@ -18,7 +18,7 @@ constexpr Flag float_flag{"float", "LIST",
                           "The layers to keep in floats, as 0,12, or none (default: those that need it)"};
 
 QuantizeOptions quantize_options(const Arguments& arguments) {
-    auto options = call_options<QuantizeOptions>(model_files_with_data(arguments), arguments);
+    auto options = call_options<QuantizeOptions>(model_operands_with_data(arguments), arguments);
     options.out = arguments.required(out_flag);
     options.images = arguments.integer(images_flag, {1, QuantizeOptions::most_images});
     options.tolerance = arguments.real(tolerance_flag, fraction).value_or(options.tolerance);
@@ -57,12 +57,13 @@ bool run(const Arguments& arguments) {
 
 Command describe() {
     return {.name = "quantize",
-            .operands = "DATA CFG WEIGHTS -out FILE",
+            .operands = "[DATA] MODEL -out FILE",
             .summary = "Makes an int8 model, which serves as WEIGHTS in the other commands",
             .details =
                 "Calibrates on DATA's training images, or its valid ones if it has no others. Labels are optional;\n"
-                "with them, it prints the mAP before and after. Layers that cost too much accuracy stay in floats.",
-            .example = "obj.data yolo-obj.cfg yolo-obj.weights -out yolo-obj.int8",
+                "with them, it prints the mAP before and after. Layers that cost too much accuracy stay in floats.\n"
+                "DATA may also be a folder of images or a data.yaml.",
+            .example = "yolo26n.onnx photos -out yolo26n.int8",
             .flags = with_engine_flags({out_flag, images_flag, tolerance_flag, float_flag, size_flag, letter_box_flag}),
             .run = run};
 }

@@ -19,7 +19,7 @@ public:
 };
 
 bool run(const Arguments& arguments) {
-    auto options = call_options<RecallOptions>(model_files_with_data(arguments), arguments);
+    auto options = call_options<RecallOptions>(model_operands_with_data(arguments), arguments);
     options.max_overlap = arguments.real(nms_flag, fraction);
 
     RecallPrinter printer;
@@ -33,9 +33,11 @@ bool run(const Arguments& arguments) {
 
 Command describe() {
     return {.name = "recall",
-            .operands = "DATA CFG WEIGHTS",
+            .operands = "[DATA] MODEL",
             .summary = "Measures how many labelled objects get a box, whatever its class",
-            .details = "Runs the images of DATA's valid list. As in Darknet, running totals go to stderr.",
+            .details =
+                "Runs DATA's valid images. As in Darknet, running totals go to stderr. DATA may also be a labelled\n"
+                "folder or a data.yaml.",
             .example = "obj.data yolo-obj.cfg yolo-obj.weights",
             .flags = with_evaluation_flags({}),
             .run = run};

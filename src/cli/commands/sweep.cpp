@@ -29,21 +29,18 @@ constexpr Flag shard_flag{"shard", "I/N", "Do share I of N, beside other process
 
 constexpr RealBounds multiples{0.01, 100};
 
-/// Darknet's backbones have names such as yolov4-tiny.conv.29.
-bool is_named_as_weights(const std::filesystem::path& file) {
-    return has_weights_extension(file) || (has_extension(file.stem(), ".conv") && !has_extension(file, ".cfg"));
-}
-
 std::vector<ModelSource> models_of(const std::vector<std::string>& operands) {
     std::vector<ModelSource> models;
     for (const std::string& operand : operands) {
         const bool follows_cfg = !models.empty() && models.back().weights.empty();
         std::error_code ignored;
-        if (const auto pulled = named_model(operand)) {
-            models.push_back({pulled->cfg, pulled->weights});
+        const bool is_folder_of_weights =
+            std::filesystem::is_directory(operand, ignored) && follows_cfg && !is_whole_model(models.back().model);
+        if (is_whole_model(operand)) {
+            models.push_back({operand});
         } else if (has_extension(operand, ".data")) {
             throw Error({operand}, "is not a cfg", "put -data before it");
-        } else if (follows_cfg && (is_named_as_weights(operand) || std::filesystem::is_directory(operand, ignored))) {
+        } else if (is_folder_of_weights || (follows_cfg && is_named_as_weights(operand))) {
             models.back().weights = operand;
         } else if (is_named_as_weights(operand)) {
             throw Error({operand}, "follows no cfg", "give each weights file right after its cfg");
@@ -64,7 +61,7 @@ Shard shard_of(const Arguments& arguments) {
 
 void refuse_flags_that_need_a_cfg(const Arguments& arguments) {
     for (const Flag& flag : {depths_flag, widths_flag, sizes_flag, data_flag}) {
-        if (arguments.operands.empty() && arguments.has(flag)) throw UsageError(flag.spelled() + " needs a CFG");
+        if (arguments.operands.empty() && arguments.has(flag)) throw UsageError(flag.spelled() + " needs a MODEL");
     }
 }
 
@@ -108,12 +105,13 @@ bool run(const Arguments& arguments) {
 Command describe() {
     return {
         .name = "sweep",
-        .operands = "[CFG [WEIGHTS] ...] -out DIR",
+        .operands = "[MODEL ...] -out DIR",
         .summary = "Finds the most accurate detector that fits a time budget on this machine",
         .details =
             "Times each cfg at each depth, width and size, and scores it by NWOT, which needs no training. Writes\n"
             "DIR/results.csv, DIR/report.html and the winner. A cfg with WEIGHTS, or a pulled model, is fine-tuned.\n"
-            "Without a CFG, the sweep in DIR is timed on this machine, and keeps its trained results.",
+            "Without a MODEL, the sweep in DIR is timed on this machine, and keeps its trained results.\n"
+            "An ONNX file must be imported first.",
         .example = "cfg/families/*.cfg -width 0.25,0.5 -size 160,320 -max-ms 10 -out search",
         .flags =
             with_engine_flags({out_flag, depths_flag, widths_flag, sizes_flag, max_ms_flag, data_flag, minutes_flag,

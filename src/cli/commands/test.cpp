@@ -134,13 +134,13 @@ Images choose_images(const std::vector<std::string>& operands, ImageFiles& image
 }
 
 bool run(const Arguments& arguments, const Dialect& dialect) {
-    const ModelFiles files = model_files(arguments);
+    const ModelOperands operands = model_operands(arguments);
     const int top = arguments.integer(top_flag, {0, 1'000'000}).value_or(0);
     const Request defaults{
         .threshold = dialect.threshold, .max_overlap = dialect.max_overlap, .top = top > 0 ? top : dialect.top};
-    DetectImagesOptions options{.model = files.source(),
-                                .data = files.data_or_none(),
-                                .options = model_options(files, arguments),
+    DetectImagesOptions options{.model = operands.trained_model(),
+                                .data = operands.data,
+                                .options = model_options(operands, arguments),
                                 .request = request_for(arguments, defaults),
                                 .results = arguments.text(out_flag) == "-" ? std::nullopt : arguments.text(out_flag),
                                 .picture_folder = arguments.text(draw_flag),
@@ -149,7 +149,7 @@ bool run(const Arguments& arguments, const Dialect& dialect) {
                                 .top_from_data = top == 0,
                                 .fallback_data = dialect.data,
                                 .fallback_names = {dialect.names.begin(), dialect.names.end()}};
-    const Images images = choose_images(files.rest, options.images);
+    const Images images = choose_images(operands.rest, options.images);
     options.request.layer_times = images == Images::one;
     if (images != Images::many && !options.picture_folder) options.last_picture = default_picture;
 
@@ -165,12 +165,12 @@ bool run(const Arguments& arguments, const Dialect& dialect) {
 
 Command command_in(const Dialect& dialect) {
     return {.name = dialect.command,
-            .operands = "[DATA] CFG WEIGHTS [IMAGE, FOLDER or LIST.txt ...]",
+            .operands = "[DATA] MODEL [IMAGE, FOLDER or LIST.txt ...]",
             .summary = "Detects the objects in images, or classifies them",
             .details =
                 "One image gives a table of layer times and predictions.jpg. Many run side by side, and are reported\n"
-                "in order. With none, paths come from stdin. WEIGHTS may be a folder that holds <cfg name>.weights.",
-            .example = "yolov4-tiny.cfg yolov4-tiny.weights photos -out result.json -draw drawn",
+                "in order. With none, paths come from stdin.",
+            .example = "yolo26n.onnx photos -out result.json -draw drawn",
             .flags = with_engine_flags({thresh_flag, ext_output_flag, out_flag, draw_flag, save_labels_flag,
                                         replace_labels_flag, names_flag, size_flag, letter_box_flag, nms_flag,
                                         agnostic_flag, top_flag}),

@@ -16,11 +16,11 @@ constexpr Flag map_epochs_flag{"mAP_epochs", "N", "Measure it every N epochs (de
 constexpr Flag iou_thresh_flag{"iou_thresh", "X", "The IoU with a label that a match must exceed (default: 0.5)"};
 
 TrainOptions training_options(const Arguments& arguments) {
-    const ModelFiles files = model_files_with_data(arguments);
+    const ModelOperands operands = model_operands_with_data(arguments);
     const TrainingLength length = training_length(arguments, steps_flag, minutes_flag);
-    TrainOptions options{.model = {files.cfg, files.weights.value_or("")},
-                         .data = *files.data,
-                         .options = model_options(files, arguments),
+    TrainOptions options{.model = operands.model,
+                         .data = operands.data,
+                         .options = model_options(operands, arguments),
                          .seed = arguments.integer(seed_flag, seeds),
                          .steps = length.steps,
                          .minutes = length.minutes,
@@ -44,12 +44,13 @@ bool run(const Arguments& arguments) {
 Command describe() {
     return {
         .name = "train",
-        .operands = "DATA CFG [WEIGHTS]",
+        .operands = "[DATA] MODEL",
         .summary = "Trains a detector on labelled images",
         .details =
             "Starts from scratch, fine-tunes WEIGHTS, or resumes if that is a _last.weights. Checkpoints, a chart and\n"
-            "a CSV go into DATA's backup folder. Ctrl-C saves.",
-        .example = "model.data model.cfg -minutes 5 -map",
+            "a CSV go into DATA's backup folder. Ctrl-C saves. A cfg needs no weights. A project resumes its\n"
+            "unfinished run. An ONNX file cannot be trained.",
+        .example = "signs -minutes 5 -map",
         .flags = with_engine_flags(
             {minutes_flag, steps_flag, map_flag, map_epochs_flag, iou_thresh_flag, seed_flag, clear_flag, size_flag}),
         .run = run};

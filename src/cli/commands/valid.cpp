@@ -9,7 +9,7 @@ namespace {
 constexpr Flag out_flag{"out", "NAME", "How the files' names start (default: comp4_det_test_, or coco_results)"};
 
 bool run(const Arguments& arguments) {
-    auto options = call_options<DetectionFilesOptions>(model_files_with_data(arguments), arguments);
+    auto options = call_options<DetectionFilesOptions>(model_operands_with_data(arguments), arguments);
     options.prefix = arguments.text(out_flag);
     options.max_overlap = arguments.real(nms_flag, fraction);
     options.agnostic = arguments.has(agnostic_flag);
@@ -29,12 +29,12 @@ bool run(const Arguments& arguments) {
 Command describe() {
     return {
         .name = "valid",
-        .operands = "DATA CFG WEIGHTS",
+        .operands = "[DATA] MODEL",
         .summary = "Writes detections for the VOC or COCO evaluation tools",
         .details =
             "Runs the images of DATA's valid list, which need no labels. DATA's eval is voc (the default) or coco,\n"
             "and its results is the folder to write to (default: results).",
-        .example = "coco.data yolov4-tiny.cfg yolov4-tiny.weights",
+        .example = "coco.data yolo26n.onnx",
         .flags = with_evaluation_flags({out_flag, names_flag, agnostic_flag}),
         .run = run};
 }

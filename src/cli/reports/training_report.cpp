@@ -49,11 +49,10 @@ void TrainingReport::start(const TrainingOutlook& outlook) {
     outlook_ = outlook;
     since_start_ = {};
     if (outlook.steps_done > 0) cli::note("-clear would start at step 1");
-    print_aside(fmt::format("Training {}for {} of {} at {}, on {}, with seed {} and {}\n",
-                            options_.model.weights.empty() ? "from scratch " : "", counted(outlook.steps, "step"),
-                            counted(outlook.batch, "image"), size_text(outlook),
-                            counted(outlook.images, "labelled image"), outlook.seed,
-                            counted(outlook.threads, "thread")));
+    print_aside(fmt::format(
+        "Training {}for {} of {} at {}, on {}, with seed {} and {}\n", outlook.is_from_scratch ? "from scratch " : "",
+        counted(outlook.steps, "step"), counted(outlook.batch, "image"), size_text(outlook),
+        counted(outlook.images, "labelled image"), outlook.seed, counted(outlook.threads, "thread")));
     if (!outlook.seconds) return;
     if (outlook.steps_done == 0)
         print_aside(fmt::format("To repeat this run exactly, give -steps {} for -minutes\n", outlook.steps));
@@ -125,8 +124,10 @@ void TrainingReport::conclude(const TrainingResult& result) const {
     announce("its figures", result.csv);
 
     const auto command = [&](std::string_view name, const std::filesystem::path& weights) {
-        return fmt::format("{} {} {} {} {}", program_word(), name, shell_word(options_.data),
-                           shell_word(options_.model.model), shell_word(weights));
+        const std::string model = shell_word(options_.model.model);
+        if (options_.data.empty()) return fmt::format("{} {} {}", program_word(), name, model);  // a project
+        return fmt::format("{} {} {} {} {}", program_word(), name, shell_word(options_.data), model,
+                           shell_word(weights));
     };
     if (result.is_finished) {
         print_aside(fmt::format("Next: {} {}{}\n", command("test", result.best.empty() ? result.weights : result.best),

@@ -92,7 +92,10 @@ Network& loaded(network* net) {
 DARKNET_API network* load_network(const char* cfg, const char* weights, int /*clear*/) {
     return guarded([&] {
         const bool has_weights = weights != nullptr && *weights != '\0';
-        return handle_of(new Network(has_weights ? Model(path_from(cfg), weights) : Model(path_from(cfg))));
+        const ModelSource source{path_from(cfg), has_weights ? weights : ""};
+        const Model model = is_whole_model(source.model) ? open_model(source) : model_of(find_model_files(source));
+        model.require_known_head();
+        return handle_of(new Network(model));
     });
 }
 

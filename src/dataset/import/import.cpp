@@ -130,10 +130,10 @@ void warn_of_absent_classes(Collection& collection, const Location& where) {
 
 }  // namespace
 
-Import import_folder(const std::filesystem::path& root, const ImportOptions& options) {
+Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml) {
     const Folder folder(root);
     Remarks overruled;
-    const std::vector<Manifest> yamls = read_yaml_manifests(folder, overruled);
+    const std::vector<Manifest> yamls = yaml ? std::vector{*yaml} : read_yaml_manifests(folder, overruled);
     Import import{read_any_format(folder, yamls)};
     Collection& collection = import.collection;
     if (!collection.errors.empty()) return import;
@@ -141,10 +141,16 @@ Import import_folder(const std::filesystem::path& root, const ImportOptions& opt
     refuse_fractions_for_pixels(collection);
     import.labels = describe_sources(collection, folder);
 
-    std::vector<std::string> split_files;
     for (const std::filesystem::path& file : find_subsets(folder, yamls, collection))
-        split_files.push_back(folder.name_of(file));
+        import.split_files.push_back(folder.name_of(file));
     settle_unlabelled(collection);
+    return import;
+}
+
+Import import_folder(const std::filesystem::path& root, const ImportOptions& options) {
+    Import import = read_labelled_folder(root);
+    Collection& collection = import.collection;
+    if (!collection.errors.empty()) return import;
     if (!options.classes.empty()) choose_classes(collection, options.classes);
     inspect(collection, options.threads);
     if (collection.photos.empty()) {
@@ -152,7 +158,7 @@ Import import_folder(const std::filesystem::path& root, const ImportOptions& opt
         throw Error({root.string()}, "has no labelled image that can be read", causes.empty() ? "" : causes[0].text());
     }
     for (Photo& photo : collection.photos) set_aside(photo, BoxKind::crowd);
-    const std::optional<std::string> kept = keep_split(collection, split_files);
+    const std::optional<std::string> kept = keep_split(collection, import.split_files);
     import.split = kept ? *kept : make_split(collection, options.seed);
     settle_what_counts(collection);
     warn_of_absent_classes(collection, {root.string()});

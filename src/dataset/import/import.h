@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "api/dusknet/project.h"
 #include "dataset/import/collection.h"
+#include "dataset/import/manifest.h"
 
 namespace dusknet {
 
@@ -17,10 +19,15 @@ struct ImportOptions {
 };
 
 struct Import {
-    Collection collection;  // each photo is in train or in valid, unless there are errors
-    std::string labels;     // what was read, in a few words
-    std::string split;      // how it came about
+    Collection collection;                 // each photo is in train or in valid, unless there are errors
+    std::string labels;                    // what was read, in a few words
+    std::string split;                     // how it came about
+    std::vector<std::string> split_files;  // the manifests and lists that gave the photos their subsets
 };
+
+/// The first step of `import_folder`: the labels and the subsets as the folder has them, with no image opened.
+/// `yaml` takes the place of the folder's own.
+Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml = {});
 
 /// Reads a folder as a labelling tool exported it, and changes nothing in it.
 Import import_folder(const std::filesystem::path& root, const ImportOptions& options);

@@ -8,7 +8,7 @@
 
 #include "core/bounds.h"
 #include "core/collect_error.h"
-#include "evaluate/evaluation.h"
+#include "evaluate/validation.h"
 #include "formats/image_list.h"
 #include "formats/weights.h"
 #include "int8/calibration/drift.h"
@@ -72,20 +72,44 @@ std::vector<std::string> not_in_valid(std::vector<std::string> train, const std:
     return train;
 }
 
-std::optional<GroundTruth> ground_truth_if_any(Network& network, const std::vector<std::string>& valid,
-                                               Listener& listener) {
+/// What DATA has for calibration and for measuring.
+struct QuantizationImages {
+    std::vector<std::string> train;
+    std::vector<std::string> valid;
+    std::optional<GroundTruth> truth;  // if the valid images have labels
+};
+
+QuantizationImages images_in_data_file(Network& network, Listener& listener) {
+    const DataFile& data = network.required_data();
+    QuantizationImages images{.valid = listed_images(network, "valid")};
+    images.train = not_in_valid(listed_images(network, "train"), images.valid);
+    if (images.train.empty() && images.valid.empty())
+        throw Error({data.path().string()}, "lists no images to calibrate on", "add a line such as train = train.txt");
+
+    // Images of any classes will do for calibration, so the names matter only if labels are compared by them.
     const auto is_labelled = [](const std::string& image) { return find_label_file(image).has_value(); };
-    if (!network.model().is_detector() || std::ranges::none_of(valid, is_labelled)) return std::nullopt;
-    listed_images(network, "difficult");  // only to count them among the inputs
-    return GroundTruth(validation_set(network, listener), network.required_data());
+    const bool reads_labels = network.model().is_detector() && std::ranges::any_of(images.valid, is_labelled);
+    if (reads_labels) listed_images(network, "difficult");  // only to count them among the inputs
+    if (reads_labels && !network.model().trained_names().empty() && data.file_if_any("names")) {
+        images.truth = read_validation(network, {}, listener).truth;
+        return images;
+    }
+    std::vector<Diagnostic> ignored;
+    collect_error(ignored, [&] { network.class_names(); });
+    if (reads_labels) images.truth.emplace(validation_set(network, network.model().classes(), listener), data);
+    return images;
 }
 
-/// Images of any classes will do for calibration, so a fault of the names matters only if labels are compared by them.
-void match_names(Network& network, bool reads_labels) {
+/// If its labels cannot be used, all its images serve for calibration.
+QuantizationImages images_in_folder(Network& network, const std::filesystem::path& folder, Listener& listener) {
+    std::optional<Validation> validation;
     std::vector<Diagnostic> faults;
-    collect_error(faults, [&] { network.class_names(); });
-    const bool needs_names = reads_labels && !network.model().trained_names().empty();
-    if (!faults.empty() && needs_names && network.required_data().file_if_any("names")) throw Error(faults.front());
+    if (network.model().is_detector())
+        collect_error(faults, [&] { validation = read_validation(network, folder, listener); });
+    if (validation) return {std::move(validation->train), validation->truth.images(), std::move(validation->truth)};
+    QuantizationImages images{.train = images_of_folder(folder)};
+    if (!faults.empty()) listener.note("mAP is not measured: " + faults.front().text());
+    return images;
 }
 
 std::vector<CalibrationImage> readable_images(const std::vector<std::string>& files, int count, const Graph& graph,
@@ -151,16 +175,13 @@ std::optional<QuantizedAccuracy> compare_accuracy(const Network& network, const 
 QuantizeResult api::quantize(const QuantizeOptions& options, Listener& listener) try {
     if (options.images) require_within("images", *options.images, 1, QuantizeOptions::most_images);
     require_within("tolerance", options.tolerance, 0, 1);
-    Network network(options.model, options.data, options.options, listener);
+    Network network(options.model, unless_labelled_folder(options.data), options.options, listener);
     if (network.model().int8() != nullptr) throw not_for_int8({network.model().weights_path().string()});
 
-    const std::vector<std::string> valid = listed_images(network, "valid");
-    const std::vector<std::string> train = not_in_valid(listed_images(network, "train"), valid);
-    if (train.empty() && valid.empty()) {
-        throw Error({options.data.string()}, "lists no images to calibrate on", "add a line such as train = train.txt");
-    }
-    const std::optional<GroundTruth> truth = ground_truth_if_any(network, valid, listener);
-    match_names(network, truth.has_value());
+    network.model().require_image_input();
+    const auto [train, valid, truth] = is_labelled_folder(options.data)
+                                           ? images_in_folder(network, options.data, listener)
+                                           : images_in_data_file(network, listener);
     const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::int8_model());
 
     QuantizeResult result{.file = file->path(), .calibrated_on_valid = train.empty()};

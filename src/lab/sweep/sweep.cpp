@@ -11,7 +11,6 @@
 #include "core/bounds.h"
 #include "core/stopwatch.h"
 #include "formats/files/inputs.h"
-#include "formats/model_cache.h"
 #include "formats/text.h"
 #include "lab/fingerprint.h"
 #include "lab/latency.h"
@@ -66,12 +65,13 @@ std::vector<ModelSource> protected_models(const SweepOptions& options, const Swe
     std::vector<ModelSource> models;
     Inputs inputs;
     for (const ModelSource& source : options.models) {
-        auto& [cfg, weights] = models.emplace_back(resolve_model_names(source));
-        if (!weights.empty()) weights = find_weights(cfg, weights);
+        const ModelFiles files = find_model_files(source);
+        require_cfg(files.cfg, "a sweep", "`detector profile` compares ONNX files, and `detector import` writes a cfg");
+        const auto& [cfg, weights] = models.emplace_back(ModelSource{files.cfg, files.weights_to_train()});
         inputs.add(cfg);
         inputs.add(weights);
     }
-    if (!options.data.empty()) inputs.add_data(DataFile(options.data));
+    if (!options.data.empty()) inputs.add_data(DataFile(find_data_file(options.data)));
     for (const std::filesystem::path& output : folder.files()) {
         if (inputs.contains(output))
             throw Error({output}, "is an input, and would be replaced", "choose another folder");
@@ -324,7 +324,8 @@ SweepResult api::sweep(const SweepOptions& options, SweepListener& listener) try
     const std::vector<ModelSource> models = protected_models(options, folder);
     TrainingRelay relay(listener);
     std::optional<TrainingTask> task;
-    if (!options.data.empty()) task = read_training_task(options.data, options.budget, engine.threads, relay);
+    if (!options.data.empty())
+        task = read_training_task(find_data_file(options.data), options.budget, engine.threads, relay);
     ResultStore store{.folder = folder,
                       .settings = merge_settings(options, models, task ? &*task : nullptr, folder),
                       .bench = describe_bench(engine)};

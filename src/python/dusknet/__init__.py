@@ -7,7 +7,7 @@
 
 from . import _engine
 from ._arguments import InputWarning
-from ._convert import ExportResult, QuantizeResult, export, quantize
+from ._convert import ExportResult, ImportResult, QuantizeResult, export, import_onnx, quantize
 from ._detector import Detections, Detector, LayerTime, Timings
 from ._engine import Error
 from ._map import ClassPrecision, MapReport, Tally
@@ -44,6 +44,7 @@ __all__ = [
     "Error",
     "ExportResult",
     "Footprint",
+    "ImportResult",
     "InputWarning",
     "LayerProfile",
     "LayerTime",
@@ -65,6 +66,7 @@ __all__ = [
     "TrainingStep",
     "check",
     "export",
+    "import_onnx",
     "new",
     "profile",
     "published_models",

@@ -64,36 +64,49 @@ def optional_path(path: StrPath | None) -> str | None:
     return None if path is None else path_text(path)
 
 
-def model_files(cfg: StrPath, weights: StrPath | None) -> tuple[str, str | None]:
-    """As on the command line, a model's name may stand for either file or both, unless a file has that name."""
-
-    def named(path: str) -> tuple[Path, Path | None] | None:
-        return None if os.path.isfile(path) else _engine.files_of_model(path)  # noqa: PTH113 (Path.is_file can raise)
-
-    cfg, weights = path_text(cfg), optional_path(weights)
-    if weights is not None and (files := named(weights)):
-        if files[1] is None:
-            raise ValueError(f"{weights} is one ONNX file, so it has no weights for another cfg; give it alone")
-        weights = str(files[1])
-    if files := named(cfg):
-        return str(files[0]), optional_path(files[1]) if weights is None else weights
-    if weights is None and not os.path.lexists(cfg):
+def model_source(cfg: StrPath, weights: StrPath | None) -> tuple[str, str]:
+    """The two as the engine takes them. It finds the files of a name or a project, and takes "" for no weights."""
+    cfg = path_text(cfg)
+    if weights is None and not os.path.lexists(cfg) and not _engine.is_model_name(cfg):
         problem = "No such file, shipped model (such as cpuNet) or model that `detector pull` has fetched"
         raise FileNotFoundError(errno.ENOENT, problem, cfg)
-    return cfg, weights
+    return cfg, optional_path(weights) or ""
 
 
-def trained_model_files(cfg: StrPath, weights: StrPath | None) -> tuple[str, str]:
-    cfg, weights = model_files(cfg, weights)
-    if weights is None:
+def trained_model_source(cfg: StrPath, weights: StrPath | None) -> tuple[str, str]:
+    cfg, weights = model_source(cfg, weights)
+    if not weights and os.path.isfile(cfg) and not _engine.is_whole_model(cfg):  # noqa: PTH113 (Path.is_file can raise)
         raise TypeError(f"weights are missing; give a cfg and then its weights, not only {cfg!r}")
     return cfg, weights
 
 
-def raise_plainly(error: _engine.Error, files: Iterable[object], folder_or_file: str | None = None) -> NoReturn:
+def data_and_model(data: StrPath, cfg: StrPath | None) -> tuple[str, StrPath]:
+    """A project alone stands for both."""
+    data = path_text(data)
+    if cfg is not None:
+        return data, cfg
+    if not (Path(data) / "model.data").is_file():
+        raise TypeError(f"{data!r} is not a project; give the data and then the model")
+    return "", data
+
+
+def raise_for_model(
+    error: _engine.Error, cfg: str, weights: str = "", data: str | None = None, names: str | None = None
+) -> NoReturn:
+    """`raise_plainly` for the paths that must be files."""
+
+    def unless_folder(path: str | None) -> str | None:
+        return path if path and not os.path.isdir(path) else None  # noqa: PTH112
+
+    is_file = not _engine.is_model_name(cfg) and (unless_folder(cfg) or not _engine.is_whole_model(cfg))
+    weights_file = None if _engine.is_model_name(weights) else unless_folder(weights)
+    raise_plainly(error, [unless_folder(data), cfg if is_file else None, names, weights_file])
+
+
+def raise_plainly(error: _engine.Error, files: Iterable[object]) -> NoReturn:
     """Raises what `open` would for the first of the paths that it fails on, and otherwise `error`."""
-    for file in (*files, folder_or_file):
-        if not isinstance(file, str) or (file is folder_or_file and os.path.isdir(file)):  # noqa: PTH112
+    for file in files:
+        if not isinstance(file, str):
             continue
         try:
             # Without O_NONBLOCK, a pipe would wait for a writer.

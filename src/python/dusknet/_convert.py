@@ -1,4 +1,4 @@
-"""Converts a trained model to int8 or to ONNX."""
+"""Converts a trained model to int8, to ONNX, or from ONNX."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,12 +8,14 @@ from . import _engine
 from ._arguments import (
     Size,
     StrPath,
+    data_and_model,
+    model_source,
     optional_path,
     path_text,
-    raise_plainly,
+    raise_for_model,
     real,
     thread_count,
-    trained_model_files,
+    trained_model_source,
     whole,
     width_and_height,
 )
@@ -39,9 +41,42 @@ class ExportResult:
     bytes: int
 
 
+@dataclass(frozen=True)
+class ImportResult:
+    cfg: Path
+    weights: Path
+    names: Path | None  # None without a family
+    family: str | None  # whose head and preprocessing it has; None if it is raw, or its head is not known
+    size: tuple[int, int]
+    classes: int
+    layers: int
+    parameters: int
+    licence: str | None  # as the file states it
+    assumptions: list[str]  # a sentence for each thing that the file does not say
+
+
+def import_onnx(
+    model: StrPath, *, out: StrPath, names: StrPath | None = None, size: Size | None = None, raw: bool = False
+) -> ImportResult:
+    """Writes an ONNX file as a cfg, weights and names, as `detector import` does. It replaces no file.
+
+    Args:
+        out: A folder, which then serves as a model in the other functions.
+        names: A file of class names, in place of those that the model has.
+        size: The input that every image then gets.
+        raw: Takes the file as it is, with no head and no preprocessing.
+    """
+    model, names = model_source(model, None)[0], optional_path(names)
+    try:
+        fields = _engine.import_onnx(model, path_text(out), names=names, size=width_and_height(size), raw=bool(raw))
+    except _engine.Error as error:
+        raise_for_model(error, model, names=names)
+    return ImportResult(**fields)
+
+
 def quantize(
     data: StrPath,
-    cfg: StrPath,
+    cfg: StrPath | None = None,
     weights: StrPath | None = None,
     *,
     out: StrPath,
@@ -56,6 +91,7 @@ def quantize(
     """Writes an int8 model, as `detector quantize` does, but raises if an image cannot be read.
 
     Args:
+        data: As for `map`. A folder needs no labels.
         out: The int8 file, which then serves as `weights` in the other functions.
         images: The most to calibrate on. By default 256, or fewer for a large network.
         tolerance: The drift beyond which layers stay in floats. By default 0.1.
@@ -65,8 +101,8 @@ def quantize(
     """
     if tolerance is not None and float_layers is not None:
         raise ValueError("float_layers names the layers, so tolerance has none to choose; give one of them")
-    data = path_text(data)
-    cfg, weights = trained_model_files(cfg, weights)
+    data, cfg = data_and_model(data, cfg)
+    cfg, weights = trained_model_source(cfg, weights)
     try:
         fields = _engine.quantize(
             data,
@@ -82,7 +118,7 @@ def quantize(
             backend=str(backend),
         )
     except _engine.Error as error:
-        raise_plainly(error, [data, cfg], weights)
+        raise_for_model(error, cfg, weights, data)
     return QuantizeResult(**fields)
 
 
@@ -111,7 +147,7 @@ def export(
 
     The other arguments are those of `Detector`.
     """
-    cfg, weights = trained_model_files(cfg, weights)
+    cfg, weights = trained_model_source(cfg, weights)
     data, names = optional_path(data), optional_path(names)
     try:
         fields = _engine.export(
@@ -128,5 +164,5 @@ def export(
             size=width_and_height(size),
         )
     except _engine.Error as error:
-        raise_plainly(error, [data, cfg, names], weights)
+        raise_for_model(error, cfg, weights, data, names)
     return ExportResult(**fields)

@@ -16,10 +16,12 @@ from ._arguments import (
     Size,
     StrPath,
     optional_path,
+    path_text,
+    raise_for_model,
     raise_plainly,
     real,
     thread_count,
-    trained_model_files,
+    trained_model_source,
     warn,
     whole,
     width_and_height,
@@ -75,11 +77,12 @@ class Detector:
     """A loaded model. Threads may share it, it works in a forked child, and it pickles as the paths of its files.
 
     Args:
-        cfg: A .cfg file, or the name of a model that is shipped, such as "cpuNet", or that `detector pull` has fetched.
-        weights: A .weights or int8 file, or a folder that holds <cfg name>.weights. A named model needs none.
-        names: A .names file. By default <cfg name>.names beside the cfg or the weights, and otherwise numbers.
-        size: The network's input, as one number or (width, height). By default the cfg's.
-        letterbox: Keeps the image's proportions. Also on if the cfg says so.
+        cfg: An ONNX file, the name of a shipped or pulled model such as "cpuNet", a folder from `new` or `import_onnx`,
+            or a .cfg file.
+        weights: A .weights or int8 file, or a folder that holds <cfg name>.weights. Only a .cfg file needs them.
+        names: A .names file. By default <cfg name>.names beside the cfg or the weights, or an ONNX file's own.
+        size: The network's input, as one number or (width, height). By default the model's.
+        letterbox: Keeps the image's proportions. Also on if the model says so.
         threads: Of each call. By default every core.
         batch: Tunes it for lists of so many images, at the cost of calls with fewer.
         backend: "cpu", "blas" or "cuda".
@@ -113,37 +116,33 @@ class Detector:
             "fp16": bool(fp16),
         }
         self._wanted_threads = threads  # "every core" is counted again where a pickle is loaded
-        files = self._load(cfg, weights, names)
-        # A model's name is kept as it is, since it may be found elsewhere on another machine.
-        self._files = [
-            str(Path(file).absolute()) if file is not None and file == optional_path(given) else optional_path(given)
-            for file, given in zip(files, (cfg, weights, names), strict=True)
-        ]
-        self._fingerprint = fingerprint(*files[:2])
+        self._fingerprint = self._load(cfg, weights, names)
+        self._files = [None if file is None else lasting_path(path_text(file)) for file in (cfg, weights, names)]
         for text in self._engine.warnings():
             warn(text)
 
-    def _load(self, cfg: StrPath, weights: StrPath | None, names: StrPath | None) -> tuple[str, str, str | None]:
-        cfg, weights = trained_model_files(cfg, weights)
+    def _load(self, cfg: StrPath, weights: StrPath | None, names: StrPath | None) -> int:
+        """Returns the fingerprint of the files."""
+        cfg, weights = trained_model_source(cfg, weights)
         names = optional_path(names)
         self._threads = thread_count(self._wanted_threads)
         try:
             self._engine = _engine.Detector(cfg, weights, names, threads=self._threads, **self._options)
         except _engine.Error as error:
-            raise_plainly(error, [cfg, names], weights)
+            raise_for_model(error, cfg, weights, names=names)
         self.class_names = tuple(self._engine.class_names())
         self.size = self._engine.size()
         self._shapes = self._engine.keypoint_count(), self._engine.has_corners(), self._engine.has_masks()
-        return cfg, weights, names
+        return fingerprint(*_engine.files_of_model(cfg, weights))
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_engine"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        cfg, weights, _ = self._load(*state["_files"])
-        if fingerprint(cfg, weights) != self._fingerprint:
-            raise _engine.Error(f"{cfg} or {weights} has changed since the pickled detector read it; make a new one")
+        if self._load(*state["_files"]) != self._fingerprint:
+            files = " or ".join(file for file in self._files[:2] if file is not None)
+            raise _engine.Error(f"{files} has changed since the pickled detector read it; make a new one")
 
     def __repr__(self) -> str:
         return f"Detector({', '.join(repr(file) for file in self._files[:2] if file is not None)}, size={self.size})"
@@ -267,10 +266,17 @@ def source_at(images: Sequence[object], index: int, bgr: bool) -> Source:
         raise
 
 
-def fingerprint(cfg: str, weights: str) -> int:
+def lasting_path(file: str) -> str:
+    """A model's name is kept as it is, since it may be found elsewhere on another machine."""
+    return file if _engine.is_model_name(file) and not Path(file).exists() else str(Path(file).absolute())
+
+
+def fingerprint(cfg: Path, weights: Path | None) -> int:
     """A checksum of the files' ends. That is where the last layer lies, which any training changes."""
+    if weights is None:  # an ONNX file may keep its weights anywhere
+        return zlib.crc32(cfg.read_bytes()) if cfg.is_file() else 0
     checksum = 0
-    for file in filter(Path.is_file, (Path(cfg), _engine.find_weights(cfg, weights))):
+    for file in filter(Path.is_file, (cfg, weights)):
         with file.open("rb") as stream:
             stream.seek(max(0, file.stat().st_size - 2**16))
             checksum = zlib.crc32(stream.read(), checksum)

@@ -6,11 +6,11 @@ from . import _engine
 from ._arguments import (
     Size,
     StrPath,
-    path_text,
-    raise_plainly,
+    data_and_model,
+    raise_for_model,
     real,
     thread_count,
-    trained_model_files,
+    trained_model_source,
     whole,
     width_and_height,
 )
@@ -43,12 +43,12 @@ class MapReport:
     labelled_map: float  # over the classes that have labels
     coco_ap: float  # AP[.50:.95], also over those
     tally: Tally
-    classes: list[ClassPrecision]  # one for each class_id
+    classes: list[ClassPrecision]  # one for each class of the labels
 
 
 def map(
     data: StrPath,
-    cfg: StrPath,
+    cfg: StrPath | None = None,
     weights: StrPath | None = None,
     *,
     iou_threshold: float = 0.5,
@@ -61,17 +61,18 @@ def map(
     threads: int | None = None,
     backend: str = "cpu",
 ) -> MapReport:
-    """Runs the images of a .data file's valid list, as `detector map` does, but raises if one cannot be read.
+    """Runs the valid images of `data`, as `detector map` does, but raises if one cannot be read.
 
     Args:
+        data: A .data file, a project, a labelled folder or a data.yaml. A project needs no other model.
         iou_threshold: The IoU with a label that a match must exceed.
         threshold: The score above which the tallies count a box. Average precision takes them all.
         points: 0 for the area under the curve, 11 for VOC 2007, 101 for COCO.
 
     The other arguments are those of `Detector` and its calls.
     """
-    data = path_text(data)
-    cfg, weights = trained_model_files(cfg, weights)
+    data, cfg = data_and_model(data, cfg)
+    cfg, weights = trained_model_source(cfg, weights)
     try:
         fields = _engine.map(
             data,
@@ -88,6 +89,6 @@ def map(
             backend=str(backend),
         )
     except _engine.Error as error:
-        raise_plainly(error, [data, cfg], weights)
+        raise_for_model(error, cfg, weights, data)
     classes = [ClassPrecision(name, precision, Tally(**tally)) for name, precision, tally in fields.pop("classes")]
     return MapReport(tally=Tally(**fields.pop("tally")), classes=classes, **fields)

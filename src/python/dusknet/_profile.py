@@ -6,9 +6,9 @@ from . import _engine
 from ._arguments import (
     Size,
     StrPath,
-    model_files,
+    model_source,
     optional_path,
-    raise_plainly,
+    raise_for_model,
     real,
     thread_count,
     whole,
@@ -76,7 +76,7 @@ def profile(
     """Times forward passes of one image, as `detector profile` does.
 
     Args:
-        cfg: A .cfg file, or a model's name.
+        cfg: Any model, as for `Detector`. A .cfg file needs no weights.
         weights: Needed only to time an int8 file.
         runs: Timed passes. By default about a second's worth.
         warmup: Passes before those. By default about a fifth of a second's worth.
@@ -88,7 +88,7 @@ def profile(
 
     The other arguments are those of `Detector`.
     """
-    cfg, weights = model_files(cfg, weights)
+    cfg, weights = model_source(cfg, weights)
     try:
         fields = _engine.profile(
             cfg,
@@ -105,7 +105,7 @@ def profile(
             backend=str(backend),
         )
     except _engine.Error as error:
-        raise_plainly(error, [cfg], weights)
+        raise_for_model(error, cfg, weights)
     layers = [LayerProfile(**row) for row in fields.pop("layers")]
     footprints = {precision: Footprint(*values) for precision, values in fields.pop("footprints").items()}
     return Profile(layers=layers, footprints=footprints, **fields)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import _engine
-from ._arguments import Size, StrPath, optional_path, path_text, thread_count, whole, width_and_height
+from ._arguments import Size, StrPath, data_and_model, optional_path, path_text, thread_count, whole, width_and_height
 
 
 @dataclass(frozen=True)
@@ -136,7 +136,7 @@ def new(
 
 def check(
     data: StrPath | None,
-    cfg: StrPath,
+    cfg: StrPath | None = None,
     weights: StrPath | None = None,
     *,
     draw: StrPath | None = None,
@@ -147,11 +147,13 @@ def check(
     """Finds every problem in a model and its data set, as `detector check` does. It returns them, and raises none.
 
     Args:
-        data: None to check the model alone.
+        data: A .data file or a project, which needs no other model. None to check the model alone.
         draw: A JPEG to write, of training images with their labels, plain and augmented.
 
     The other arguments are those of `Detector`.
     """
+    if cfg is None:
+        data, cfg = None, data_and_model(data or "", None)[1]
     fields = _engine.check(
         optional_path(data),
         path_text(cfg),

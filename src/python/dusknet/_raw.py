@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _engine
-from ._arguments import Size, StrPath, model_files, raise_plainly, thread_count, whole, width_and_height
+from ._arguments import Size, StrPath, model_source, raise_for_model, thread_count, whole, width_and_height
 
 # The other types have NumPy's names.
 DTYPES = {"float": "float32", "double": "float64", "bfloat16": "float32"}
@@ -61,13 +61,13 @@ class RawNetwork:
         gpu: int = 0,
         fp16: bool = False,
     ) -> None:
-        path, _ = model_files(file, None)
+        path, _ = model_source(file, None)
         try:
             self._engine = _engine.RawNetwork(
                 path, width_and_height(size), thread_count(threads), str(backend), whole("gpu", gpu, 0), bool(fp16)
             )
         except _engine.Error as error:
-            raise_plainly(error, [path])
+            raise_for_model(error, path)
         self._reopen = partial(
             type(self), Path(path).absolute(), size=size, threads=threads, backend=backend, gpu=gpu, fp16=fp16
         )

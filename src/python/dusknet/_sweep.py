@@ -9,7 +9,7 @@ from . import _engine
 from ._arguments import (
     Size,
     StrPath,
-    model_files,
+    model_source,
     optional_path,
     path_text,
     raise_plainly,
@@ -102,7 +102,7 @@ def sweep(
         raise TypeError(f"models cannot be {models!r}; give a list")
     if steps is not None and minutes is not None:
         raise ValueError("steps and minutes both say how long to train; give one of them")
-    files = [model_files(*each) if isinstance(each, tuple | list) else model_files(each, None) for each in models]
+    files = [model_source(*each) if isinstance(each, tuple | list) else model_source(each, None) for each in models]
     data = optional_path(data)
     number, count = shard
     try:
@@ -126,7 +126,7 @@ def sweep(
             backend=str(backend),
         )
     except _engine.Error as error:
-        raise_plainly(error, [data])
+        raise_plainly(error, [None if data is None or Path(data).is_dir() else data])
     candidates = [SweepCandidate(**each) for each in fields.pop("candidates")]
     winner = next((each for each in candidates if each.status == "winner"), None)
     return SweepResult(candidates=candidates, winner=winner, **fields)

@@ -10,10 +10,10 @@ from . import _engine
 from ._arguments import (
     Size,
     StrPath,
-    model_files,
+    data_and_model,
+    model_source,
     optional_path,
-    path_text,
-    raise_plainly,
+    raise_for_model,
     real,
     thread_count,
     whole,
@@ -53,7 +53,7 @@ def say_how_to_resume(step: int, checkpoint: Path) -> None:
 
 def train(
     data: StrPath,
-    cfg: StrPath,
+    cfg: StrPath | None = None,
     weights: StrPath | None = None,
     *,
     steps: int | None = None,
@@ -72,6 +72,7 @@ def train(
     """Trains as `detector train` does. Ctrl-C, or what `on_step` raises, comes through once a checkpoint is saved.
 
     Args:
+        data: A .data file or a project. A project needs no other model, and resumes its unfinished run.
         weights: To fine-tune, or to resume if it is a _last.weights. Without any, it starts from scratch.
         steps: Fits the schedule into so many steps. By default the cfg's max_batches.
         minutes: Or into this time.
@@ -87,8 +88,8 @@ def train(
     """
     if on_step is not None and not callable(on_step):
         raise TypeError(f"on_step cannot be {on_step!r}; give a function")
-    data = path_text(data)
-    cfg, weights = model_files(cfg, weights)
+    data, cfg = data_and_model(data, cfg)
+    cfg, weights = model_source(cfg, weights)
     try:
         fields = _engine.train(
             data,
@@ -109,5 +110,5 @@ def train(
             on_stop=say_how_to_resume,
         )
     except _engine.Error as error:
-        raise_plainly(error, [data, cfg], weights)
+        raise_for_model(error, cfg, weights, data)
     return TrainingResult(last=TrainingStep(**fields.pop("last")), **fields)

@@ -7,6 +7,9 @@
 #include "formats/text.h"
 #include "layers/input_size.h"
 #include "layers/lowering.h"
+#include "runtime/model_files.h"
+#include "train/settings.h"
+#include "train/starting_point.h"
 
 DUSKNET_EMBED(dusknet_base_cfg, DUSKNET_BASE_CFG);
 
@@ -34,26 +37,24 @@ BaseNetwork built_in() {
             .is_built_in = true};
 }
 
-BaseNetwork from_file(const fs::path& file) {
-    BaseNetwork base{.lines = read_lines(file, "a cfg file")};
-    base.cfg = parse_cfg(base.lines, file.string());
-    base.weights = if_present(fs::path(file).replace_extension(".weights"));
-    return base;
-}
-
-BaseNetwork from_model(const CachedModel& model) {
-    BaseNetwork base = from_file(model.cfg);
-    base.weights = model.weights;
+BaseNetwork from_files(const ModelFiles& files) {
+    require_cfg(files.cfg, "a project", trainable_models);
+    BaseNetwork base{.lines = read_lines(files.cfg, "a cfg file")};
+    base.cfg = parse_cfg(base.lines, files.cfg.string());
+    const fs::path weights = files.weights_to_train();
+    base.weights = weights.empty() ? if_present(fs::path(files.cfg).replace_extension(".weights")) : weights;
     return base;
 }
 
 BaseNetwork look_up(const std::optional<std::string>& from) {
+    if (!from) {
+        const std::optional<CachedModel> model = find_cached_model(pretrained_name);
+        return model ? from_files({model->cfg, model->weights}) : built_in();
+    }
     std::error_code ignored;
-    if (from && fs::exists(*from, ignored) && !fs::is_directory(*from, ignored)) return from_file(*from);
-    if (const std::optional<CachedModel> model = find_cached_model(from.value_or(pretrained_name)))
-        return from_model(*model);
-    if (!from || from == built_in_name) return built_in();
-    if (const std::optional<CachedModel> model = find_shipped_model(*from)) return from_model(*model);
+    const bool is_file = fs::exists(*from, ignored) && !fs::is_directory(*from, ignored);
+    if (from == built_in_name && !is_file && !ProjectFolder::at(*from)) return built_in();
+    if (is_file || is_whole_model(*from)) return from_files(find_model_files({*from}));
     throw Error({*from}, "is neither a cfg file nor a model that has been pulled",
                 fmt::format("check the path, see `detector pull`, or use {}", built_in_name));
 }
@@ -82,6 +83,11 @@ BaseNetwork find_base_network(const std::optional<std::string>& from, std::optio
     if (!lowering.errors.empty()) throw Error(lowering.errors.front());
     if (lowering.graph.heads.empty()) {
         throw Error(where, "is not a detector", "start from a cfg with a head, such as [yolo] or [anchor_free]");
+    }
+    std::vector<Diagnostic> problems;  // the project's own settings will mend most of them
+    read_training_settings(base.cfg, problems);
+    for (const Diagnostic& problem : problems) {
+        if (problem.problem.ends_with("can run but not train")) throw Error(problem);
     }
     return base;
 }

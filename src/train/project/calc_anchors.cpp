@@ -44,7 +44,7 @@ AnchorResult api::calc_anchors(const AnchorOptions& options, Listener& listener)
     require_within("width", options.width, 1, 1 << 16);
     require_within("height", options.height, 1, 1 << 16);
     require_within("count", options.count, 1, 1000);
-    const DataFile data(options.data);
+    const DataFile data(find_data_file(options.data));
     warn_of(data.warnings(), listener);
     const std::optional<int> classes = data.count("classes");
     const Dataset dataset = read_dataset(data.file("train"), classes.value_or(max_unstated_classes));

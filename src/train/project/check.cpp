@@ -10,7 +10,6 @@
 #include "core/collect_error.h"
 #include "dataset/contact_sheet.h"
 #include "formats/files/inputs.h"
-#include "formats/model_cache.h"
 #include "formats/names.h"
 #include "formats/text.h"
 #include "image/annotate.h"
@@ -61,18 +60,16 @@ struct AuditedList {
 class Checker {
 public:
     Checker(const CheckOptions& options, Listener& listener)
-        : options_(options),
-          listener_(listener),
-          files_(resolve_model_names(options.model)),
-          threads_(plan_options(options.options).threads) {
-        for (const fs::path& file : {files_.model, files_.weights, options.data, options.options.names})
-            inputs_.add(file);
-    }
+        : options_(options), listener_(listener), threads_(plan_options(options.options).threads) {}
 
     CheckResult run() && {
         check_network();
-        collect_error(result_.errors,
-                      [&] { options_.data.empty() ? check_names({}) : check_data(DataFile(options_.data)); });
+        for (const fs::path& file : {files_.cfg, files_.weights, options_.data, options_.options.names})
+            inputs_.add(file);
+        collect_error(result_.errors, [&] {
+            const fs::path data = find_data_file(options_.data, options_.model.model);
+            data.empty() ? check_names({}) : check_data(DataFile(data));
+        });
         if (is_stopped_) throw Error("the check was stopped");
         if (options_.contact_sheet) collect_error(result_.errors, [&] { draw(*options_.contact_sheet); });
 
@@ -90,12 +87,16 @@ private:
 
     void check_network() {
         std::vector<Diagnostic> refusals;
-        if (!files_.weights.empty()) collect_error(refusals, [&] { model_.emplace(files_.model, files_.weights); });
-        if (!model_) collect_error(refusals, [&] { model_.emplace(files_.model); });
+        files_ = {options_.model.model};
+        collect_error(refusals, [&] { files_ = find_model_files(options_.model); });
+        if (!files_.weights.empty()) collect_error(refusals, [&] { model_.emplace(files_.cfg, files_.weights); });
+        if (!model_) collect_error(refusals, [&] { model_.emplace(files_.cfg); });
         if (const Options& asked = options_.options; model_) {
+            for (const std::string& note : model_->notes()) listener_.note(note);
+            if (model_->is_raw()) collect_error(result_.warnings, [&] { model_->require_known_head(); });
             size_ = noted(input_size(*model_, asked), listener_);
             classes_ = model_->classes();
-            result_.network = {model_->is_detector(), model_->layer_count(), model_->classes()};
+            result_.network = {model_->is_detector(), model_->layer_count(), model_->is_raw() ? 0 : model_->classes()};
             collect_error(refusals, [&] { check_parameters(model_->lower(*size_)); });
         } else if (asked.width > 0 && asked.height > 0) {
             size_ = {asked.width, asked.height};
@@ -104,7 +105,9 @@ private:
 
         // Loading stops at the first error of a cfg, which may have more.
         Findings findings;
-        collect_error(refusals, [&] { findings = check_cfg(model_ ? model_->cfg() : read_cfg(files_.model), size_); });
+        if (model_ || !is_whole_model(files_.cfg))
+            collect_error(refusals,
+                          [&] { findings = check_cfg(model_ ? model_->cfg() : read_cfg(files_.cfg), size_); });
         result_.errors = findings.errors.empty() ? refusals : findings.errors;
         add_warnings(findings.warnings);
     }
@@ -112,13 +115,14 @@ private:
     /// An int8 file has been checked whole by now, while a .weights file has only been measured.
     void check_parameters(const Graph& graph) {
         if (model_->weights_path().empty() || model_->int8() != nullptr) return;
-        result_.errors = StoredParameters(model_->weights_path(), graph, files_.model).verify();
+        result_.errors = StoredParameters(model_->weights_path(), graph, files_.cfg).verify();
     }
 
     void check_names(std::optional<fs::path> file) {
         if (!file && !options_.options.names.empty()) file = options_.options.names;
         if (file) inputs_.add(*file);
-        if (model_) result_.class_names = model_->adopt_names(file);
+        if (const auto note = model_ ? model_->note_on_names(file) : std::nullopt) listener_.note(*note);
+        if (model_ && !model_->is_raw()) result_.class_names = model_->adopt_names(file);
         if (!model_ && file && classes_) result_.class_names = read_names(*file, *classes_);
     }
 
@@ -135,7 +139,7 @@ private:
         while (std::ssize(names) < classes_.value_or(0)) names.push_back(std::to_string(names.size()));
 
         collect_error(result_.errors, [&] { data.backup_folder(); });
-        if (model_ && data.has("train")) check_training(data);
+        if (model_ && model_->imported() == nullptr && data.has("train")) check_training(data);
         if (!data.has("train") && !data.has("valid")) {
             result_.warnings.push_back(
                 {{data.path()}, "names no train or valid list", "add one to have its images checked"});
@@ -240,7 +244,7 @@ private:
 
     const CheckOptions& options_;
     Listener& listener_;
-    ModelSource files_;
+    ModelFiles files_;
     int threads_;
     Inputs inputs_;
     std::atomic<bool> is_stopped_ = false;

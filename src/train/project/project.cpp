@@ -10,21 +10,26 @@
 #include "dataset/import/import.h"
 #include "formats/files/output_file.h"
 #include "formats/files/staged_folder.h"
+#include "formats/names.h"
 #include "formats/text.h"
+#include "layers/lowering.h"
 #include "runtime/network.h"
 #include "train/project/adapt_cfg.h"
 #include "train/training_data.h"
 
-// A project is model.{data,cfg,names}, two lists, labels, and links to the images. Its files name each other by paths
-// that start with "./", so it can be moved, and used from any working directory.
+// A project is model.{data,cfg,names}, two lists, labels, links to the images, and the weights to start from. Its files
+// name each other by paths that start with "./", so it can be moved, and used from any working directory.
 
 namespace dusknet {
 namespace {
 
 namespace fs = std::filesystem;
 
-StagedFolder::Entries entries() {
-    return {"model.cfg", "model.names", "train.txt", "valid.txt", "images", "labels", "backup", "model.data"};
+/// `more` are those that not every project has.
+StagedFolder::Entries entries(StagedFolder::Entries more) {
+    more.insert(more.end(), {ProjectFolder::cfg_name, ProjectFolder::names_name, "train.txt", "valid.txt", "images",
+                             "labels", "backup", ProjectFolder::data_name});
+    return more;
 }
 
 fs::path resolved(const fs::path& path) {
@@ -102,20 +107,34 @@ void check_destination(const fs::path& out, const fs::path& source) {
         throw Error({out.string()}, "is inside the labelled folder, which is never changed",
                     "choose a folder outside it");
     }
-    StagedFolder::check(out, entries());
+    StagedFolder::check(out, entries({}));
+}
+
+/// The classes that its weights know, if that is known.
+std::vector<std::string> names_of_base(const BaseNetwork& base) {
+    if (!base.weights) return {};
+    return names_of_weights(*base.weights, lower_layers(base.cfg, base.size).graph.heads.front().classes);
 }
 
 /// If it fails, it leaves none of its files behind.
-void write_project(const fs::path& out, const Collection& collection, const std::vector<std::string>& cfg_lines) {
-    StagedFolder folder(out, entries());
+void write_project(const fs::path& out, const Collection& collection, const std::vector<std::string>& cfg_lines,
+                   const BaseNetwork& base) {
+    const std::vector<std::string> start_names = names_of_base(base);
+    StagedFolder::Entries more;
+    if (base.weights) more.emplace_back(ProjectFolder::start_weights_name);
+    if (!start_names.empty()) more.emplace_back(ProjectFolder::start_names_name);
+    StagedFolder folder(out, entries(more));
     const fs::path stage = folder.stage();
+    if (base.weights) copy_output(*base.weights, stage / ProjectFolder::start_weights_name);
+    if (!start_names.empty()) write_lines(stage / ProjectFolder::start_names_name, start_names);
     create_output_folder(stage / "backup");
     write_subset(collection, Subset::train, "train", stage);
     write_subset(collection, Subset::valid, "valid", stage);
-    write_lines(stage / "model.names", collection.names);
-    write_lines(stage / "model.cfg", cfg_lines);
-    write_lines(stage / "model.data", {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt",
-                                       "valid = ./valid.txt", "names = ./model.names", "backup = backup"});
+    write_lines(stage / ProjectFolder::names_name, collection.names);
+    write_lines(stage / ProjectFolder::cfg_name, cfg_lines);
+    write_lines(stage / ProjectFolder::data_name,
+                {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt", "valid = ./valid.txt",
+                 "names = ./model.names", "backup = backup"});
     folder.commit();
 }
 
@@ -169,9 +188,9 @@ NewResult api::new_project(const NewOptions& options, Listener& listener) try {
         listener.note("after `detector pull yolo-fastest-1.1`, new starts from a network that knows everyday objects");
     }
     if (listener.should_stop()) throw Error("stopped before anything was written");
-    write_project(options.out, collection, cfg.lines);
-    return {.data = options.out / "model.data",
-            .cfg = options.out / "model.cfg",
+    write_project(options.out, collection, cfg.lines, base);
+    return {.data = options.out / ProjectFolder::data_name,
+            .cfg = options.out / ProjectFolder::cfg_name,
             .weights = base.weights.value_or(""),
             .labels = import.labels,
             .split = import.split,
