@@ -41,7 +41,7 @@ def test_hard_swish_trains_and_quantizes(run, work):
 
 
 def test_another_function_is_never_suggested(refused, work):
-    for name in "prelu frelu celu geglu serlu relu1 smish logish e_swish leaky_relu tanhexp hard_sigmoid logit".split():
+    for name in "prelu frelu celu geglu serlu relu1 smish logish e_swish leaky_relu tanhexp hard_shrink logit".split():
         write_cfg(work, name)
         assert "; use one of: linear, " in refused("profile a.cfg"), name
     write_cfg(work, "swsih")
