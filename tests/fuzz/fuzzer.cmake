@@ -20,4 +20,5 @@ add_executable(fuzzer tests/fuzz/entry.cpp ${fuzz_targets})
 target_include_directories(fuzzer PRIVATE tests)
 target_compile_definitions(fuzzer PRIVATE DUSKNET_ROOT="${PROJECT_SOURCE_DIR}")
 target_link_options(fuzzer PRIVATE -fsanitize=fuzzer ${sanitizers})
-target_link_libraries(fuzzer PRIVATE dusknet)
+# Clang calls libatomic for the thread pool's atomic structs, which g++ handles inline.
+target_link_libraries(fuzzer PRIVATE dusknet atomic)
