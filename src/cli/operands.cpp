@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/flags.h"
 #include "formats/files/input_file.h"
@@ -79,15 +80,21 @@ ModelOperands around_cfg(std::vector<std::string> operands) {
     return sorted;
 }
 
+/// Empty unless it is a file of text.
+std::string start_of(const fs::path& operand) {
+    std::error_code ignored;
+    if (has_image_extension(operand) || !fs::is_regular_file(operand, ignored)) return {};
+    const std::string start = InputFile(operand, "a cfg or data file").read(4096);
+    return start.find('\0') == std::string::npos ? start : "";
+}
+
 /// Whether what stands before the model is DATA under another extension, and not images or a video.
 bool may_be_data(const fs::path& operand) {
     if (is_folder(operand)) return !is_labelled_folder(operand);
     std::error_code ignored;
     if (has_image_extension(operand) || operand == "-" || operand.native().find("://") != std::string::npos)
         return false;
-    if (!fs::is_regular_file(operand, ignored)) return true;
-    const std::string start = InputFile(operand, "a data file").read(4096);
-    return start.find('=') != std::string::npos && start.find('\0') == std::string::npos;
+    return !fs::is_regular_file(operand, ignored) || start_of(operand).find('=') != std::string::npos;
 }
 
 /// The others, in any order, around a model that is one operand.
@@ -124,6 +131,8 @@ ModelOperands sorted_operands(const std::vector<std::string>& operands) {
     });
     if (model == operands.end()) model = std::ranges::find_if(operands, is_project);
     if (model == operands.end()) return around_cfg(operands);
+    // After a cfg with another extension, net.bin is its weights and not another framework's model.
+    if (model != operands.begin() && start_of(model[-1]).find("[net") != std::string::npos) return around_cfg(operands);
     return around_whole_model(operands, model - operands.begin());
 }
 
@@ -153,11 +162,13 @@ ModelOperands model_operands_with_data(const Arguments& arguments) {
         sorted.data = sorted.rest.front();
         sorted.rest.erase(sorted.rest.begin());
     }
-    if (ProjectFolder::at(sorted.model.model) && ProjectFolder::at(sorted.data) && !is_labelled_folder(sorted.data) &&
-        !find_data_file({}, sorted.model.model).empty()) {
-        throw Error(fmt::format("{} and {} are both projects, so either could be the model",
-                                sorted.model.model.string(), sorted.data.string()),
-                    "name the model.data of the one that is DATA");
+    if (ProjectFolder::at(sorted.data) && !find_data_file({}, sorted.model.model).empty()) {
+        if (!is_labelled_folder(sorted.data)) {
+            throw Error(fmt::format("{} and {} are both projects, so either could be the model",
+                                    sorted.model.model.string(), sorted.data.string()),
+                        "name the model.data of the one that is DATA");
+        }
+        std::swap(sorted.data, sorted.model.model);  // a folder from `import` has no data, so it is the model
     }
     if (sorted.data.empty() && find_data_file({}, sorted.model.model).empty()) {
         require_model(sorted.model.model);  // which may have been meant as a project

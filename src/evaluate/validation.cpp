@@ -28,10 +28,10 @@ std::vector<int> classes_in_model(const HeldOutSet& set, const std::vector<std::
     std::vector<int> by_number(set.names.size());
     std::iota(by_number.begin(), by_number.end(), 0);
     std::vector<int> namesakes = find_namesakes(own, set.names);
-    std::vector<std::string> unknown;
+    std::vector<std::string> unknown;  // and labelled
     bool agrees_with_numbers = true;
     for (int id = 0; id < std::ssize(namesakes); ++id) {
-        if (namesakes[id] == no_namesake) unknown.push_back(set.names[id]);
+        if (namesakes[id] == no_namesake && set.valid.labels_per_class[id] > 0) unknown.push_back(set.names[id]);
         agrees_with_numbers &= namesakes[id] == no_namesake || namesakes[id] == id;
     }
     if (unknown.empty()) return namesakes;
@@ -42,7 +42,7 @@ std::vector<int> classes_in_model(const HeldOutSet& set, const std::vector<std::
                                   lacks_names ? "not both have names" : "the model has no " + some_of(unknown)));
         return by_number;
     }
-    if (unknown.size() == set.names.size()) {
+    if (std::ranges::count(namesakes, no_namesake) == std::ssize(namesakes)) {
         throw Error(where, fmt::format("has the classes {}, but the model has {}", some_of(unknown), some_of(own)),
                     "measure a model that was trained for them, or give both the same names");
     }

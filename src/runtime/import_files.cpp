@@ -6,6 +6,7 @@
 #include "api/dusknet/import.h"
 #include "core/collect_error.h"
 #include "formats/files/staged_folder.h"
+#include "formats/model_cache.h"
 #include "formats/text.h"
 #include "runtime/network.h"
 #include "runtime/stored_parameters.h"
@@ -102,7 +103,9 @@ private:
 };
 
 Model model_to_import(const OnnxImportOptions& options) {
-    const fs::path file = find_model_files({options.model}).cfg;
+    // An earlier import may have made a folder with the model's name.
+    const auto pulled = ProjectFolder::at(options.model) ? find_cached_model(options.model.native()) : std::nullopt;
+    const fs::path file = pulled ? pulled->cfg : find_model_files({options.model}).cfg;
     if (!importer::is_model_file(file))
         throw Error({options.model.string()}, "is not an ONNX file", "give a file whose name ends in .onnx");
     const bool has_size = options.width > 0 && options.height > 0;

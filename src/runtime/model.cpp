@@ -172,8 +172,7 @@ void Model::require_image_input() const {
 std::vector<std::string> Model::notes() const {
     std::vector<std::string> notes = assumptions_on_input();
     if (imported_ && !imported_->licence.empty())
-        notes.insert(notes.begin(),
-                     fmt::format("{} has the licence: {}", cfg_path().filename().string(), imported_->licence));
+        notes.insert(notes.begin(), licence_note(cfg_path(), imported_->licence));
     return notes;
 }
 
@@ -289,6 +288,10 @@ std::vector<Diagnostic> Model::copy_first_layers(const fs::path& weights, int la
     return {{{weights.string()},
              "does not have the length of the whole of " + cfg_path().string(),
              "make sure that its network starts with the same " + counted(layers, "layer")}};
+}
+
+std::string licence_note(const fs::path& file, std::string_view licence) {
+    return fmt::format("{} has the licence: {}", file.filename().string(), licence);
 }
 
 Model model_of(const ModelFiles& files) {

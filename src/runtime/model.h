@@ -157,6 +157,8 @@ private:
     std::shared_ptr<const Int8Network> int8_;
 };
 
+std::string licence_note(const std::filesystem::path& file, std::string_view licence);
+
 /// A cfg without weights gets stand-ins for them.
 Model model_of(const ModelFiles& files);
 

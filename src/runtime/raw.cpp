@@ -11,6 +11,7 @@
 #include "core/percentile.h"
 #include "core/stopwatch.h"
 #include "import/evaluator/movement.h"
+#include "import/metadata.h"
 #include "import/run_tail.h"
 #include "runtime/detector.h"
 
@@ -166,7 +167,8 @@ private:
                         file_.graph_name,
                         file_.description,
                         file_.version,
-                        {file_.metadata.begin(), file_.metadata.end()}};
+                        {file_.metadata.begin(), file_.metadata.end()},
+                        importer::stated_licence(file_)};
         for (const importer::Port& output : file_.outputs) description_.outputs.push_back(public_port(output));
     }
 

@@ -9,7 +9,7 @@
 
 namespace dusknet {
 
-std::vector<std::filesystem::path> api::dump_outputs(const DumpOptions& options) try {
+std::vector<std::filesystem::path> api::dump_outputs(const DumpOptions& options, Listener& listener) try {
     const std::filesystem::path model = raw_file(options.model);
     if (options.all_layers || !options.layers.empty())
         throw Error("a raw dump has the file's outputs, and no layers", "ask for one or the other");
@@ -18,6 +18,8 @@ std::vector<std::filesystem::path> api::dump_outputs(const DumpOptions& options)
                     "save its input with numpy.save");
     }
     const RawNetwork network(model, options.options);
+    if (const std::string& licence = network.description().licence; !licence.empty())
+        listener.note(licence_note(model, licence));
     NpyArray input = read_npy_array(options.input);
     if (input.shape.size() == 3) input.shape.insert(input.shape.begin(), 1);
     const std::vector<RawArray> outputs = network.run(input.values.data(), input.shape);

@@ -130,6 +130,18 @@ def test_the_preprocessing_of_the_cfg_is_followed(lib, files, detector, tmp_path
     lib.free_network_ptr(net)
 
 
+@pytest.mark.parametrize("twice", [False, True])
+def test_an_onnx_file_needs_no_weights(lib, shared, twice):
+    model = bytes(shared / "onnx/models/yolox-nano.onnx")
+    net = lib.load_network(model, model if twice else None, 0)
+    picture = lib.load_image_color(bytes(shared / "data/coco-val2017/images/000000104455.jpg"), 0, 0)
+    assert lib.network_predict_image_letterbox(net, picture)
+    score, class_id = boxes(lib, net, (picture.w, picture.h), letterbox=1)[0, :2]
+    assert (score > 0.8, class_id) == (True, 22)  # a zebra
+    lib.free_image(picture)
+    lib.free_network_ptr(net)
+
+
 def test_a_batch_gives_what_its_images_give_alone(lib, net, files):
     size = lib.network_width(net), lib.network_height(net)
     first = values_of(lib.load_image_color(files[2], *size))

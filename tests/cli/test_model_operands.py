@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 
+import numpy as np
 import pytest
 
 from cli.onnx_detector import label_square, save_detector, write_work
@@ -71,6 +72,21 @@ def test_import_replaces_no_edited_file(run, refused, work, name):
     file = work / "made" / name
     file.write_bytes(file.read_bytes()[:-4] + b"mine")
     assert f"made/{name}: has been edited" in refused("import colours.onnx -out made")
+
+
+def test_a_pulled_model_may_be_imported_under_its_own_name(run, work, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(work))
+    (work / "dusknet/models").mkdir(parents=True)
+    shutil.copyfile(work / "colours.onnx", work / "dusknet/models/yunet.onnx")
+    run("import yunet -out yunet")
+    assert "already has" in run("import yunet -out yunet").stderr
+
+
+def test_darknets_files_may_have_the_extension_of_another_framework(work, objects):
+    shutil.copyfile(work / "net.cfg", work / "net.conf")
+    shutil.copyfile(work / "net.weights", work / "net.bin")
+    expected = objects("net.cfg net.weights two.png")
+    assert objects("net.conf net.bin two.png") == objects("net.cfg net.bin two.png") == expected
 
 
 def test_import_clears_what_a_killed_one_left(run, work):
@@ -170,6 +186,12 @@ def test_the_licence_and_the_assumptions_show_once(run, work, line):
     assert (done.stdout + done.stderr).count("does not state its preprocessing") == 1
 
 
+@pytest.mark.parametrize("line", ["profile colours.onnx -runs 1 -size 64", "dump colours.onnx x.npy -out tensors"])
+def test_the_licence_shows_for_a_raw_file_too(run, work, line):
+    np.save(work / "x.npy", np.zeros((3, 64, 64), np.float32))
+    assert run(line, "-raw").stderr.count("has the licence: MIT") == 1
+
+
 LINES = ["test {} square.png", "map {} photos", "quantize {} photos -out x.int8", "export {} -out x.onnx"]
 LINES += ["import {} -out made", "profile {}", "dump {} square.png -out made", "partial {} x.weights 1"]
 LINES += ["train set.data {}", "new photos -from {} -out made", "sweep {} -out made"]
@@ -233,6 +255,9 @@ def test_a_project_is_the_model_and_the_data(run, refused, objects):
     assert objects("signs square.png -thresh 0") == objects(spelled_out, "square.png -thresh 0")
     assert run("map signs").stdout == run("map", spelled_out).stdout == run("map signs three").stdout
     assert "name = green" in run("map signs colours.onnx").stdout
+    run("import colours.onnx -out made")
+    assert run("map signs made").stdout == run("map made signs").stdout == run("map signs colours.onnx").stdout
+    assert "are both projects" in refused("map signs signs")
     run("quantize signs -out signs.int8")
     assert "is an int8 file" in refused("map signs signs.int8 -precision fp32")
     run("export signs -out signs.onnx")

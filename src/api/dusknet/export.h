@@ -62,7 +62,8 @@ DUSKNET_API DumpResult dump_layers(const DumpOptions& options, Listener& listene
 
 /// Runs an ONNX file as it is on a .npy file, which may hold a batch, and writes the file's own outputs as output0.npy
 /// and so on: in float32, or int64 for integers and booleans. Returns those files.
-DUSKNET_API std::vector<std::filesystem::path> dump_outputs(const DumpOptions& options);
+DUSKNET_API std::vector<std::filesystem::path> dump_outputs(const DumpOptions& options,
+                                                            Listener& listener = no_listener());
 
 }  // namespace api
 }  // namespace dusknet

@@ -33,6 +33,7 @@ struct RawDescription {
     std::string description;
     std::int64_t version = 0;
     std::map<std::string, std::string> metadata;
+    std::string licence;  // from the metadata, if that has one
 };
 
 /// In row-major order.

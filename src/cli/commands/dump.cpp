@@ -21,11 +21,11 @@ bool run(const Arguments& arguments) {
     if (!options.all_layers) options.layers = arguments.integers(layers_flag, {0, INT_MAX});
     options.out = arguments.required(out_flag);
 
+    ConsoleListener listener;
     if (arguments.has(raw_flag)) {
-        announce(counted(dump_outputs(options).size(), "output"), options.out);
+        announce(counted(dump_outputs(options, listener).size(), "output"), options.out);
         return true;
     }
-    ConsoleListener listener;
     announce(counted(dump_layers(options, listener).layers.size(), "layer"), options.out);
     return true;
 }
