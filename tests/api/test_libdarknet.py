@@ -4,6 +4,7 @@ import ctypes as ct
 import json
 import multiprocessing
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -122,8 +123,7 @@ def test_the_boxes_are_those_of_the_test_command(lib, net, files, detector, tmp_
 
 def test_the_preprocessing_of_the_cfg_is_followed(lib, files, detector, tmp_path):
     keys = b"[net]\nfit=letterbox\nalign=top_left\nresize=opencv\nchannel_order=bgr\nmean=9\nbest_class_only=1"
-    with open(files[0], "rb") as cfg:
-        (tmp_path / "own.cfg").write_bytes(cfg.read().replace(b"[net]", keys))
+    (tmp_path / "own.cfg").write_bytes(Path(files[0].decode()).read_bytes().replace(b"[net]", keys))
     own = [bytes(tmp_path / "own.cfg"), *files[1:]]
     net = lib.load_network(*own[:2], 0)
     test_the_boxes_are_those_of_the_test_command(lib, net, own, detector, tmp_path, 1)
