@@ -92,7 +92,7 @@ NETWORKS = {
     "over the limit of 1048576 for a side": "[net] width=8192 height=1 channels=1 [upsample] stride=129",
     "from 1 to 4096": NET + "[conv] size=4097",
     "from 1 to 256": NET + "[c3] filters=8 repeats=257",
-    "from 1 to 256": NET + "[avg] [anchor_free] layers=0 classes=1 bins=257",
+    "1 to 256": NET + "[avg] [anchor_free] layers=0 classes=1 bins=257",
     "8 layers at most": NET + "[avg] [anchor_free] classes=1 layers=" + "0," * 9,
     "from 0.01 to 16": NET + "width_multiple=17 [avg]",
     "from 1 to 16777216": NET + "[conv] filters=16777217",
