@@ -37,12 +37,9 @@ void check_profile_options(const ProfileOptions& options) {
 }
 
 /// The nodes after the layers hold the size, so each size is an import of its own.
-LoweredModel lower_raw(const ModelSource& source, std::optional<Size> size, const Options& options) {
-    const auto open = [&] {
-        return std::make_shared<const Model>(raw_file(source), importer::ImportSettings{.raw = true, .size = size});
-    };
-    if (!size && (options.width != 0 || options.height != 0)) size = wanted_size(*open(), options);
-    const std::shared_ptr<const Model> model = open();
+LoweredModel lower_raw(const ModelSource& source, Size size) {
+    const std::filesystem::path file = raw_file(source);
+    const auto model = std::make_shared<const Model>(raw_model(importer::read_onnx_file(file), file, size));
     return {model, model->lower(model->size())};
 }
 
@@ -52,8 +49,8 @@ std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& 
     std::vector<LoweredModel> networks;
     for (const ModelSource& source : options.models) {
         if (options.raw) {
-            if (asked.empty()) networks.push_back(lower_raw(source, {}, options.options));
-            for (const Size size : asked) networks.push_back(lower_raw(source, size, options.options));
+            if (asked.empty()) networks.push_back(lower_raw(source, {options.options.width, options.options.height}));
+            for (const Size size : asked) networks.push_back(lower_raw(source, size));
             for (const std::string& note : networks.back().model->notes()) listener.note(note);
             continue;
         }

@@ -31,6 +31,15 @@ std::filesystem::path raw_file(const ModelSource& source) {
     return files.cfg;
 }
 
+Model raw_model(const importer::OnnxFile& file, const std::filesystem::path& path, Size size) {
+    if (size.width == 0 || size.height == 0) {
+        Model own(file, path, {.raw = true});
+        if (size == Size{}) return own;
+        size = wanted_size(own, {.width = size.width, .height = size.height});
+    }
+    return {file, path, {.raw = true, .size = size}};
+}
+
 std::vector<Array> raw_outputs(const Model& model, const Session& session, const std::function<void(int64_t)>& pass) {
     const importer::Tail& tail = *model.imported()->tail;
     const Graph& graph = session.plan().graph();
@@ -64,6 +73,13 @@ double time_tail(const Model& model, const Session& session) {
 }
 
 namespace {
+
+/// Or its channels. False also for a file whose inputs the importer will refuse.
+bool has_open_size(const importer::OnnxFile& file) {
+    if (file.inputs.size() != 1) return false;
+    const Integers& shape = file.inputs.front().shape;
+    return shape.empty() || (shape.size() == 4 && std::count(shape.begin() + 1, shape.end(), importer::Port::any) > 0);
+}
 
 RawPort public_port(const importer::Port& port) {
     return {port.name, std::string(traits_of(port.type).name), port.shape, port.extent_names};
@@ -117,21 +133,12 @@ public:
     RawEngine(const std::filesystem::path& file, const Options& options)
         : path_(raw_file({file})), options_(plan_options(options)), file_(importer::read_onnx_file(path_)) {
         options_.batch = 1;
-        // What would fail in every call fails now.
-        Model model(file_, path_, {.raw = true});
+        // A network may work at only some sizes, so one that leaves its size open waits for the first call.
         const bool is_resized = options.width != 0 || options.height != 0;
-        if (is_resized) model = Model(file_, path_, {.raw = true, .size = wanted_size(model, options)});
-        const importer::Tail& tail = *model.imported()->tail;
-        importer::Port& input = file_.inputs.front();
-        input.shape.resize(4, importer::Port::any);
-        input.extent_names.resize(4);
-        const int rows = tail.channels_last ? 1 : 2;
-        for (const int axis : {rows, rows + 1}) {
-            if (is_resized) input.shape[axis] = tail.input.shape[axis];
-        }
+        if (is_resized || !has_open_size(file_)) compile_now(options);
+        file_.inputs.front().shape.resize(4, importer::Port::any);
+        file_.inputs.front().extent_names.resize(4);
         describe();
-        if (std::ranges::count(input.shape, importer::Port::any) <= (input.shape[0] == importer::Port::any ? 1 : 0))
-            plans_.push_back(std::make_shared<RawPlan>(std::move(model), options_));
     }
 
     const RawDescription& description() const { return description_; }
@@ -160,6 +167,16 @@ public:
     }
 
 private:
+    void compile_now(const Options& options) {
+        Model model = raw_model(file_, path_, {options.width, options.height});
+        const importer::Tail& tail = *model.imported()->tail;
+        Integers& shape = file_.inputs.front().shape;
+        const int64_t batch = shape.empty() ? importer::Port::any : shape.front();
+        shape = tail.input.shape;
+        shape.front() = batch;
+        plans_.push_back(std::make_shared<RawPlan>(std::move(model), options_));
+    }
+
     void describe() {
         description_ = {public_port(file_.inputs.front()),
                         {},

@@ -13,6 +13,9 @@ namespace dusknet {
 /// The ONNX file that `source` is or names. Throws for a cfg, which has no outputs of its own.
 std::filesystem::path raw_file(const ModelSource& source);
 
+/// A side of 0 is the file's own.
+Model raw_model(const importer::OnnxFile& file, const std::filesystem::path& path, Size size);
+
 /// The outputs of a model that was imported raw. `pass(image)` leaves in `session` the results for that image of the
 /// batch.
 std::vector<importer::Array> raw_outputs(const Model& model, const Session& session,

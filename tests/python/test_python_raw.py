@@ -76,6 +76,15 @@ def test_a_size_replaces_that_of_the_file(fixed_file):
     assert output.shape == (1, 4, 2, 8)
 
 
+def test_a_file_with_an_open_size_need_not_work_at_every_size(tmp_path):
+    body = "c = Conv(image, w) shape = Constant<value_ints = [1, 4, 1, 6]>() r = Reshape(c, shape) y = Sin(r)"
+    file = save(tmp_path / "line.onnx", "(float[1, 3, ?, ?] image) => (float[1, 4, 1, 6] y)", body)
+    network, feed = dusknet.RawNetwork(file), {"image": noise(1, 3, 1, 6)}
+    assert_agree(network.run(None, feed), onnxruntime.InferenceSession(file).run(None, feed))
+    with pytest.raises(dusknet.Error, match="cannot reshape"):
+        network.run(None, {"image": noise(1, 3, 2, 6)})
+
+
 def test_an_input_may_have_its_channels_last(tmp_path):
     body = "planar = Transpose<perm = [0, 3, 1, 2]>(image) y = Conv(planar, w)"
     file = save(tmp_path / "last.onnx", "(float[2, 5, 6, 3] image) => (float[2, 4, 5, 6] y)", body)
