@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/command.h"
 #include "cli/console.h"
@@ -64,9 +65,18 @@ bool take_name(std::vector<std::string>& operands, std::string_view name) {
     return true;
 }
 
+/// What Ultralytics calls `word`, or else `word` itself.
+std::string_view own_word_for(std::string_view word) {
+    static const std::map<std::string_view, std::string_view> ours{{"predict", "test"},      {"val", "map"},
+                                                                   {"benchmark", "profile"}, {"conf", "thresh"},
+                                                                   {"iou", "nms"},           {"imgsz", "size"}};
+    const auto found = ours.find(word);
+    return found == ours.end() ? word : found->second;
+}
+
 /// `owner` is a command, or the program.
 Error unknown_flag(std::string_view name, std::string_view owner, std::span<const Flag> flags) {
-    std::optional<std::string_view> nearest = nearest_word(name, names_of(flags));
+    std::optional<std::string_view> nearest = nearest_word(own_word_for(name), names_of(flags));
     if (!nearest) nearest = nearest_word(name, names_of(all_flags({})));
     return Error(fmt::format("{} has no flag {}", owner, in_quotes(fmt::format("-{}", name))),
                  nearest ? fmt::format("did you mean '-{}'?", *nearest) : "--help lists those that it has");
@@ -87,7 +97,7 @@ const Command& take_command(Arguments& arguments, const std::vector<Command>& co
     std::string name = operands.front();
     const auto continues = [&](const Command& command) { return command.name.starts_with(name + " "); };
     if (operands.size() > 1 && std::any_of(commands.begin(), commands.end(), continues)) name += " " + operands[1];
-    throw Error(fmt::format("unknown command {}", in_quotes(name)), suggest(name, names_of(commands)));
+    throw Error(fmt::format("unknown command {}", in_quotes(name)), suggest(own_word_for(name), names_of(commands)));
 }
 
 void check_flags(const Arguments& arguments, const Command& command) {

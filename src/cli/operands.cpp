@@ -72,6 +72,9 @@ ModelOperands around_cfg(std::vector<std::string> operands) {
     auto next = operands.begin();
     if (next != operands.end() && role_of(*next) == Role::names) sorted.names = *next++;
     if (starts_with_data({next, operands.end()})) sorted.data = *next++;
+    if (next != operands.end() && is_named_as_weights(*next))
+        throw UsageError(
+            fmt::format("MODEL is missing: {} holds only weights, and goes after a cfg or an ONNX file", *next));
     if (next == operands.end() || role_of(*next) == Role::weights || has_image_extension(*next))
         throw UsageError("MODEL is missing");
     sorted.model.model = *next++;

@@ -91,6 +91,8 @@ ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) 
                            .class_names = network.class_names(),
                            .origin = origin_of(network)};
     const std::unique_ptr<OutputFile> file = network.inputs().create(options.out, output_kinds::onnx_export());
+    if (network.model().is_raw() && network.model().imported() != nullptr)
+        listener.note("the export ends at the last layers, so its outputs may have other shapes than the file's own");
     const Rounding rounding = options.round_every_op ? Rounding::after_every_op : Rounding::between_kernels;
     const std::string bytes = onnx_bytes(network.lower(rounding), network.model().parameters(), onnx);
     file->write(bytes);

@@ -88,6 +88,8 @@ void pair_names(std::span<const std::string> own, std::span<const std::string> n
 }  // namespace
 
 std::vector<std::string> read_names(const std::filesystem::path& file, int classes) {
+    if (has_extension(file, ".yaml") || has_extension(file, ".yml") || has_extension(file, ".json"))
+        throw Error({file.string()}, "is not a plain list of names", "give a file with one name on each line");
     std::vector<std::string> names = read_lines(file, "a names file");
     while (!names.empty() && names.back().empty()) names.pop_back();
 

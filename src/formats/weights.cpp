@@ -37,8 +37,8 @@ void refuse_other_than_weights(const InputFile& file, std::string_view start) {
                     "unpack it, or give weights saved by Darknet");
     }
     if (file.where().file.ends_with(".onnx")) {
-        throw Error(file.where(), "is an ONNX model, which Dusknet writes but does not read",
-                    "give the .weights or .int8 file that it was exported from");
+        throw Error(file.where(), "is an ONNX model, and not the weights of a cfg",
+                    "give it alone, or give the cfg the model.weights that `detector import` writes");
     }
     if (is_text(start)) {
         throw Error(file.where(), "is text, not a .weights file",

@@ -42,8 +42,8 @@ constexpr float to_unit(float level) { return Normalization{}.value_of(level, 0)
 /// The other libraries resize bytes to bytes.
 constexpr bool gives_whole_levels(Interpolation interpolation) { return interpolation != Interpolation::darknet; }
 
-// NOLINTNEXTLINE(bugprone-incorrect-roundings): no level is negative
-constexpr float whole_level(float level) { return static_cast<float>(static_cast<int>(level + 0.5F)); }
+/// Many levels lie exactly halfway. They go up, whether or not a processor fuses the arithmetic that led to them.
+constexpr float whole_level(float level) { return static_cast<float>(static_cast<int>(level + (0.5F + 0x1p-12F))); }
 
 /// What becomes of the levels of one channel.
 struct ChannelValues {

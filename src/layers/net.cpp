@@ -64,8 +64,11 @@ Normalization read_normalization(Keys& keys, int channels) {
     Normalization normalization{.blue_first = keys.choice("channel_order", {"rgb", "bgr"}) == "bgr" && channels == 3};
     read_channel_values(keys, "mean", channels, normalization.mean);
     read_channel_values(keys, "std", channels, normalization.deviation);
-    if (std::ranges::min(normalization.deviation) < FLT_MIN)
-        keys.reject("std", "has a std that is not above 0", "give it in levels, of which an image has 0 to 255");
+    // PyTorch's recipes are for pixels from 0 to 1, and would give wrong objects without a word.
+    const auto is_fraction = [](float mean) { return mean > 0 && mean < 1; };
+    const char* const remedy = "an image has levels from 0 to 255, so multiply a value for pixels from 0 to 1 by 255";
+    if (std::ranges::min(normalization.deviation) < 1) keys.reject("std", "has a std below 1", remedy);
+    if (std::ranges::all_of(normalization.mean, is_fraction)) keys.reject("mean", "has a mean below 1", remedy);
     return normalization;
 }
 

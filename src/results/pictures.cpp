@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "formats/text.h"
+#include "image/codecs/decode.h"
 
 namespace dusknet {
 namespace {
@@ -32,7 +33,12 @@ OutputKind picture_kind() {
 
 std::string marked_picture(std::string jpeg) { return std::move(jpeg.insert(jfif_header_bytes, picture_mark)); }
 
-PictureFolder::PictureFolder(const fs::path& folder) : folder_(create_output_folder(folder)) {}
+PictureFolder::PictureFolder(const fs::path& folder) {
+    std::error_code ignored;
+    if (has_image_extension(folder) && !fs::is_directory(folder, ignored))
+        throw Error({folder}, "is the name of a picture, but pictures are drawn into a folder", "name a folder");
+    folder_ = create_output_folder(folder);
+}
 
 void PictureFolder::admit(size_t index, const fs::path& image, const Inputs& inputs) {
     if (lies_in(image, folder_)) {

@@ -195,7 +195,7 @@ private:
         std::string wanted;
         for (size_t axis = 0; axis < own.size(); ++axis) {
             const bool is_open = own[axis] == importer::Port::any;
-            wanted += (axis > 0 ? "x" : "") + (is_open ? "?" : std::to_string(own[axis]));
+            wanted.append(axis > 0 ? "x" : "").append(is_open ? "?" : std::to_string(own[axis]));
             fits =
                 fits && shape[axis] > 0 && (is_open || (axis == 0 ? shape[0] % own[0] == 0 : shape[axis] == own[axis]));
         }

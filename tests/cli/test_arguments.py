@@ -204,3 +204,24 @@ def test_a_locale_with_decimal_commas_changes_nothing(run, work):
     assert subprocess.check_output(["locale", "decimal_point"], env=german) == b",\n"
     done = run(TEST, "-thresh 0.5", env=german)
     assert re.fullmatch(r"two.png: Predicted in \d+\.\d{6} milli-seconds.\nblue: 88%\nred: 88%\n", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("command", "message"),
+    [
+        ("export net.cfg net.weights -out net.tflite", "cannot end in .tflite"),
+        ("export net.cfg net.weights -out net.INT8", "cannot end in .int8"),
+        ("test net.cfg net.weights two.png -draw out.jpg", "pictures are drawn into a folder"),
+        ("test net.cfg net.weights two.png -names two.yaml", "is not a plain list of names"),
+        ("test net.weights two.png", "net.weights holds only weights"),
+        ("test net.cfg net.weights two.png -conf 0.5", "did you mean '-thresh'?"),
+        ("predict net.cfg net.weights two.png", "did you mean 'test'?"),
+        ("profile torch.cfg", "multiply a value for pixels from 0 to 1 by 255"),
+    ],
+)
+def test_habits_from_other_tools_are_met_with_a_remedy(refused, work, command, message):
+    (work / "two.yaml").write_text("nc: 2\nnames: [a, b]\n")
+    (work / "torch.cfg").write_text("[net]\nwidth=8\nheight=8\nchannels=3\nmean=0.485,0.456,0.406\n[avgpool]\n")
+    before = set(work.iterdir())
+    assert message in refused(command)
+    assert set(work.iterdir()) == before

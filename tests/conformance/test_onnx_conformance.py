@@ -21,8 +21,13 @@ def conform(detector, shared):
 
 @pytest.fixture
 def models(shared):
-    """Those in float32 that choose no objects themselves."""
-    found = [path for path in (shared / "onnx/models").glob("*.onnx") if not path.stem.endswith(("fp16", "end2end"))]
+    """Those in float32 that choose no objects themselves.
+
+    On noise, YuNet's objectness is about 1e-7, which is also the error of ONNX Runtime's logistic. A relative error then
+    means nothing, so tests/cli/test_raw.py compares that model.
+    """
+    others = ("fp16", "end2end", "yunet")
+    found = [path for path in (shared / "onnx/models").glob("*.onnx") if not path.stem.endswith(others)]
     assert found
     return found
 
@@ -44,4 +49,4 @@ def test_the_other_backends(conform, models, backend, isa):
 
 @pytest.mark.slow
 def test_the_emulated_gpu(conform, shared):
-    conform("--raw", shared / "onnx/models/nanodet-m.onnx", shared / "onnx/models/yunet.onnx", backend="cuda")
+    conform("--raw", shared / "onnx/models/nanodet-m.onnx", shared / "onnx/models/yolox-nano.onnx", backend="cuda")

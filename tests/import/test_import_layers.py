@@ -141,7 +141,7 @@ CASES = {
     "shuffle by gather": (lambda g, x: g.Gather(x, [0, 4, 1, 5, 2, 6, 3, 7], axis=1), 8, "channel_shuffle"),
     "odd channels backwards": (lambda g, x: g.Slice(x, [-1], [-BIG], [1], [-2]), 4, "route"),
     "focus": (focus, 32, "space_to_depth"),
-    "pixel unshuffle": (unshuffle, 32, "space_to_depth"),
+    "pixel unshuffle": (unshuffle, 32, "space_to_depth channel_shuffle"),
     "space to depth": (lambda g, x: g.SpaceToDepth(x, blocksize=2), 32, "space_to_depth"),
     "depth to space": (lambda g, x: g.DepthToSpace(x, blocksize=2), 2, "depth_to_space"),
     "pixel shuffle": (lambda g, x: g.DepthToSpace(x, blocksize=2, mode="CRD"), 2, "channel_shuffle depth_to_space"),

@@ -34,6 +34,11 @@ bool holds_first_floats_of(const WeightsFile& part, const WeightsFile& whole, in
 }  // namespace
 
 void OutputKind::require_replaceable(const fs::path& path) const {
+    for (const std::string_view extension : words_of(misleading_extensions)) {
+        if (has_extension(path, extension))
+            throw Error({path.string()}, fmt::format("is to be {}, so it cannot end in {}", name, extension),
+                        "choose another name");
+    }
     std::error_code failure;
     if (!recognises || !fs::is_regular_file(path, failure)) return;
     constexpr size_t telling_bytes = 4096;
@@ -69,13 +74,16 @@ OutputKind tensor() {
 
 OutputKind int8_model() {
     return {"an int8 model",
-            [](std::string_view start, const InputFile& /*file*/) { return has_int8_signature(start); }};
+            [](std::string_view start, const InputFile& /*file*/) { return has_int8_signature(start); },
+            ".onnx .tflite .engine .pt"};
 }
 
 OutputKind onnx_export() {
-    return {"an ONNX file that Dusknet exported", [](std::string_view start, const InputFile& /*file*/) {
+    return {"an ONNX file that Dusknet exported",
+            [](std::string_view start, const InputFile& /*file*/) {
                 return start.find("\x12\007dusknet") == 2;  // the producer's name, after the version of the format
-            }};
+            },
+            ".int8 .tflite .engine .xml .pt"};
 }
 
 OutputKind report() {

@@ -18,7 +18,11 @@ struct OutputKind {
     /// `start` is the file's first few thousand bytes.
     std::function<bool(std::string_view start, const InputFile& file)> recognises;
 
-    /// Throws if `path` is a file of another kind. An empty one holds nothing to lose.
+    /// Separated by spaces. A file with one of them would be taken for something that this is not.
+    std::string_view misleading_extensions = {};
+
+    /// Throws if `path` has one of those, or is a file of another kind. An empty one
+    /// holds nothing to lose.
     void require_replaceable(const std::filesystem::path& path) const;
 };
 

@@ -1,6 +1,6 @@
 #include "import/onnx/array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -54,9 +54,7 @@ int64_t checked_count(std::span<const int64_t> shape) {
 }
 
 std::string shape_text(std::span<const int64_t> shape) {
-    std::string text;
-    for (const int64_t extent : shape) text += (text.empty() ? "" : "x") + std::to_string(extent);
-    return shape.empty() ? "a scalar" : text;
+    return shape.empty() ? "a scalar" : fmt::format("{}", fmt::join(shape, "x"));
 }
 
 Array::Array(Integers shape, std::vector<float> values)

@@ -9,6 +9,7 @@
 
 #include "formats/files/checksum.h"
 #include "formats/text.h"
+#include "formats/weights.h"
 #include "import/onnx/foreign.h"
 #include "import/onnx/tensors.h"
 
@@ -296,6 +297,10 @@ OnnxFile read_onnx_file(const std::filesystem::path& path) {
     const std::string start = input.read(256);
     refuse_foreign_model(path, start);
     input.refuse_failed_download(start);
+    if (has_int8_signature(start)) {
+        throw Error(input.where(), "is an int8 file, and not an ONNX file",
+                    "end its name in .int8, and give it after the model that it was made from");
+    }
     // Every writer starts with the first field, which is the number `ir_version`.
     if (!start.starts_with(char{ModelProto::kIrVersionFieldNumber << 3})) {
         throw Error(input.where(), "is not an ONNX file", "check that it is the right file");

@@ -77,10 +77,10 @@ Target target_of(const NodeContext& context) {
 }  // namespace
 
 std::optional<LayerId> layer_of_size(const Draft& draft, Size size) {
-    for (LayerId layer = 0; layer < draft.size(); ++layer) {
+    for (LayerId layer = Draft::image + 1; layer < draft.size(); ++layer) {
         if (draft[layer].shape.size() == size) return layer;
     }
-    return std::nullopt;
+    return draft[Draft::image].shape.size() == size ? std::optional(Draft::image) : std::nullopt;
 }
 
 Results resize(NodeContext& context) {
