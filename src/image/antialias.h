@@ -18,8 +18,7 @@ public:
     constexpr Triangle(int in_frame, int frame, int source)
         : centre_((in_frame + 0.5) * source / frame),
           reach_(std::max(1.0 * source / frame, 1.0)),
-          pixels_{std::max(static_cast<int>(centre_ - reach_ + 0.5), 0),
-                  std::min(static_cast<int>(centre_ + reach_ + 0.5), source)} {
+          pixels_{std::max(nearest(centre_ - reach_), 0), std::min(nearest(centre_ + reach_), source)} {
         for (int pixel = pixels_.begin; pixel < pixels_.end; ++pixel) total_ += height(pixel);
     }
 
@@ -27,6 +26,9 @@ public:
     constexpr float weight(int pixel) const { return static_cast<float>(height(pixel) / total_); }
 
 private:
+    // NOLINTNEXTLINE(bugprone-incorrect-roundings): what is negative is cut off, and a GPU must run this too
+    static constexpr int nearest(double position) { return static_cast<int>(position + 0.5); }
+
     constexpr double height(int pixel) const {
         const double offset = pixel + 0.5 - centre_;
         return std::max(1 - std::max(offset, -offset) / reach_, 0.0);

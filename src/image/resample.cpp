@@ -50,7 +50,7 @@ FOR_EACH_ISA void blend_pairs(const uint32_t* pairs, int pixel_bytes, const Axis
 
 FOR_EACH_ISA void blend_and_normalize(const float* above, const float* below, float fraction, int count,
                                       const ChannelValues values, float* out) {
-    if (values.whole_levels) {
+    if (values.whole_levels) {  // NOLINT(bugprone-branch-clone): it does not look inside a pragma's loop
 #pragma omp simd
         for (int x = 0; x < count; ++x)
             out[x] = values.normalization.value_of(whole_level(between(above[x], below[x], fraction)), values.channel);

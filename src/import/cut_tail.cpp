@@ -21,14 +21,14 @@ public:
         for (const Port& output : tail_.outputs) need(output.name);
         std::vector<OnnxNode> backwards;
         const std::vector<const OnnxNode*>& nodes = translation_.nodes();
-        for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
-            OnnxNode node = **each;
+        for (size_t index = nodes.size(); index-- > 0;) {
+            const OnnxNode& node = *nodes[index];
             const auto is_wanted = [&](const std::string& output) { return to_compute_.contains(output); };
             if (std::ranges::none_of(node.outputs, is_wanted)) continue;
             if (!can_evaluate(node.op))
                 throw Error(in_quotes(node.op) + " cannot run at the node " + in_quotes(node.name));
             for (const std::string& input : node.inputs) need(input);
-            backwards.push_back(std::move(node));
+            backwards.push_back(node);
         }
         tail_.nodes.insert(tail_.nodes.end(), backwards.rbegin(), backwards.rend());
         return std::move(tail_);

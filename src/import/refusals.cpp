@@ -23,8 +23,8 @@ bool is_quantized(const OnnxNode& node) {
 std::set<const OnnxNode*> missing_layers(const Translation& translation) {
     std::set<const OnnxNode*> missing;
     const std::vector<const OnnxNode*>& nodes = translation.nodes();
-    for (auto each = nodes.rbegin(); each != nodes.rend(); ++each) {
-        const OnnxNode& node = **each;
+    for (size_t index = nodes.size(); index-- > 0;) {
+        const OnnxNode& node = *nodes[index];
         if (translation.is_translated(node) || !translation.is_in_body(node)) continue;
         bool is_needed = true;
         for (const std::string& output : node.outputs) {

@@ -35,7 +35,7 @@ std::string marked_picture(std::string jpeg) { return std::move(jpeg.insert(jfif
 
 PictureFolder::PictureFolder(const fs::path& folder) {
     std::error_code ignored;
-    if (has_image_extension(folder) && !fs::is_directory(folder, ignored))
+    if (has_image_extension(folder) && !fs::exists(folder, ignored))
         throw Error({folder}, "is the name of a picture, but pictures are drawn into a folder", "name a folder");
     folder_ = create_output_folder(folder);
 }

@@ -23,8 +23,8 @@ def conform(detector, shared):
 def models(shared):
     """Those in float32 that choose no objects themselves.
 
-    On noise, YuNet's objectness is about 1e-7, which is also the error of ONNX Runtime's logistic. A relative error then
-    means nothing, so tests/cli/test_raw.py compares that model.
+    On noise, YuNet's objectness is about 1e-7, which is also the error of ONNX Runtime's logistic. A relative error
+    then means nothing, so tests/cli/test_raw.py compares that model.
     """
     others = ("fp16", "end2end", "yunet")
     found = [path for path in (shared / "onnx/models").glob("*.onnx") if not path.stem.endswith(others)]

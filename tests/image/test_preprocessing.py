@@ -81,7 +81,7 @@ def test_a_tensor_goes_in_as_it_is(dump, tmp_path):
     ("keys", "message"),
     [
         ("mean=1,2", "has 2 numbers for mean"),
-        ("std=1,0,1", "not above 0"),
+        ("std=1,0,1", "has a std below 1"),
         ("fit=stretch letter_box=1", "another fit"),
         ("resize=opencw", "opencv"),
         ("nms=2", "from 0 to 1"),

@@ -36,11 +36,8 @@ std::vector<ModelSource> models_of(const std::vector<std::string>& operands) {
         std::error_code ignored;
         const bool is_folder_of_weights =
             std::filesystem::is_directory(operand, ignored) && follows_cfg && !is_whole_model(models.back().model);
-        if (is_whole_model(operand)) {
-            models.push_back({operand});
-        } else if (has_extension(operand, ".data")) {
-            throw Error({operand}, "is not a cfg", "put -data before it");
-        } else if (is_folder_of_weights || (follows_cfg && is_named_as_weights(operand))) {
+        if (has_extension(operand, ".data")) throw Error({operand}, "is not a cfg", "put -data before it");
+        if ((is_folder_of_weights && !is_whole_model(operand)) || (follows_cfg && is_named_as_weights(operand))) {
             models.back().weights = operand;
         } else if (is_named_as_weights(operand)) {
             throw Error({operand}, "follows no cfg", "give each weights file right after its cfg");

@@ -17,8 +17,8 @@ std::optional<Family> recognise_family(Translation& translation) {
             levels.erase(levels.begin());
         }
     }
-    for (const auto recognise :
-         {recognise_yolov8, recognise_yolov5, recognise_ultralytics_classifier, recognise_yolox, recognise_nanodet}) {
+    for (const auto recognise : {recognise_yolov8, recognise_yolov5, recognise_ultralytics_classifier, recognise_yolox,
+                                 recognise_yunet, recognise_nanodet}) {
         if (std::optional<Family> family = recognise(evidence)) return family;
     }
     return std::nullopt;

@@ -38,6 +38,7 @@ std::optional<Family> recognise_yolov5(Evidence& evidence);
 std::optional<Family> recognise_yolov8(Evidence& evidence);
 std::optional<Family> recognise_ultralytics_classifier(Evidence& evidence);
 std::optional<Family> recognise_yolox(Evidence& evidence);
+std::optional<Family> recognise_yunet(Evidence& evidence);
 std::optional<Family> recognise_nanodet(Evidence& evidence);
 
 /// Adds a level's layer to the list of that key.

@@ -26,58 +26,68 @@ bool has_only_moving_tail(const Translation& translation) {
     });
 }
 
-}  // namespace
-
-/// YuNet has YOLOX's head, with five landmarks and an output for each branch.
-std::optional<Family> recognise_yolox(Evidence& evidence) {
-    constexpr int box_values = 4;
-    constexpr int landmark_values = 10;
-    const size_t outputs = evidence.translation.file().outputs.size();
-    const bool is_yunet = outputs == 4 * evidence.levels.size() && has_only_moving_tail(evidence.translation);
-    if (evidence.prototypes || evidence.levels.size() < 2 || (outputs != 1 && !is_yunet)) return std::nullopt;
-
+/// Nothing unless each level has just these branches, in this order among the logistic ones and among the others.
+std::optional<Family> yolox_family(const Evidence& evidence, const std::vector<std::string_view>& raw_keys,
+                                   const std::vector<std::string_view>& logistic_keys, std::string padding_level) {
     DraftLayer head{.kind = "yolox"};
     for (const Level& level : evidence.levels) {
-        std::vector<LayerId> raw = level.layers(false);
-        const std::vector<LayerId> logits = level.layers(true);
-        if (raw.size() != (is_yunet ? 2 : 1) || logits.size() != 2) return std::nullopt;
-        std::ranges::sort(raw, {}, [&](LayerId layer) { return evidence.channels(layer); });
-        const LayerId objectness = logits[is_yunet ? 1 : 0];
-        if (evidence.channels(raw.front()) != box_values || evidence.channels(objectness) != 1 ||
-            (is_yunet ? evidence.channels(raw.back()) != landmark_values
-                      : level.branches.front().layer != raw.front())) {
-            return std::nullopt;
+        for (const auto& [keys, layers] :
+             {std::pair(raw_keys, level.layers(false)), {logistic_keys, level.layers(true)}}) {
+            if (layers.size() != keys.size()) return std::nullopt;
+            for (size_t i = 0; i < keys.size(); ++i) add_to_list(head, keys[i], layers[i]);
         }
-        add_to_list(head, "boxes", raw.front());
-        add_to_list(head, "objectness", objectness);
-        add_to_list(head, "scores", logits[is_yunet ? 0 : 1]);
-        if (is_yunet) add_to_list(head, "keypoints", raw.back());
     }
-    const OnnxNode* decoding = evidence.levels.front().branches.front().node;
-    const auto takes_exponential = [](const OnnxNode* node) { return node->op == "Exp"; };
-    if (!has_even_lists(head, evidence) ||
-        (decoding != nullptr && !is_yunet && std::ranges::none_of(evidence.translation.nodes(), takes_exponential))) {
+    const auto channels_of = [&](std::string_view key) {
+        return evidence.channels(std::ranges::find(head.references, key, &LayerList::key)->layers.front());
+    };
+    if (evidence.prototypes || evidence.levels.size() < 2 || !has_even_lists(head, evidence) ||
+        channels_of("boxes") != 4 || channels_of("objectness") != 1) {
         return std::nullopt;
     }
-    Family family{.name = is_yunet ? "YuNet" : "YOLOX",
-                  .classes = evidence.channels(head.references[2].layers[0]),
+    const int classes = channels_of("scores");
+    head.settings = {{"classes", std::to_string(classes)}};
+    return Family{.name = "YOLOX",
+                  .heads = {std::move(head)},
+                  .classes = classes,
                   .net = {{"channel_order", "bgr"},
                           {"std", "1"},
                           {"fit", "letterbox"},
                           {"align", "top_left"},
-                          {"padding_level", is_yunet ? "0" : "114"},
+                          {"padding_level", std::move(padding_level)},
                           {"resize", "opencv"},
                           {"nms", "0.45"},
                           {"best_class_only", "1"}},
                   .pixels = "BGR from 0 to 255, at the top left"};
-    head.settings = {{"classes", std::to_string(family.classes)}};
-    if (is_yunet) {
-        head.settings.insert(head.settings.end(),
-                             {{"keypoint_values", "2"}, {"keypoint_scale", "1"}, {"keypoint_offset", "0"}});
-        family.net.push_back({"size_multiple", "32"});
-        family.only_class = "face";
+}
+
+}  // namespace
+
+/// It has one output, with the box first. An export may also decode that, with an exponential.
+std::optional<Family> recognise_yolox(Evidence& evidence) {
+    const Branch& first = evidence.levels.front().branches.front();
+    const auto takes_exponential = [](const OnnxNode* node) { return node->op == "Exp"; };
+    if (evidence.translation.file().outputs.size() != 1 || first.is_logistic ||
+        (first.node != nullptr && std::ranges::none_of(evidence.translation.nodes(), takes_exponential))) {
+        return std::nullopt;
     }
-    family.heads = {std::move(head)};
+    return yolox_family(evidence, {"boxes"}, {"objectness", "scores"}, "114");
+}
+
+/// It has YOLOX's head, with five landmarks and an output for each branch.
+std::optional<Family> recognise_yunet(Evidence& evidence) {
+    constexpr int landmark_values = 10;
+    if (evidence.translation.file().outputs.size() != 4 * evidence.levels.size() ||
+        !has_only_moving_tail(evidence.translation)) {
+        return std::nullopt;
+    }
+    std::optional<Family> family = yolox_family(evidence, {"boxes", "keypoints"}, {"scores", "objectness"}, "0");
+    if (!family || evidence.channels(evidence.levels.front().layers(false).back()) != landmark_values)
+        return std::nullopt;
+    std::vector<KeyValue>& settings = family->heads.front().settings;
+    settings.insert(settings.end(), {{"keypoint_values", "2"}, {"keypoint_scale", "1"}, {"keypoint_offset", "0"}});
+    family->net.push_back({"size_multiple", "32"});
+    family->name = "YuNet";
+    family->only_class = "face";
     return family;
 }
 
