@@ -33,6 +33,10 @@ function(dusknet_add_dot_products target namespace isa)
   dusknet_add_microkernels(${target} int8/dot_products.cpp ${namespace} ${isa} -DDUSKNET_INT8 ${ARGN})
 endfunction()
 
+function(dusknet_add_int16 target namespace isa)
+  dusknet_add_microkernels(${target} int16/microkernels.cpp ${namespace}_int16 ${isa} -DDUSKNET_INT16 ${ARGN})
+endfunction()
+
 # Gives a target what the sources under src/backends need: OpenBLAS, and the microkernels for each instruction set.
 function(dusknet_add_backends target)
   target_include_directories(${target} SYSTEM PRIVATE ${OpenBLAS_INCLUDE_DIRS})
@@ -50,6 +54,10 @@ function(dusknet_add_backends target)
     dusknet_add_isa(${target} avx512 avx512bw ${avx512})
     dusknet_add_dot_products(${target} avxvnni avxvnni ${avx2} -mavxvnni)
     dusknet_add_dot_products(${target} avx512vnni avx512 ${avx512} -mavx512vnni)
+    dusknet_add_int16(${target} avx2 avx2 ${avx2})
+    dusknet_add_int16(${target} avxvnni avxvnni ${avx2} -mavxvnni)
+    dusknet_add_int16(${target} avx512 avx512bw ${avx512})
+    dusknet_add_int16(${target} avx512vnni avx512 ${avx512} -mavx512vnni)
   endif()
 endfunction()
 

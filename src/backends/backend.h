@@ -129,7 +129,8 @@ struct CompileOptions {
     int threads = 1;      // of the thread pools that will run the program
     std::string max_isa;  // caps the instruction set; empty for the best that the machine has
     GpuOptions gpu;
-    size_t batch = 1;  // the images that are at hand at once; the backend chooses how many of them a pass takes
+    size_t batch = 1;    // the images that are at hand at once; the backend chooses how many of them a pass takes
+    bool int16 = false;  // lets the cpu backend round the operands of its products to 16-bit integers
 };
 
 /// What each backend provides. `thread_pool` does the packing, and need not be the one that runs the program.

@@ -12,7 +12,8 @@ namespace dusknet::cli {
 namespace {
 
 constexpr Flag backend_flag{"backend", "NAME", "cpu (the default); blas, the plain reference; or cuda, for a GPU"};
-constexpr Flag precision_flag{"precision", "NAME", "fp32 (the default), or fp16 with -backend cuda"};
+constexpr Flag precision_flag{"precision", "NAME",
+                              "fp32 (the default); int16, which is faster; or fp16 with -backend cuda"};
 constexpr Flag gpu_flag{"i", "N", "The GPU for -backend cuda (default: 0)"};
 
 }  // namespace
@@ -38,9 +39,10 @@ Options engine_options(const Arguments& arguments) {
                     "leave it out, and give as WEIGHTS a file from 'detector quantize'");
     }
     options.fp16 = on_gpu && precision == "fp16";
-    if (precision != "fp32" && !options.fp16) {
+    options.int16 = !on_gpu && precision == "int16";
+    if (precision != "fp32" && !options.fp16 && !options.int16) {
         throw Error(fmt::format("-precision {} is not available on a {}", in_quotes(precision), on_gpu ? "GPU" : "CPU"),
-                    on_gpu ? "use fp32 or fp16" : "use fp32");
+                    on_gpu ? "use fp32 or fp16" : "use fp32 or int16");
     }
     if (on_gpu) {
         options.gpu = arguments.integer(gpu_flag, {0, INT_MAX}).value_or(0);
@@ -70,7 +72,7 @@ TrainingLength training_length(const Arguments& arguments, const Flag& steps_fla
 }
 
 void check_precision(const Arguments& arguments, const ModelSource& model) {
-    if (arguments.text(precision_flag) != "fp32") return;
+    if (arguments.text(precision_flag) != "fp32" && arguments.text(precision_flag) != "int16") return;
     const std::filesystem::path weights = find_model_files(model).weights;
     if (is_int8_file(weights)) throw not_for_int8({weights.string()});
 }

@@ -51,7 +51,7 @@ struct TrainingLength {
 
 TrainingLength training_length(const Arguments& arguments, const Flag& steps_flag, const Flag& minutes_flag);
 
-/// Throws if `-precision fp32` was asked of weights that are an int8 file.
+/// Throws if `-precision fp32` or `int16` was asked of weights that are an int8 file.
 void check_precision(const Arguments& arguments, const ModelSource& model);
 
 }  // namespace dusknet::cli

@@ -100,7 +100,10 @@ std::string describe_bench(const PlanOptions& engine) {
     trivial.outputs = {trivial.add(Affine{}, {Graph::input}, 0)};
     const Plan plan(trivial, RandomParameters({}), engine);
     return fmt::format("{}, {} backend, {}{}, {}", processor_name(), engine.backend, plan.summary().isa,
-                       engine.gpu.half ? ", fp16" : "", counted(engine.threads, "thread"));
+                       engine.gpu.half ? ", fp16"
+                       : engine.int16  ? ", int16"
+                                       : "",
+                       counted(engine.threads, "thread"));
 }
 
 std::string identify_cores() {

@@ -84,6 +84,7 @@ NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions
     network.has_fixed_size = model.has_fixed_size();
     network.kept_own_size = lowered.kept_own_size;
     network.precision = options.options.fp16 ? "fp16" : model.precision();
+    if (options.options.int16 && network.precision == "fp32") network.precision = "int16";
     network.parameters = model.parameter_count();
     network.footprints = footprints(model, size, options.budget);
     if (options.measures_limits || options.report) {

@@ -9,10 +9,11 @@ namespace {
 using namespace nb::literals;
 
 void load_raw(RawNetwork* place, const std::filesystem::path& file, const OptionalSize& size, int threads,
-              const std::string& backend, int gpu, bool fp16) {
+              const std::string& backend, int gpu, bool fp16, bool int16) {
     Options options = options_of(size, false, threads, backend);
     options.gpu = gpu;
     options.fp16 = fp16;
+    options.int16 = int16;
     without_gil([&] { new (place) RawNetwork(file, options); });
 }
 
@@ -55,7 +56,7 @@ nb::list run_raw(const RawNetwork& network, const nb::ndarray<const float, nb::c
 
 void bind_raw(nb::module_& module) {
     nb::class_<RawNetwork>(module, "RawNetwork")
-        .def("__init__", load_raw, "file"_a, "size"_a.none(), "threads"_a, "backend"_a, "gpu"_a, "fp16"_a)
+        .def("__init__", load_raw, "file"_a, "size"_a.none(), "threads"_a, "backend"_a, "gpu"_a, "fp16"_a, "int16"_a)
         .def("describe", describe_raw)
         .def("run", run_raw);
 }

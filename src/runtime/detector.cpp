@@ -17,9 +17,13 @@ PlanOptions plan_options(const Options& options) {
         throw Error(fmt::format("threads cannot be {}", options.threads),
                     fmt::format("give from 1 to {}, or 0 for every core", ThreadPool::max_threads));
     }
-    PlanOptions plan{.backend = options.backend, .gpu = {options.gpu, options.fp16}, .batch = options.batch};
+    PlanOptions plan{
+        .backend = options.backend, .gpu = {options.gpu, options.fp16}, .batch = options.batch, .int16 = options.int16};
     if (options.threads > 0) plan.threads = options.threads;
     if (options.fp16 && !plan.on_gpu()) throw Error("fp16 is not available on a CPU", "use the cuda backend");
+    if (options.int16 && plan.backend != "cpu") {
+        throw Error(fmt::format("int16 is not available on the {} backend", plan.backend), "use the cpu backend");
+    }
     return plan;
 }
 

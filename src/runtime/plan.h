@@ -39,6 +39,7 @@ struct PlanOptions {
     std::vector<int> kept_layers;  // readable after a pass, and so never fused into the layers that follow them
     GpuOptions gpu;
     size_t batch = 1;  // the images that share the threads
+    bool int16 = false;
 
     bool on_gpu() const { return backend == "cuda"; }
 };

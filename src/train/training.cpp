@@ -358,6 +358,7 @@ TrainingResult api::train(const TrainOptions& options, TrainingListener& listene
     check_ranges(options);
     PlanOptions engine = plan_options(options.options);
     engine.batch = 1;
+    if (engine.int16) throw Error("int16 cannot train", "train in fp32; the weights then run in int16 as they are");
     find_training_compiler(engine.backend);  // throws before anything is read or written
     return TrainingLoop(with_files_found(options, listener), engine, listener).run();
 } catch (...) {

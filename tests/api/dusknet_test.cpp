@@ -240,6 +240,7 @@ TEST(Api, BadInputThrowsThePublicErrorAndLeavesTheDetectorUsable) {
     EXPECT_THAT(refusal_of([] { Detector("cpuNut"); }), HasSubstr("cpuNut"));
     EXPECT_THAT(refusal_of([] { Detector("no.cfg", "no.weights"); }), HasSubstr("no.cfg"));
     EXPECT_THAT(refusal_of([] { Detector("cpuNet", {.fp16 = true}); }), HasSubstr("fp16"));
+    EXPECT_THAT(refusal_of([] { Detector("cpuNet", {.backend = "blas", .int16 = true}); }), HasSubstr("int16"));
     EXPECT_THAT(refusal_of([] { Detector("cpuNet", {.width = -32}); }), HasSubstr("-32x"));
     EXPECT_THAT(refusal_of([] { Detector("cpuNet", {.threads = -1}); }), HasSubstr("threads"));
     const Detector detector("cpuNet");

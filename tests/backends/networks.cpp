@@ -25,14 +25,29 @@ double worst_error(const Tensor& actual, const Tensor& expected) {
     return worst / std::max(1.0, std::sqrt(squares / static_cast<double>(expected.values.size())));
 }
 
+int64_t longest_sum(const Graph& graph) {
+    int64_t terms = 25;  // allows for the few roundings of an activation
+    for (const ParameterSpec& spec : graph.parameters) terms = std::max(terms, spec.columns);
+    return terms;
+}
+
 /// Rounding errors add up like a random walk, and the worst of many sums of n terms is off by some 3 sqrt(n)
 /// epsilons. Winograd's transforms on eight points magnify that about sixfold along each axis.
 double tolerance_for(const Graph& graph, const std::vector<std::string>& kernels) {
-    int64_t terms = 25;  // allows for the few roundings of an activation
-    for (const ParameterSpec& spec : graph.parameters) terms = std::max(terms, spec.columns);
     const auto is_winograd = [](const std::string& name) { return name.starts_with("winograd"); };
     const double magnification = std::ranges::any_of(kernels, is_winograd) ? 6 * 6 : 1;
-    return 3 * std::sqrt(terms) * std::numeric_limits<float>::epsilon() * magnification;
+    return 3 * std::sqrt(longest_sum(graph)) * std::numeric_limits<float>::epsilon() * magnification;
+}
+
+/// In int16 a row of n terms has a norm of 2^15, so rounding errs by 0.3 sqrt(n) / 2^15 of it, and the worst sum by
+/// some six times that. Winograd's rows have a term for each channel and not each tap, but its transforms magnify.
+double int16_tolerance_for(const Graph& graph, const std::vector<std::string>& kernels) {
+    double variance = 0;
+    for (const std::string& name : kernels) {
+        for (size_t at = name.find("int16"); at != std::string::npos; at = name.find("int16", at + 1))
+            variance += name.starts_with("winograd") ? 12 * 12 : 1;
+    }
+    return 0x1p-14 * std::sqrt(variance * static_cast<double>(longest_sum(graph)));
 }
 
 /// In 16 bits the input, the weights and each op's output are rounded by up to half a unit in the last place. Those
@@ -195,7 +210,8 @@ std::vector<Tensor> Comparison::run(const Program& program, Runner& runner, Thre
     return outputs;
 }
 
-std::vector<std::string> Comparison::check(const Program& program, ThreadPool& thread_pool, bool half) const {
+std::vector<std::string> Comparison::check(const Program& program, ThreadPool& thread_pool, bool half,
+                                           bool int16) const {
     std::vector<std::string> kernels;
     for (const Step& step : program.summary().steps) kernels.push_back(step.kernel);
     const std::unique_ptr<Runner> runner = program.make_runner();
@@ -205,6 +221,7 @@ std::vector<std::string> Comparison::check(const Program& program, ThreadPool& t
     runner->run(thread_pool, step_ms);
     const std::vector<Tensor> first = run(program, *runner, thread_pool);
     const std::vector<Tensor> second = run(program, *runner, thread_pool);
+    const double rounding = int16 ? int16_tolerance_for(graph_, kernels) : 0;
     for (size_t i = 0; i < expected_.size(); ++i) {
         SCOPED_TRACE(::testing::Message() << "output " << i << " from " << ::testing::PrintToString(kernels) << " on "
                                           << thread_pool.size() << " threads, input " << to_string(input_.shape));
@@ -212,7 +229,7 @@ std::vector<std::string> Comparison::check(const Program& program, ThreadPool& t
             expect_same_but_for_ties(first[i], expected_[i], *qparams);
         } else {
             EXPECT_LE(worst_error(first[i], expected_[i]),
-                      half ? half_tolerance_for(graph_) : tolerance_for(graph_, kernels));
+                      half ? half_tolerance_for(graph_) : tolerance_for(graph_, kernels) + rounding);
         }
         EXPECT_TRUE(first[i].values == second[i].values);
     }
@@ -221,17 +238,18 @@ std::vector<std::string> Comparison::check(const Program& program, ThreadPool& t
 
 std::vector<std::string> Comparison::expect_same(const CompileOptions& options, const cpu::Picker& pick) const {
     ThreadPool thread_pool(options.threads);
-    return check(*cpu::compile_with(pick, graph_, *parameters_, options, thread_pool), thread_pool);
+    return check(*cpu::compile_with(pick, graph_, *parameters_, options, thread_pool), thread_pool, false,
+                 options.int16);
 }
 
 std::vector<std::string> Comparison::expect_same(const CompileOptions& options) const {
     ThreadPool thread_pool(options.threads);
-    return check(*cpu::compile(graph_, *parameters_, options, thread_pool), thread_pool);
+    return check(*cpu::compile(graph_, *parameters_, options, thread_pool), thread_pool, false, options.int16);
 }
 
 std::vector<std::string> Comparison::expect_same(const OtherCompiler& compile, bool half) const {
     ThreadPool thread_pool(1);
-    return check(*compile(graph_, *parameters_), thread_pool, half);
+    return check(*compile(graph_, *parameters_), thread_pool, half, false);
 }
 
 std::vector<std::string> machine_isas(Element element) {

@@ -74,7 +74,7 @@ public:
 
 private:
     std::vector<Tensor> run(const Program& program, Runner& runner, ThreadPool& thread_pool) const;
-    std::vector<std::string> check(const Program& program, ThreadPool& thread_pool, bool half = false) const;
+    std::vector<std::string> check(const Program& program, ThreadPool& thread_pool, bool half, bool int16) const;
 
     Graph graph_;
     std::unique_ptr<Parameters> parameters_;

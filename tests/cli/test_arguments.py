@@ -84,6 +84,7 @@ def test_flags_stand_anywhere(run, line):
         (f"{TEST} -size 99999999999", "-size cannot be"),
         (f"{TEST} -backend tpu", "no backend 'tpu'"),
         (f"{TEST} -precision fp16", "'fp16' is not available"),
+        (f"{TEST} -precision int16 -backend blas", "int16 is not available on the blas backend"),
         (f"{TEST} -precision int8", "a file from 'detector quantize'"),
         ("test", "MODEL is missing; usage: detector test "),
         ("test net.cfg two.png", "WEIGHTS is missing"),

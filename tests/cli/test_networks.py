@@ -39,6 +39,13 @@ def test_profile_json(run):
     assert (fixed["width"], fixed["fixed_size"]) == (32, True)
 
 
+def test_profile_names_the_kernels_in_int16(run):
+    (report,) = json.loads(run("profile cpuNet -size 128 -precision int16 -json", QUICK).stdout)
+    assert report["precision"] == "int16"
+    if report["isa"] in ("avx512", "avxvnni"):  # elsewhere the choice depends on who made the processor
+        assert any("int16" in row["kernel"] for row in report["layers"])
+
+
 def test_profile_says_when_the_machine_was_busy(run, monkeypatch):
     monkeypatch.setenv("DUSKNET_BUSY_PERCENT", "0")
     done = run("profile net.cfg -json", QUICK)

@@ -154,8 +154,9 @@ def test_the_same_network_in_other_words_is_accepted(run, int8):
 
 
 @pytest.mark.parametrize("command", ["test net.cfg net.int8 two.png", "profile net.cfg -weights net.int8"])
-def test_it_never_passes_for_fp32(refused, int8, command):
-    assert "net.int8: is an int8 file" in refused(command, "-precision fp32")
+@pytest.mark.parametrize("precision", ["fp32", "int16"])
+def test_it_never_passes_for_another_precision(refused, int8, command, precision):
+    assert "net.int8: is an int8 file" in refused(command, f"-precision {precision}")
 
 
 def test_damage_anywhere_is_refused(run, refused, int8):

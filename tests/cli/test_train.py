@@ -352,6 +352,7 @@ def test_every_fault_of_the_data_is_reported_before_step_1(run, work, paint, bac
     [
         ("train tiny.cfg", "DATA is missing"),
         (f"{TRAIN} -steps 5 -minutes 1", "give one of them"),
+        (f"{TRAIN} -precision int16", "int16 cannot train"),
         (f"{TRAIN} net.weights", "net.weights: is too short"),
         ("train shapes.data colour.cfg", "only detectors can be trained"),
     ],

@@ -72,6 +72,11 @@ def test_options_of_the_model(here):
     assert set(dusknet.Detector("net.cfg", ".", letterbox=True)("two.png").xyxy[:, 1]) == {0, 75}
 
 
+def test_int16_finds_what_fp32_does(cpu_net, stop):
+    found = dusknet.Detector("cpuNet", int16=True)(stop)
+    np.testing.assert_allclose(found.xyxy, cpu_net(stop).xyxy, atol=0.5)
+
+
 def test_a_classifier_gives_its_best_classes(here, paint):
     found = dusknet.Detector("colour.cfg", "colour.weights")(paint("blue.png", "bbbb"), top=2)
     assert (found.class_name[0], found.xyxy.tolist()) == ("blue", [[0, 0, 200, 100]] * 2)
@@ -109,6 +114,7 @@ def test_file_names_need_not_be_utf8(here, tiny, values):
         (["net.cfg", "colour.weights"], {}, dusknet.Error, "colour.weights"),
         (["net.weights", "net.cfg"], {}, ValueError, "net.weights"),
         (["net.cfg", "."], {"backend": "tpu"}, ValueError, "tpu"),
+        (["net.cfg", "."], {"backend": "blas", "int16": True}, ValueError, "int16 is not available"),
         (["net.cfg", "."], {"backend": None}, ValueError, "None"),
         (["\ud800.cfg", "."], {}, ValueError, "can't encode"),
         (["net.cfg", "."], {"threads": 0}, ValueError, "threads cannot be 0"),

@@ -53,10 +53,10 @@ def has_bf16(isa: str | None) -> bool:
 
 
 class Dusknet:
-    def __init__(self, workspace: Workspace, weights: Path | None, threads: int) -> None:
+    def __init__(self, workspace: Workspace, weights: Path | None, threads: int, int16: bool = False) -> None:
         self.workspace = workspace
         self.weights = weights
-        self.flags = ["-threads", str(threads), "-size", workspace.size]
+        self.flags = ["-threads", str(threads), "-size", workspace.size, *(["-precision", "int16"] if int16 else [])]
         self.outputs = self.dump()
         self.start_up = self.time_test()
         report = self.profile(warmup=0, runs=1)

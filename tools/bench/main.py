@@ -5,6 +5,7 @@ tools/benchmark.py my.cfg --size 320,640x384 --threads 1 --peers ncnn,openvino
 tools/benchmark.py yolo26n.onnx                     an ONNX file, which the peers get as it is
 tools/benchmark.py --onnx                           the suite of ONNX files
 tools/benchmark.py --int8                           in 8 bits, beside our fp32 and the peers' int8
+tools/benchmark.py --int16                          in 16 bits, beside our fp32 and the peers' fp32 and bf16
 tools/benchmark.py train --help                     training, beside PyTorch
 """
 
@@ -28,7 +29,7 @@ TURN_MS = 200  # what one engine runs for in one round
 MIN_RUNS = 3
 # Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
 # For int8 it only tells a working network from a broken one, whose error is about 1.
-TOLERANCES = {"fp32": 1e-3, "fp16": 1e-2, "bf16": 1e-1, "int8": 3e-1}
+TOLERANCES = {"fp32": 1e-3, "int16": 1e-2, "fp16": 1e-2, "bf16": 1e-1, "int8": 3e-1}
 # ONNX Runtime's logistic errs by 1e-7, which is much of a score on noise. Smaller outputs count as this large.
 LEAST_MAGNITUDE = 1e-3
 OUR_FP32 = "Dusknet fp32"
@@ -63,6 +64,9 @@ def measure(network: Network, options: argparse.Namespace) -> Row:
         if options.int8:
             engines = {OURS: Dusknet(workspace, workspace.int8_weights, options.threads), OUR_FP32: ours}
             check_agreement(ours, engines[OURS], TOLERANCES["int8"])
+        if options.int16:
+            engines = {OURS: Dusknet(workspace, workspace.weights, options.threads, int16=True), OUR_FP32: ours}
+            check_agreement(ours, engines[OURS], TOLERANCES["int16"], workspace.ranks_its_outputs)
         for name in options.peers:
             peer = PEERS[name]
             try:
@@ -84,11 +88,12 @@ def print_report(rows: list[Row], options: argparse.Namespace) -> None:
         print(f"Not capped at {options.isa}, for want of a switch, but counted in the ratios: {', '.join(uncapped)}.")
 
     rivals = [peer.title for peer in peers if peer.precision != "bf16"]
-    others = [OUR_FP32] if options.int8 else [peer.title for peer in peers if peer.precision == "bf16"]
-    comparisons = {"To the fastest": rivals, "To our fp32" if options.int8 else "To bf16": others}
+    bf16 = [peer.title for peer in peers if peer.precision == "bf16"]
+    our_fp32 = [OUR_FP32] if options.int8 or options.int16 else []
+    comparisons = {"To the fastest": rivals, "To bf16": bf16, "To our fp32": our_fp32}
     ratios = {heading: titles for heading, titles in comparisons.items() if titles}
     print(f"\nForward pass, ms (the median in the best of {options.rounds} rounds):\n")
-    print(table(rows, rivals + others, ratios, lambda measurement: measurement.forward_ms))
+    print(table(rows, rivals + bf16 + our_fp32, ratios, lambda measurement: measurement.forward_ms))
     print("\nLoad and first run, ms (for Dusknet a whole `test` process; for a peer, after Python has imported it):\n")
     print(table(rows, rivals, {"To the fastest": rivals}, lambda measurement: measurement.start_up_ms))
     print("\nPeak memory over the same span, MB:\n")
@@ -108,7 +113,9 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--size", help="sizes for each MODEL, such as 320,640x384 (default: its own)")
     add_threads(parser)
     parser.add_argument("--isa", choices=ONEDNN_ISA, help="caps Dusknet and OpenVINO; the others cannot be capped")
-    parser.add_argument("--int8", action="store_true", help="time every engine in 8 bits")
+    precision = parser.add_mutually_exclusive_group()
+    precision.add_argument("--int8", action="store_true", help="time every engine in 8 bits")
+    precision.add_argument("--int16", action="store_true", help="time Dusknet with -precision int16")
     parser.add_argument(
         "--peers", help=f"default: {','.join(peer_names(False))}; with --int8: {','.join(peer_names(True))}"
     )

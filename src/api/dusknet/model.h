@@ -27,6 +27,7 @@ struct Options {
     std::string backend = "cpu";  // or "blas" or "cuda"
     int gpu = 0;                  // which one, for cuda
     bool fp16 = false;            // likewise
+    bool int16 = false;           // for cpu: multiplies in 16-bit integers where that is faster
     std::filesystem::path names;  // empty for <cfg name>.names beside the cfg or the weights, else numbers
 };
 

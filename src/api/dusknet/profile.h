@@ -79,7 +79,7 @@ struct NetworkProfile {
     bool has_fixed_size = false;  // as a network with connected or local layers does
     bool kept_own_size = false;   // although other sizes were asked for
     std::string isa;
-    std::string precision;  // "fp32", "fp16" or "int8"
+    std::string precision;  // "fp32", "fp16", "int16" or "int8"
     int threads = 0;
 
     int runs = 0;

@@ -52,7 +52,7 @@ struct RawArray {
 class DUSKNET_API RawNetwork {
 public:
     /// `file` may be a pulled model's name. Of the options, the size replaces the file's own; `threads`, `backend`,
-    /// `gpu` and `fp16` count too.
+    /// `gpu`, `fp16` and `int16` count too.
     explicit RawNetwork(const std::filesystem::path& file, const Options& options = {});
 
     const RawDescription& description() const;

@@ -62,7 +62,7 @@ std::unique_ptr<Program> compile(const Graph& graph, const Parameters& parameter
 
 std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, const Parameters& parameters,
                                       const CompileOptions& options, ThreadPool& thread_pool) {
-    const Machine machine = Machine::detect(options.max_isa, options.threads);
+    const Machine machine = Machine::detect(options.max_isa, options.threads, options.int16);
     HoistedConvolutions hoisted(parameters);
     const auto choose = [&](const Op& op, const Operands& operands) {
         Kernel kernel = choose_kernel(op, operands, machine, pick);
@@ -73,8 +73,10 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
         return integers_are_faster(op, input, machine);
     });
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
+    const bool has_int16 = narrowest == Element::float32 && !machine.int16_units.empty();
+    const VectorUnit& widest = (has_int16 ? machine.int16_units : machine.units_for(narrowest)).front();
     return make_host_program(chain_light_convolutions(hoisted.hoist(stored), options.threads), choose,
-                             machine.units_for(narrowest).front().products->isa, hoisted, options.threads, thread_pool);
+                             widest.products->isa, hoisted, options.threads, thread_pool);
 }
 
 }  // namespace dusknet::cpu

@@ -31,6 +31,10 @@ DUSKNET_DECLARE(avx2, FloatMicrokernels, microkernels)
 DUSKNET_DECLARE(avx2_int8, Int8Microkernels, microkernels)
 DUSKNET_DECLARE(avx512, FloatMicrokernels, microkernels)
 DUSKNET_DECLARE(avx512_int8, Int8Microkernels, microkernels)
+DUSKNET_DECLARE(avx2_int16, Int16Microkernels, microkernels)
+DUSKNET_DECLARE(avxvnni_int16, Int16Microkernels, microkernels)
+DUSKNET_DECLARE(avx512_int16, Int16Microkernels, microkernels)
+DUSKNET_DECLARE(avx512vnni_int16, Int16Microkernels, microkernels)
 DUSKNET_DECLARE(neondot, ProductMicrokernels, products)
 DUSKNET_DECLARE(avxvnni, ProductMicrokernels, products)
 DUSKNET_DECLARE(avx512vnni, ProductMicrokernels, products)
@@ -54,6 +58,21 @@ void add_unit(Machine& machine, const FloatMicrokernels& floats, const Int8Micro
 
 long level2_bytes() { return std::max(sysconf(_SC_LEVEL2_CACHE_SIZE), usual_level2_bytes); }
 
+/// Adds the last unit of floats again, with products in 16 bits that take as long as `multiplies` instructions each.
+void add_int16_unit(Machine& machine, const Int16Microkernels& int16, double multiplies) {
+    VectorUnit& unit = machine.int16_units.emplace_back(machine.units.back());
+    unit.products = &int16.products;
+    unit.int16 = &int16;
+    unit.direct_multiplies = unit.point_multiplies = multiplies;
+}
+
+/// Without VNNI, a product in 16 bits is a multiplication and an addition. Since Zen 3, AMD has four ports for them.
+/// Intel has three, or two for AVX-512, and the first Zens multiply integers on only one.
+double multiplies_without_vnni(int lanes) {
+    if (__builtin_cpu_is("amdfam15h") || __builtin_cpu_is("amdfam17h")) return 2;
+    return __builtin_cpu_is("amd") ? 1.2 : lanes == 16 ? 2 : 1.4;
+}
+
 /// Adds the vector units of this processor, the widest first, each with the best instructions that are allowed.
 template <class Allows>
 void add_units(Machine& machine, const Allows& allows) {
@@ -63,12 +82,16 @@ void add_units(Machine& machine, const Allows& allows) {
         // Zen 4 runs a 512-bit instruction as two halves.
         add_unit(machine, avx512::microkernels, avx512_int8::microkernels, vnni ? &avx512vnni::products : nullptr,
                  __builtin_cpu_is("amdfam19h") ? 1 : 0.5);
+        add_int16_unit(machine, vnni ? avx512vnni_int16::microkernels : avx512_int16::microkernels,
+                       vnni ? 1 : multiplies_without_vnni(16));
     }
     if (allows("avx2") && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
         std::array<unsigned, 4> leaf{};
         __get_cpuid_count(7, 1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]);
         const bool vnni = allows("avxvnni") && (leaf[0] & bit_AVXVNNI) != 0;
         add_unit(machine, avx2::microkernels, avx2_int8::microkernels, vnni ? &avxvnni::products : nullptr, 0.5);
+        add_int16_unit(machine, vnni ? avxvnni_int16::microkernels : avx2_int16::microkernels,
+                       vnni ? 1 : multiplies_without_vnni(8));
     }
     add_unit(machine, generic::microkernels, generic_int8::microkernels, nullptr, 1);
 }
@@ -126,7 +149,7 @@ double VectorUnit::panel_cycles(int rows, int most_rows, int vectors, double dep
     return blocks * (depth * step_cycles(*this, rows / blocks, vectors, direct_multiplies, 0) + block_overhead);
 }
 
-Machine Machine::detect(std::string_view max_isa, int threads) {
+Machine Machine::detect(std::string_view max_isa, int threads, bool int16) {
     const auto* cap = std::ranges::find(isas_from_oldest, max_isa);
     if (cap == isas_from_oldest.end() && !max_isa.empty()) {
         throw Error("DUSKNET_ISA=" + std::string(max_isa) + " names no instruction set",
@@ -134,6 +157,7 @@ Machine Machine::detect(std::string_view max_isa, int threads) {
     }
     Machine machine{.threads = threads, .level2_floats = static_cast<double>(level2_bytes()) / sizeof(float)};
     add_units(machine, [&](std::string_view isa) { return std::ranges::find(isas_from_oldest, isa) <= cap; });
+    if (!int16) machine.int16_units.clear();
     return machine;
 }
 

@@ -21,12 +21,16 @@ struct VectorUnit {
     // The instructions that multiply one vector, in a direct product and at a Winograd point.
     double direct_multiplies = 1;
     double point_multiplies = 1;
+    const Int16Microkernels* int16 = nullptr;  // set if the products round floats to 16 bits
 
     int lanes() const { return kernels->lanes; }
     int registers() const { return kernels->registers; }
     const TrainingMicrokernels& training() const { return floats->training; }
     int vectors_for(int channels) const { return divide_up(channels, lanes()); }
     std::string describe(int vectors) const { return std::to_string(vectors) + "x" + std::to_string(lanes()); }
+
+    /// To round one row of `depth` floats to 16 bits.
+    double rounding_cycles(int depth) const { return (9 + 4.0 * vectors_for(depth)) * cycles; }
 
     /// One step of Winograd's product on a block of sums.
     double product_cycles(double rows, int vectors, double extra_loads) const;
@@ -46,16 +50,18 @@ struct Machine {
     static constexpr double level3_floats = 3 << 20;
 #endif
     static constexpr double level2_cycles_per_float = 1.0 / 8;
+    static constexpr double level3_cycles_per_float = 1.0 / 4;
 
     static constexpr double job_cycles = 1500;  // to hand out a job and learn that it is done
 
     std::vector<VectorUnit> units;  // the widest first
     std::vector<VectorUnit> int8_units;
+    std::vector<VectorUnit> int16_units;  // for floats too; none unless they were asked for
     int threads = 1;
     double level2_floats = 0;
 
     /// This processor, using no instruction set newer than `max_isa` unless that is empty.
-    static Machine detect(std::string_view max_isa, int threads);
+    static Machine detect(std::string_view max_isa, int threads, bool int16 = false);
 
     const std::vector<VectorUnit>& units_for(Element input) const {
         return input == Element::uint8 ? int8_units : units;

@@ -105,13 +105,13 @@ struct Destination {
     InputPixels residual;  // or null
     Rectifier last_rectifier;
 
-    // For integers, whose sums start from 0 and not from a bias.
+    // For integers, whose sums start from 0 and not from a bias. Those of int16 have only the biases.
     const float* scales;
     const float* biases;
     const Requantization* requantization;
 };
 
-/// What a direct product multiplies: floats, bytes widened to 16 bits, or bytes less `shift`.
+/// What a direct product multiplies: floats, numbers of 16 bits, or bytes less `shift`.
 struct DirectInput {
     int channels_per_word = 1;
     int shift = 0;
@@ -133,6 +133,7 @@ struct DirectJob {
     const Range* runs_end;
     const Word* weights;  // [bias, then each patch element][the panel's channels in whole vectors]
     Destination to;
+    const float* input_scales;  // in int16, of each pixel; the filters' scales then stand in place of the bias
 };
 
 /// One output row of a depthwise convolution.
@@ -211,6 +212,7 @@ struct ProductJob {
     }
     static constexpr int max_taps = 3;
     static constexpr int evaluated_points = 2;
+    static constexpr int tile_scales = max_winograd_points * max_winograd_points;
 
     Range points;
     Range tiles;
@@ -227,6 +229,8 @@ struct ProductJob {
     bool accumulates;
     Lookahead* lookahead;  // a step is one vector of depth, for one block of rows at one point
     Word* evaluated;       // with taps, scratch for `evaluated_points`, laid out like `weights`
+    /// In int16, [tile][point], `tile_scales` to a tile. The weights of each point then start with a line of scales.
+    const float* input_scales;
 };
 
 /// Interpolates one tile of one panel from its sums, adds the bias, and takes the maximum of each pool window.
@@ -243,6 +247,34 @@ struct OutputTransformJob {
     Destination to;
     ptrdiff_t first_pixel;  // of the tile, in `to`
     int output_width;
+};
+
+/// The most terms of a sum in int16. Longer ones would leave each term too few bits.
+constexpr int deepest_int16_product = 1 << 14;
+
+/// Rounds rows of floats to 16 bits, each with a scale of its own. A row whose squares do not add up to a float gets a
+/// scale that is not finite.
+struct RoundInputsJob {
+    /// The output and the scales are written for a multiple of this many rows.
+    static constexpr int quad = 4;
+
+    const float* input;
+    const int32_t* row_offsets;
+    int rows;
+    const int32_t* vector_offsets;  // from the start of a row; all vectors but the last are whole
+    int depth;
+    Word* output;  // in whole vectors
+    ptrdiff_t row_stride;
+    ptrdiff_t vector_stride;
+    float* scales;
+};
+
+/// The same for filters.
+struct RoundWeightsJob {
+    const float* weights;  // [depth][width]
+    int depth;
+    int width;     // in whole vectors
+    Word* output;  // [the scales, then each pair of lines][width]
 };
 
 /// Takes floats, or bytes less their zero point, as the sums of an integer kernel.
@@ -392,6 +424,13 @@ struct Int8Microkernels {
     Microkernels common;
     void (&convert)(const ConvertJob&);
     void (&quantize_planes)(const PlanesJob&);
+};
+
+/// Products of floats in 16 bits. The rest of such a convolution comes from the floats' table.
+struct Int16Microkernels {
+    ProductMicrokernels products;
+    void (&round_inputs)(const RoundInputsJob&);
+    void (&round_weights)(const RoundWeightsJob&);
 };
 
 }  // namespace dusknet::cpu

@@ -88,6 +88,7 @@ class Detector:
         backend: "cpu", "blas" or "cuda".
         gpu: Which one, for cuda.
         fp16: Likewise for cuda.
+        int16: For cpu: multiplies in 16-bit integers where that is faster.
     """
 
     class_names: tuple[str, ...]  # one for each class_id
@@ -106,6 +107,7 @@ class Detector:
         backend: str = "cpu",
         gpu: int = 0,
         fp16: bool = False,
+        int16: bool = False,
     ) -> None:
         self._options: dict[str, Any] = {
             "size": width_and_height(size),
@@ -114,6 +116,7 @@ class Detector:
             "backend": str(backend),
             "gpu": whole("gpu", gpu, 0),
             "fp16": bool(fp16),
+            "int16": bool(int16),
         }
         self._wanted_threads = threads  # "every core" is counted again where a pickle is loaded
         self._fingerprint = self._load(cfg, weights, names)

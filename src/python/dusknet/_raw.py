@@ -60,16 +60,30 @@ class RawNetwork:
         backend: str = "cpu",
         gpu: int = 0,
         fp16: bool = False,
+        int16: bool = False,
     ) -> None:
         path, _ = model_source(file, None)
         try:
             self._engine = _engine.RawNetwork(
-                path, width_and_height(size), thread_count(threads), str(backend), whole("gpu", gpu, 0), bool(fp16)
+                path,
+                width_and_height(size),
+                thread_count(threads),
+                str(backend),
+                whole("gpu", gpu, 0),
+                bool(fp16),
+                bool(int16),
             )
         except _engine.Error as error:
             raise_for_model(error, path)
         self._reopen = partial(
-            type(self), Path(path).absolute(), size=size, threads=threads, backend=backend, gpu=gpu, fp16=fp16
+            type(self),
+            Path(path).absolute(),
+            size=size,
+            threads=threads,
+            backend=backend,
+            gpu=gpu,
+            fp16=fp16,
+            int16=int16,
         )
         port, outputs, metadata = self._engine.describe()
         self._input = RawPort(*port)

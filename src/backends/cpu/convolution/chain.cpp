@@ -62,7 +62,7 @@ public:
             Link& link = links_[index];
 
             const auto candidates =
-                candidates_for({op.links[index], input, link.output.shape, link.band_rows}, machine);
+                candidates_for({op.links[index], input, link.output.shape, link.band_rows, index > 0}, machine);
             const Candidate& chosen = pick(candidates);
             cycles += chosen.cycles;
             link.kernel = chosen.make();

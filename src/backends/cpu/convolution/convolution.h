@@ -21,6 +21,7 @@ struct ConvolutionSite {
     Shape output;
     /// For a link of a chain, the most rows that it is run on at once. Its cycles are then those of one core.
     int band_rows = 0;
+    bool follows_link = false;  // so that its input is in the nearest cache
 
     bool is_integer() const { return input.element != Element::float32; }
     int zero_point() const { return input.byte_qparams().value_or(QuantParams{}).zero_point; }

@@ -9,6 +9,7 @@
 
 // Any convolution, as matrix products that read each pixel's patch where it lies. A task takes a band of output
 // pixels through some panels of filters. If the window needs padding, the task first copies the band's input rows.
+// In int16 it rounds the patches of a strip of pixels at a time, each patch with a scale of its own.
 
 namespace dusknet::cpu {
 namespace {
@@ -19,15 +20,17 @@ struct DirectLayout {
     VectorUnit unit;
     int vectors;  // in a full panel
 
-    int word_channels = unit.products->direct_input.channels_per_word;
-    bool widens = word_channels == 2;  // its bytes, as it copies them
+    bool rounds = unit.int16 != nullptr;
+    int word_channels = rounds ? 1 : unit.products->direct_input.channels_per_word;  // before any rounding
+    bool widens = word_channels == 2;                                                // its bytes, as it copies them
     int pixel_words = words_of_pixel(site.input) * (widens ? 2 : 1);
     int group_words = pixel_words / site.op.groups;
     int group_filters = site.op.filters / site.op.groups;
     int panel_width = vectors * unit.lanes();
     int group_panels = divide_up(group_filters, panel_width);
     int panels = group_panels * site.op.groups;
-    int depth = group_words * site.op.window.taps();
+    int patch_words = group_words * site.op.window.taps();
+    int depth = rounds ? divide_up(patch_words, 2) : patch_words;
     size_t panel_size = size_t{1} * (1 + depth) * panel_width;
     int pixels = static_cast<int>(site.output.pixels());
     int bands = 1;
@@ -40,7 +43,10 @@ struct DirectLayout {
     }
 
     std::string describe() const {
-        return fmt::format("direct {}{}", unit.describe(vectors), widens ? " int16" : site.is_integer() ? " int8" : "");
+        return fmt::format("direct {}{}", unit.describe(vectors),
+                           widens || rounds    ? " int16"
+                           : site.is_integer() ? " int8"
+                                               : "");
     }
 
     int most_rows(int panel_vectors) const { return DirectJob::most_rows(unit.registers(), panel_vectors); }
@@ -48,9 +54,12 @@ struct DirectLayout {
     double band_cycles(int band_pixels) const {
         const auto panel_cycles = [&](int filters) {
             const int count = unit.vectors_for(filters);
-            const double finishing = band_pixels * ((site.is_integer() ? 5 : 2.5) * count * unit.cycles +
+            const double finishing = band_pixels * ((site.is_integer() ? 5
+                                                     : rounds          ? 4.5
+                                                                       : 2.5) *
+                                                        count * unit.cycles +
                                                     (filters % unit.lanes() != 0 ? 1 : 0));
-            const double overhead = 12 + 3 * site.op.window.y.taps;
+            const double overhead = 12 + 3 * (rounds ? 1 : site.op.window.y.taps);
             return site.pool().taps() *
                        (unit.panel_cycles(band_pixels, most_rows(count), count, depth, overhead) + finishing) +
                    60;
@@ -76,15 +85,30 @@ struct DirectLayout {
         while (panels % panel_runs != 0 && panels < 4 * panel_runs) ++panel_runs;
     }
 
+    /// Floats are fetched while others are multiplied, but rounding waits for them.
+    double rounding_cycles(const Machine& machine) const {
+        const auto input_floats = static_cast<double>(site.input.shape.count());
+        const double fetching =
+            input_floats > machine.level2_floats && !site.follows_link ? Machine::level3_cycles_per_float : 0;
+        return pixels * unit.rounding_cycles(patch_words) +
+               input_floats * (Machine::level2_cycles_per_float + fetching);
+    }
+
     double cycles(const Machine& machine) const {
-        return machine.wall_cycles(bands * band_cycles(divide_up(pixels, bands)), bands * panel_runs);
+        const double rounding = rounds ? panel_runs * rounding_cycles(machine) : 0;
+        // Winograd's raw weights are its rival on a few pixels, and their estimate counts the fetching.
+        const double fetching = rounds && site.op.window.taps() > 1
+                                    ? Machine::level3_cycles_per_float * static_cast<double>(panels * panel_size)
+                                    : 0;
+        return machine.wall_cycles(bands * band_cycles(divide_up(pixels, bands)) + rounding + fetching,
+                                   bands * panel_runs);
     }
 };
 
 class DirectConvolution : DirectLayout {
 public:
     explicit DirectConvolution(const DirectLayout& layout)
-        : DirectLayout(layout), epilogue_(site, unit, panels * panel_size) {
+        : DirectLayout(layout), epilogue_(site, unit, panels * (panel_size + (rounds ? panel_width : 0))) {
         const auto& [y, x] = site.op.window;
         const bool contiguous = x.dilation == 1 && pixel_stride_ == group_words;
         const int run_taps = contiguous ? x.taps : 1;
@@ -95,6 +119,7 @@ public:
                 runs_.push_back({start, start + run_taps * group_words});
             }
         }
+        if (rounds) plan_rounding();
         for (int tap = 0; tap < pool_.x.taps; ++tap) {
             for (int column = 0; column < site.output.width; ++column) {
                 const int source = std::clamp(pool_.x.start(column) + tap, 0, convolved_.width - 1);
@@ -132,6 +157,13 @@ public:
                 }
             }
             Word* const target = packed + panel * panel_size;
+            if (rounds) {
+                std::vector<Word> floats((1 + patch_words) * width);
+                pack_filters<float>(weights, filters, positions, floats.data());
+                unit.int16->round_weights(
+                    {reinterpret_cast<const float*>(&floats[width]), patch_words, static_cast<int>(width), target});
+                return pack_bias(weights, filters, packed + panels * panel_size + filters.begin);
+            }
             pack_bias(weights, filters, target);
             if (word_channels == 1) pack_filters<float>(weights, filters, positions, target);
             if (word_channels == 2) pack_filters<int16_t>(weights, filters, positions, target, sums);
@@ -152,7 +184,21 @@ public:
     }
 
 private:
+    /// A strip is long enough to repay the fetching of the weights, and else stays in the first-level cache.
+    void plan_rounding() {
+        constexpr int whole_blocks = 24;
+        const bool has_many_weights = panels * panel_size > 8 * Machine::level1_floats;
+        const int cached = Machine::level1_floats / (3 * depth + site.op.filters) / whole_blocks;
+        strip_ = whole_blocks * std::max(cached, has_many_weights ? 6 : 2);
+        for (int row = 0; row < strip_; ++row) rounded_offsets_.push_back(row * rounded_stride_);
+        for (const Range& run : runs_) {
+            for (int offset = run.begin; offset < run.end; offset += unit.lanes()) vector_offsets_.push_back(offset);
+        }
+    }
+
+    /// The scratch before the copy of the input: the offsets of the patches, or else a rounded strip and its scales.
     size_t offsets_size() const {
+        if (rounds) return round_up(strip_ * (rounded_stride_ + 1), cache_line_floats);
         return common_offsets_.empty() ? round_up(longest_band_ * pool_.taps(), cache_line_floats) : 0;
     }
 
@@ -193,18 +239,47 @@ private:
             input = reinterpret_cast<const Word*>(call.inputs[0].pixel(rows.begin, 0));
         }
         const int32_t* patch_offsets = offsets_of(band, rows.begin, scratch);
+        if (!rounds) return multiply(call, band, panel_run, {input, patch_offsets, runs_});
 
+        auto* const scales = reinterpret_cast<float*>(scratch) + ptrdiff_t{strip_} * rounded_stride_;
+        const Range whole_row{0, depth};
+        for (int first = band.begin; first < band.end; first += strip_) {
+            const Range strip{first, std::min(first + strip_, band.end)};
+            unit.int16->round_inputs({.input = reinterpret_cast<const float*>(input),
+                                      .row_offsets = patch_offsets + first - band.begin,
+                                      .rows = strip.size(),
+                                      .vector_offsets = vector_offsets_.data(),
+                                      .depth = patch_words,
+                                      .output = scratch,
+                                      .row_stride = rounded_stride_,
+                                      .vector_stride = unit.lanes(),
+                                      .scales = scales});
+            multiply(call, strip, panel_run, {scratch, rounded_offsets_.data(), {&whole_row, 1}, scales});
+        }
+    }
+
+    struct Patches {
+        const Word* input;
+        const int32_t* offsets;
+        std::span<const Range> runs;
+        const float* scales = nullptr;
+    };
+
+    void multiply(const Call& call, Range band, Range panel_run, const Patches& patches) const {
         for (int panel = panel_run.begin; panel < panel_run.end; ++panel) {
             const Range filters = filters_of(panel);
-            unit.products->direct({.input = input + ptrdiff_t{panel / group_panels} * group_words,
-                                   .patch_offsets = patch_offsets,
-                                   .pixels = band.size(),
-                                   .pool_taps = pool_.taps(),
-                                   .marks_winners = site.op.marks_winners,
-                                   .runs = runs_.data(),
-                                   .runs_end = runs_.data() + runs_.size(),
-                                   .weights = call.weights_as<Word>() + panel * panel_size,
-                                   .to = epilogue_.destination(call, band.begin, filters)});
+            DirectJob job{.input = patches.input + ptrdiff_t{panel / group_panels} * group_words,
+                          .patch_offsets = patches.offsets,
+                          .pixels = band.size(),
+                          .pool_taps = pool_.taps(),
+                          .marks_winners = site.op.marks_winners,
+                          .runs = patches.runs.data(),
+                          .runs_end = patches.runs.data() + patches.runs.size(),
+                          .weights = call.weights_as<Word>() + panel * panel_size,
+                          .to = epilogue_.destination(call, band.begin, filters),
+                          .input_scales = patches.scales};
+            if (rounds) job.to.biases = call.weights_as<float>() + panels * panel_size + filters.begin;
+            unit.products->direct(job);
         }
         epilogue_.complete(call, band, {filters_of(panel_run.begin).begin, filters_of(panel_run.end - 1).end});
     }
@@ -223,6 +298,12 @@ private:
     std::vector<Range> runs_;
     std::vector<int32_t> column_offsets_;  // [pool tap x][output column]
     std::vector<int32_t> common_offsets_;
+
+    // For int16.
+    int strip_ = 0;  // in pixels
+    int rounded_stride_ = round_up(depth, unit.lanes());
+    std::vector<int32_t> vector_offsets_;   // within a patch
+    std::vector<int32_t> rounded_offsets_;  // of each pixel of a strip
 };
 
 /// Each group must start a word, and a sum must fit in 31 bits.
@@ -234,11 +315,20 @@ bool suits_integers(const ConvolutionSite& site) {
            int64_t{group_channels} * op.window.taps() <= deepest;
 }
 
+/// A patch is rounded in whole vectors, but for its last.
+bool suits_int16(const ConvolutionSite& site, const VectorUnit& unit) {
+    const FusedConvolution& op = site.op;
+    const int channels = site.input.shape.channels;
+    return !site.is_integer() && op.groups == 1 && !op.post_ops.max_pool &&
+           (op.window.taps() == 1 || channels % unit.lanes() == 0) &&
+           int64_t{channels} * op.window.taps() <= deepest_int16_product;
+}
+
 }  // namespace
 
 void propose_direct(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates) {
     if (site.is_integer() && !suits_integers(site)) return;
-    for (const VectorUnit& unit : machine.units_for(site.input.element)) {
+    const auto propose = [&](const VectorUnit& unit) {
         const int needed = unit.vectors_for(site.op.filters / site.op.groups);
         for (int vectors = std::min(needed, widest_panel(unit.registers())); vectors > 0; --vectors) {
             DirectLayout layout{site, unit, vectors};
@@ -246,6 +336,10 @@ void propose_direct(const ConvolutionSite& site, const Machine& machine, std::ve
             candidates.push_back({layout.cycles(machine),
                                   [layout] { return kernel_from(layout.describe(), DirectConvolution(layout)); }});
         }
+    };
+    for (const VectorUnit& unit : machine.units_for(site.input.element)) propose(unit);
+    for (const VectorUnit& unit : machine.int16_units) {
+        if (suits_int16(site, unit)) propose(unit);
     }
 }
 

@@ -39,6 +39,12 @@ struct Block {
         }
     }
 
+    /// Multiplies each sum by the scale of its row, and by that of its filter.
+    DUSKNET_INLINE void scale(const float* row_scales, ptrdiff_t stride, const Word* filter_scales) {
+        update(
+            [&](Vector sum, int row, int lane) { return sum * row_scales[row * stride] * load(filter_scales + lane); });
+    }
+
     /// Sets each sum to `next(sum, the same lanes in memory)`.
     template <class Number, class Function>
     DUSKNET_INLINE void combine(const Number* from, ptrdiff_t stride, const Function& next) {

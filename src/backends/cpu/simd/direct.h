@@ -9,7 +9,7 @@ namespace {
 template <int Rows, int Vectors>
 DUSKNET_INLINE void convolve(const DirectJob& job, const int32_t* patch_offsets, Block<Rows, Vectors>& block) {
     const Word* weights = job.weights;
-    block.update([&](Vector, int, int lane) { return load(weights + lane); });
+    if constexpr (!rounds_operands) block.update([&](Vector, int, int lane) { return load(weights + lane); });
     const Word* patches[Rows];
     DUSKNET_UNROLL
     for (int row = 0; row < Rows; ++row) {
@@ -45,7 +45,7 @@ template <int Rows, int Vectors>
         Block<Rows, Vectors> block{};
         for (ptrdiff_t tap = 0;;) {
             convolve(job, job.patch_offsets + tap * job.pixels + pixel, block);
-            if (job.pool_taps == 1) [[likely]]
+            if (rounds_operands || job.pool_taps == 1) [[likely]]
                 break;
             if (!integers && job.marks_winners)
                 block.update(
@@ -55,6 +55,10 @@ template <int Rows, int Vectors>
             block.store_rows(largest, width, width);
         }
         block.update([](Vector sum, int, int) { return sums_as_floats(sum); });
+        if constexpr (rounds_operands) {
+            block.scale(job.input_scales + pixel, 1, job.weights);
+            block.update([&](Vector sum, int, int lane) { return sum + load(job.to.biases + lane); });
+        }
         finish(block, job.to, pixel, 0);
     }
 }

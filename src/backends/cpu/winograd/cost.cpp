@@ -19,13 +19,14 @@ double spilt_share(double floats, const Machine& machine) {
 double point_cycles(const WinogradLayout& layout, double rows) {
     const VectorUnit& unit = layout.unit;
     const int extra_taps = layout.keeps_raw_weights ? layout.taps - 1 : 0;
+    const double scaling = layout.rounds ? 2.5 * unit.cycles : 0;  // of each vector of sums
     const auto panel_cycles = [&](int vectors) {
         const double blocks = std::ceil((rows - 0.25) / ProductJob::most_rows(unit.registers(), vectors));
         const double evaluating = 0.75 * extra_taps * vectors;
         if (blocks < 1) return 0.0;
         const auto block_cycles = [&](double extra) {
             return 0.85 * unit.product_cycles(rows / blocks, vectors, extra) + extra * unit.cycles +
-                   12.0 / layout.chunk_depth;
+                   (12.0 + scaling * rows / blocks * vectors) / layout.product_words(layout.chunk_depth);
         };
         // Only the first block evaluates, and it takes longer if it must keep the weights for others.
         return blocks * block_cycles(0) + (blocks > 1 ? 1.5 : 1) * (block_cycles(evaluating) - block_cycles(0));
@@ -44,6 +45,8 @@ double product_cycles(const WinogradLayout& layout) {
                       point_cycles(layout, tiles * rows.share_of_tiles * columns.share_of_tiles);
         }
     }
+    // Half the steps. Fetching the inputs for each panel then outweighs what follows.
+    if (layout.rounds) return cycles * layout.mean_depth() / 2;
     // Each block of rows reads a point's weights again, which is a little slower from the second-level cache.
     const double crowding = std::min(1.0, 1.0 * layout.chunk_depth * layout.panel_width / Machine::level1_floats);
     return cycles * layout.mean_depth() * (1 + 0.12 * crowding);
@@ -62,7 +65,7 @@ double raw_cycles(const WinogradLayout& layout, int chunks) {
 double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const VectorUnit& unit = layout.unit;
     const double block_points = 1.0 * layout.y.total_points() * layout.x.total_points() / layout.blocks;
-    const double inputs = block_points * layout.padded_depth;
+    const double inputs = block_points * layout.input_row_words();
     const double sums = block_points * layout.panel_width;
     const auto weights = static_cast<double>(layout.panels * layout.panel_size());
     const double passing_weights = layout.blocks > machine.threads
@@ -71,8 +74,12 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const double spilt = spilt_share(inputs + sums + passing_weights, machine);
 
     const double tiles = static_cast<double>(layout.tiles) / layout.blocks;
-    const double transforming =
-        100 * tiles + inputs * ((13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes() + 0.4 * spilt);
+    const double evaluating = (13 * unit.cycles + (layout.gathers_phases() ? 6 : 0)) / unit.lanes();  // each number
+    const double rounding = layout.rounds
+                                ? block_points * (unit.rounding_cycles(layout.depth) +
+                                                  (layout.padded_depth - layout.input_row_words()) * evaluating)
+                                : 0;
+    const double transforming = 100 * tiles + inputs * (evaluating + 0.4 * spilt) + rounding;
     const int chunks = divide_up(layout.depth, layout.chunk_depth);
     const double calling = layout.panels * (100.0 * chunks * layout.y.most_points + 100 * tiles);
     const double storing_and_interpolating =
@@ -85,7 +92,8 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
                          storing_and_interpolating + refetching;
 
     const int weight_readers = layout.blocks >= machine.threads ? 1 : std::min(machine.threads, layout.tasks);
-    const double first_fetch = 0.25 * weights / weight_readers;
+    // Weights in int16 are never raw, so those of a whole network seldom fit in the third-level cache.
+    const double first_fetch = (layout.rounds ? 0.6 : Machine::level3_cycles_per_float) * weights / weight_readers;
     return divide_up(layout.blocks, machine.threads) * transforming +
            machine.wall_cycles(layout.blocks * block, layout.tasks) + first_fetch;
 }

@@ -22,11 +22,11 @@ bool applies(const ConvolutionSite& site) {
 }
 
 /// The widest unit, and the next if the widest would have idle lanes.
-std::span<const VectorUnit> useful_units(const ConvolutionSite& site, const Machine& machine) {
-    const std::span units(machine.units_for(site.input.element));
+std::span<const VectorUnit> useful_units(const ConvolutionSite& site, std::span<const VectorUnit> units) {
+    if (units.empty()) return units;
     const int lanes = units.front().lanes();
     const bool fills_lanes = site.op.filters % lanes == 0 && site.input.shape.channels % lanes == 0;
-    return units.first(fills_lanes || lanes < 16 ? 1 : 2);
+    return units.first(fills_lanes || lanes < 16 || units.size() == 1 ? 1 : 2);
 }
 
 /// The tilings with the largest tiles. Smaller ones only pay where they let the weights stay in the cache.
@@ -68,6 +68,11 @@ void add_layouts(const ConvolutionSite& site, const VectorUnit& unit, const std:
             const WinogradLayout transformed{site, unit, y, x, vectors, blocks, splits, false};
             const auto size = static_cast<double>(transformed.panels * transformed.panel_size());
             const bool may_stay_raw = x.taps <= ProductJob::max_taps;
+            if (transformed.rounds) {
+                if (transformed.depth <= deepest_int16_product && size <= Machine::level3_floats)
+                    layouts.push_back(transformed);
+                continue;
+            }
             if (!may_stay_raw || size <= Machine::level3_floats) layouts.push_back(transformed);
             if (may_stay_raw && size > std::min(machine.level2_floats / 4, Machine::level3_floats))
                 layouts.push_back({site, unit, y, x, vectors, blocks, splits, true});
@@ -80,7 +85,7 @@ void add_layouts(const ConvolutionSite& site, const VectorUnit& unit, const std:
 std::string WinogradLayout::describe() const {
     return fmt::format("winograd F({}x{},{}) {} t{}{}{}{}", x.most_points - taps + 1, y.most_points - taps + 1, taps,
                        unit.describe(vectors), block_tiles, splits_blocks ? " split" : "",
-                       keeps_raw_weights ? " raw" : "", site.is_integer() ? " int16" : "");
+                       keeps_raw_weights ? " raw" : "", site.is_integer() || rounds ? " int16" : "");
 }
 
 double WinogradLayout::work_share() const {
@@ -91,9 +96,13 @@ double WinogradLayout::work_share() const {
 std::vector<WinogradLayout> winograd_layouts(const ConvolutionSite& site, const Machine& machine) {
     std::vector<WinogradLayout> layouts;
     if (!applies(site)) return layouts;
-    for (const VectorUnit& unit : useful_units(site, machine)) {
-        for (const auto& tiling : useful_tilings(site)) add_layouts(site, unit, tiling, machine, layouts);
-    }
+    const auto add_units = [&](std::span<const VectorUnit> units) {
+        for (const VectorUnit& unit : useful_units(site, units)) {
+            for (const auto& tiling : useful_tilings(site)) add_layouts(site, unit, tiling, machine, layouts);
+        }
+    };
+    add_units(machine.units_for(site.input.element));
+    if (!site.is_integer()) add_units(machine.int16_units);
     return layouts;
 }
 

@@ -64,6 +64,8 @@ struct WinogradLayout {
     int pixel_words = divide_up(site.input.shape.channels, word_channels);
     int depth = stride * stride * pixel_words;
     int padded_depth = round_up(depth, unit.lanes());
+    /// In int16 the inputs and weights are evaluated as floats, and each row at a point is then rounded.
+    bool rounds = unit.int16 != nullptr;
     int chunk_depth =
         keeps_raw_weights ? std::min(depth, round_up(chunk_words / (vectors * unit.lanes()), unit.lanes())) : depth;
     int tiles = y.tiles * x.tiles;
@@ -88,14 +90,25 @@ struct WinogradLayout {
         return point_row == at_infinity ? depth / stride * whole_phases : depth;
     }
 
+    /// The words that a product takes for so many of the depth.
+    int product_words(int some_depth) const { return rounds ? divide_up(some_depth, 2) : some_depth; }
+    /// Of transformed weights at one point, with their scales.
+    int point_lines() const { return product_words(depth) + (rounds ? 1 : 0); }
+    int input_row_words() const { return round_up(product_words(depth), unit.lanes()); }
+
     double mean_depth() const { return depth - 1.0 * (depth - depth_at(at_infinity)) * y.tiles / y.total_points(); }
 
-    ptrdiff_t input_point_stride() const { return staggered(block_tiles * padded_depth); }
+    ptrdiff_t input_point_stride() const { return staggered(block_tiles * input_row_words()); }
+    /// A block's inputs. In int16 their scales follow them.
+    ptrdiff_t scales_offset() const {
+        return round_up(points, rounds ? RoundInputsJob::quad : 1) * input_point_stride();
+    }
+    ptrdiff_t inputs_size() const { return scales_offset() + (rounds ? block_tiles * ProductJob::tile_scales : 0); }
     ptrdiff_t sum_point_stride() const { return staggered(block_tiles * panel_width); }
     /// The words that hold raw weights. Integers are bytes until they are evaluated.
     ptrdiff_t raw_size(ptrdiff_t lines, int width) const { return lines * taps * taps * width / word_channels; }
     ptrdiff_t panel_size() const {
-        return keeps_raw_weights ? raw_size(depth, panel_width) : ptrdiff_t{points} * depth * panel_width;
+        return keeps_raw_weights ? raw_size(depth, panel_width) : ptrdiff_t{points} * point_lines() * panel_width;
     }
 
     std::string describe() const;

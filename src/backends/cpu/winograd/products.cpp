@@ -47,9 +47,17 @@ void pack_panel(const WinogradLayout& layout, const FoldedWeights& weights, Rang
     std::vector<Word> raw(layout.raw_size(layout.depth, layout.width_of(filters)));
     pack_raw(layout, weights, filters, raw.data());
     std::vector<Word> lines(plane * taps);
-    for (int row = 0; row < rows.end; ++row, panel += columns.size() * plane) {
+    const int width = layout.width_of(filters);
+    const ptrdiff_t point_size = ptrdiff_t{layout.point_lines()} * width;
+    std::vector<Word> unrounded(layout.rounds ? columns.size() * plane : 0);
+    for (int row = 0; row < rows.end; ++row, panel += columns.size() * point_size) {
         layout.unit.kernels->transform_weights({raw.data(), taps, taps * plane, {row, row + 1}, lines.data(), true});
-        layout.unit.kernels->transform_weights({lines.data(), taps, plane, columns, panel});
+        layout.unit.kernels->transform_weights(
+            {lines.data(), taps, plane, columns, layout.rounds ? unrounded.data() : panel});
+        for (int column = 0; layout.rounds && column < columns.end; ++column) {
+            layout.unit.int16->round_weights({reinterpret_cast<const float*>(&unrounded[column * plane]), layout.depth,
+                                              width, panel + column * point_size});
+        }
     }
 }
 
@@ -67,7 +75,7 @@ void PanelProduct::multiply(const Word* panel) const {
 }
 
 void PanelProduct::multiply_by_transformed(const Word* panel) const {
-    const ptrdiff_t row_size = ptrdiff_t{layout.x.most_points} * layout.depth * width;
+    const ptrdiff_t row_size = ptrdiff_t{layout.x.most_points} * layout.point_lines() * width;
     Lookahead nothing;  // the processor follows a plain stream better by itself
     for (int row = 0; row < layout.y.most_points; ++row)
         multiply_row(row, {0, layout.depth}, panel + row * row_size, nothing);
@@ -101,19 +109,20 @@ void PanelProduct::multiply_row(int row, Range chunk, const Word* weights, Looka
     ProductJob job{
         .points = {0, layout.x.least_points},
         .tiles = row < layout.y.least_points ? all_tiles : block.tall,
-        .depth = intersection(chunk, {0, layout.depth_at(row)}).size(),
+        .depth = layout.product_words(intersection(chunk, {0, layout.depth_at(row)}).size()),
         .vectors = layout.unit.vectors_for(width),
         .inputs = inputs + first_point * layout.input_point_stride() + ptrdiff_t{chunk.begin} * layout.block_tiles,
         .input_point_stride = layout.input_point_stride(),
         .input_vector_stride = layout.block_tiles * layout.unit.lanes(),
         .weights = weights,
-        .weight_stride = ptrdiff_t{chunk.size()} * width,
+        .weight_stride = ptrdiff_t{layout.keeps_raw_weights ? chunk.size() : layout.point_lines()} * width,
         .taps = layout.keeps_raw_weights ? layout.taps : 0,
         .sums = sums + first_point * layout.sum_point_stride(),
         .sum_point_stride = layout.sum_point_stride(),
         .accumulates = chunk.begin > 0,
         .lookahead = &ahead,
-        .evaluated = scratch};
+        .evaluated = scratch,
+        .input_scales = reinterpret_cast<const float*>(inputs + layout.scales_offset()) + first_point};
     if (job.depth == 0 || job.tiles.size() == 0) return;
     layout.unit.products->multiply_points(job);
 

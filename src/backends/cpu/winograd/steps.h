@@ -30,12 +30,20 @@ struct TileBlock {
 
 std::vector<TileBlock> make_blocks(const WinogradLayout& layout);
 
+/// In int16 a tile is first evaluated into [point][depth] floats. These are the offsets of its rows and their vectors.
+struct TileRounding {
+    explicit TileRounding(const WinogradLayout& layout);
+
+    std::vector<int32_t> row_offsets;
+    std::vector<int32_t> vector_offsets;
+};
+
 /// The floats of scratch that `transform_inputs` needs.
 size_t patch_size(const WinogradLayout& layout);
 
 /// Evaluates what a block's tiles read, into `inputs`: [point][depth / lanes][tile][lanes].
-void transform_inputs(const WinogradLayout& layout, const TileBlock& block, const TensorView& image, Word* inputs,
-                      float* patch);
+void transform_inputs(const WinogradLayout& layout, const TileBlock& block, const TileRounding& rounding,
+                      const TensorView& image, Word* inputs, float* patch);
 
 /// Interpolates the output from `sums`: [point][tile][filter of the panel]. The weights start with the bias.
 void transform_outputs(const WinogradLayout& layout, const TileBlock& block, const float* sums, Range filters,

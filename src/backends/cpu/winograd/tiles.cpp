@@ -23,6 +23,14 @@ Tile tile_at(const WinogradLayout& layout, int index) {
     return {rows, columns, window(layout.y, rows) * layout.site.output.width + window(layout.x, columns)};
 }
 
+size_t gathered_size(const WinogradLayout& layout) {
+    const size_t one_copy = round_up(layout.points * layout.padded_depth + cache_line_floats, cache_line_floats);
+    return layout.gathers_phases() ? 2 * one_copy : 0;
+}
+
+/// Between the points of a tile that waits to be rounded.
+ptrdiff_t unrounded_stride(const WinogradLayout& layout) { return staggered(layout.padded_depth); }
+
 /// Reads each phase where it lies in the image, whose channels fill whole vectors unless there is one phase.
 void transform_from_image(const WinogradLayout& layout, const TensorView& image, int top, int left,
                           InputTransformJob job) {
@@ -50,7 +58,7 @@ void gather_and_transform(const WinogradLayout& layout, const TensorView& image,
     PointGrid<const float> source{floats.pixel(top, left), floats.shape.width * floats.pixel_stride,
                                   layout.stride * channels};
     if (floats.pixel_stride != channels || !lies_within(image.shape, rows, columns)) {
-        float* padded = patch + patch_size(layout) / 2;
+        float* padded = patch + gathered_size(layout) / 2;
         copy_padded(image, rows, columns, padded);
         source.data = padded;
         source.row_stride = columns.size() * channels;
@@ -88,16 +96,33 @@ std::vector<TileBlock> make_blocks(const WinogradLayout& layout) {
     return blocks;
 }
 
-size_t patch_size(const WinogradLayout& layout) {
-    const size_t one_copy = round_up(layout.points * layout.padded_depth + cache_line_floats, cache_line_floats);
-    return layout.gathers_phases() ? 2 * one_copy : 0;
+TileRounding::TileRounding(const WinogradLayout& layout) {
+    if (!layout.rounds) return;
+    const auto stride = static_cast<int>(unrounded_stride(layout));
+    for (int point = 0; point < layout.points; ++point) row_offsets.push_back(point * stride);
+    for (int offset = 0; offset < layout.depth; offset += layout.unit.lanes()) vector_offsets.push_back(offset);
 }
 
-void transform_inputs(const WinogradLayout& layout, const TileBlock& block, const TensorView& image, Word* inputs,
-                      float* patch) {
-    const ptrdiff_t point_stride = layout.input_point_stride();
-    InputTransformJob job{.output = {inputs, layout.x.most_points * point_stride, point_stride},
-                          .vector_stride = layout.block_tiles * layout.unit.lanes(),
+size_t patch_size(const WinogradLayout& layout) {
+    return gathered_size(layout) + (layout.rounds ? layout.points * unrounded_stride(layout) : 0);
+}
+
+void transform_inputs(const WinogradLayout& layout, const TileBlock& block, const TileRounding& rounding,
+                      const TensorView& image, Word* inputs, float* patch) {
+    const int lanes = layout.unit.lanes();
+    float* const unrounded = patch + gathered_size(layout);
+    RoundInputsJob rounded{.input = unrounded,
+                           .row_offsets = rounding.row_offsets.data(),
+                           .vector_offsets = rounding.vector_offsets.data(),
+                           .depth = layout.depth,
+                           .output = inputs,
+                           .row_stride = layout.input_point_stride(),
+                           .vector_stride = layout.block_tiles * lanes,
+                           .scales = reinterpret_cast<float*>(inputs + layout.scales_offset())};
+    const ptrdiff_t point_stride = layout.rounds ? unrounded_stride(layout) : layout.input_point_stride();
+    InputTransformJob job{.output = {layout.rounds ? reinterpret_cast<Word*>(unrounded) : inputs,
+                                     layout.x.most_points * point_stride, point_stride},
+                          .vector_stride = layout.rounds ? lanes : rounded.vector_stride,
                           .zero_point = layout.site.zero_point()};
     for (const auto& [rows, columns, first_pixel] : block.tiles) {
         const int top = layout.site.op.window.y.start(rows.begin);
@@ -109,7 +134,15 @@ void transform_inputs(const WinogradLayout& layout, const TileBlock& block, cons
         } else {
             transform_from_image(layout, image, top, left, job);
         }
-        job.output.data += layout.unit.lanes();
+        if (layout.rounds) {
+            // The points that a narrow tile lacks hold stale numbers, which no product reads.
+            rounded.rows = job.points_y * layout.x.most_points;
+            layout.unit.int16->round_inputs(rounded);
+            rounded.output += lanes;
+            rounded.scales += ProductJob::tile_scales;
+        } else {
+            job.output.data += lanes;
+        }
     }
 }
 

@@ -12,7 +12,7 @@ public:
           blocks_(make_blocks(layout)) {}
 
     size_t weights_size() const { return epilogue_.size_with_table(); }
-    size_t scratch_size() const { return inputs_offset_ + layout_.points * layout_.input_point_stride(); }
+    size_t scratch_size() const { return inputs_offset_ + layout_.inputs_size(); }
 
     void pack(const Parameters& parameters, Word* packed, ThreadPool& thread_pool) const {
         const FoldedWeights weights = layout_.site.weights(parameters);
@@ -30,7 +30,7 @@ public:
             const int block = task / block_tasks;
             Range& transformed = call.held(worker).front();
             if (!transformed.contains(block)) {
-                transform_inputs(layout_, blocks_[block], call.inputs[0], scratch + inputs_offset_,
+                transform_inputs(layout_, blocks_[block], rounding_, call.inputs[0], scratch + inputs_offset_,
                                  call.scratch(worker) + patch_offset_);
                 transformed = {block, block + 1};
             }
@@ -59,6 +59,7 @@ private:
     WinogradLayout layout_;
     Epilogue epilogue_;
     std::vector<TileBlock> blocks_;
+    TileRounding rounding_{layout_};
 
     // A worker's scratch, which starts with the sums.
     size_t chunk_offset_ = layout_.points * layout_.sum_point_stride();

@@ -35,19 +35,7 @@ struct Reader {
 
 DUSKNET_INLINE PointVector load_raw_weights(const Word* weights, ptrdiff_t index) { return load(weights + index); }
 
-DUSKNET_INLINE Vector add_direct_products(Vector sums, Vector inputs, Vector weights) {
-    return add_float_products(sums, inputs, weights);
-}
-DUSKNET_INLINE Vector add_point_products(Vector sums, Vector inputs, Vector weights) {
-    return add_float_products(sums, inputs, weights);
-}
-
-constexpr DirectInput direct_input{};
-using DirectLanes = FloatLanes;
-using PointLanes = FloatLanes;
-
 DUSKNET_INLINE Vector larger_sums(Vector a, Vector b) { return max(a, b); }
-DUSKNET_INLINE Vector sums_as_floats(Vector sums) { return sums; }
 
 DUSKNET_INLINE Vector lowest_elements() { return broadcast(-__builtin_inff()); }
 DUSKNET_INLINE Vector larger_elements(Vector a, Vector b) { return max(a, b); }

@@ -6,6 +6,7 @@
 namespace dusknet::cpu::DUSKNET_ISA {
 
 constexpr bool integers = true;
+constexpr bool rounds_operands = false;
 
 constexpr int element_bytes = 1;
 constexpr int words_for(int channels) { return (channels + 3) / 4; }

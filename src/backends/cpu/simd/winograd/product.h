@@ -58,12 +58,18 @@ DUSKNET_INLINE void sum_blocks(const ProductJob& job, int point, int first, int 
         const Word* inputs =
             job.inputs + point * job.input_point_stride + done / lanes * job.input_vector_stride + first * lanes;
         float* sums = job.sums + point * job.sum_point_stride + first * width;
+        const Word* const lines = weights + (rounds_operands ? 1 : done) * width;
         for (int left = blocks; left > 0; --left, inputs += Rows * lanes, sums += Rows * width) {
             Block<Rows, Vectors> block{};
-            add_all_depths<Unrolls>(block, job, inputs, weights + done * width, depth, ahead, filters_at);
+            add_all_depths<Unrolls>(block, job, inputs, lines, depth, ahead, filters_at);
             block.update([](Vector sum, int, int) { return sums_as_floats(sum); });
-            if (job.accumulates || done > 0)
+            if constexpr (rounds_operands) {
+                const ptrdiff_t tile = first + (blocks - left) * Rows;
+                block.scale(job.input_scales + tile * ProductJob::tile_scales + point, ProductJob::tile_scales,
+                            weights);
+            } else if (job.accumulates || done > 0) {
                 block.update([&](Vector sum, int row, int lane) { return sum + load(sums + row * width + lane); });
+            }
             block.store_rows(sums, width, width);
         }
     }
@@ -178,7 +184,9 @@ void multiply_by_lines(const ProductJob& job) {
 
 inline void multiply_points(const ProductJob& job) {
     with_constant<1, widest_panel(registers)>(job.vectors, [&]<int Vectors>() {
-        if (job.taps > 0) return multiply_by_lines<Vectors>(job);
+        if constexpr (!rounds_operands) {
+            if (job.taps > 0) return multiply_by_lines<Vectors>(job);
+        }
         const ptrdiff_t stride = job.weight_stride;
         multiply_tiles<Vectors>(job, job.points, job.tiles, {job.weights + job.points.begin * stride, stride});
     });
