@@ -40,34 +40,23 @@ private:
         const FeatureView* view = translation_.view(name);
         if (const Array* constant = translation_.constant(name)) {
             tail_.constants[name] = *constant;
-        } else if (view != nullptr && view->scales.size() == 1 && view->has_all_pixels() && !is_cheaper_to_move(name)) {
+        } else if (view != nullptr && view->scales.size() == 1 && view->has_all_pixels()) {
             feed(name, *view);
         } else {
             to_compute_.insert(name);
         }
     }
 
-    /// Rearranging channels would take a layer, and rearranging pixels a node, where the file has one node for both.
-    bool is_cheaper_to_move(const std::string& name) const {
-        const OnnxNode* node = translation_.producer(name);
-        static const std::set<std::string_view> moving{"Concat", "Flatten", "Gather",    "Reshape",  "Slice",
-                                                       "Split",  "Squeeze", "Transpose", "Unsqueeze"};
-        return node != nullptr && moving.contains(node->op) && !translation_.view(name)->is_planar();
-    }
-
+    /// A layer has its channels last, as many outputs do. Any other order takes one Transpose.
     void feed(const std::string& name, const FeatureView& view) {
         const LayerId layer = maker_.channels_of(view);
-        if (view.is_planar()) {
+        Integers order(view.subaxes.size());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::sort(order, {}, [&](int64_t index) { return std::pair(-view.subaxes[index].stride, index); });
+        if (std::ranges::is_sorted(order)) {
             tail_.feeds.push_back({name, layer, view.shape});
             return;
         }
-        // With the channels outermost, the subaxes are in the order of their strides.
-        Integers order(view.subaxes.size());
-        std::iota(order.begin(), order.end(), 0);
-        const auto rank = [&](int64_t index) {
-            return std::pair(view.subaxes[index].is_channels() ? INT64_MIN : -view.subaxes[index].stride, index);
-        };
-        std::ranges::sort(order, {}, rank);
         Integers extents;
         Integers back(order.size());
         for (const int64_t index : order) {
@@ -75,20 +64,10 @@ private:
             extents.push_back(view.subaxes[index].extent);
         }
         const std::string stem = name + "\n";  // unlike the file's own names
-        tail_.feeds.push_back({stem + "0", layer, {view.batch, std::ssize(view.channels()), view.pixels()}});
-        add_transpose(stem + "0", {1, 0, 2}, stem + "1");
-        add_reshape(stem + "1", extents, stem + "2");
-        add_transpose(stem + "2", back, stem + "3");
-        add_reshape(stem + "3", view.shape, name);
-    }
-
-    void add_transpose(const std::string& input, const Integers& order, const std::string& output) {
-        tail_.nodes.push_back({"Transpose", output, opset, {input}, {output}, {{"perm", order}}});
-    }
-
-    void add_reshape(const std::string& input, const Integers& shape, const std::string& output) {
-        tail_.constants[input + " shape"] = Array({std::ssize(shape)}, shape);
-        tail_.nodes.push_back({"Reshape", output, opset, {input, input + " shape"}, {output}});
+        tail_.feeds.push_back({stem + "fed", layer, extents});
+        tail_.constants[stem + "shape"] = Array({view.rank()}, view.shape);
+        tail_.nodes.push_back({"Transpose", name, opset, {stem + "fed"}, {stem + "moved"}, {{"perm", back}}});
+        tail_.nodes.push_back({"Reshape", name, opset, {stem + "moved", stem + "shape"}, {name}});
     }
 
     static constexpr int opset = 13;

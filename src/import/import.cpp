@@ -123,7 +123,7 @@ LayerId add_outputs(const Tail& tail, Draft& draft) {
 Imported import_unlocated(const OnnxFile& file, const std::filesystem::path& path, const ImportSettings& settings) {
     const Port input = settled_input(file, settings);
     const bool channels_last = has_channels_last(input);
-    Translation translation(file, input.shape, channels_last);
+    Translation translation(file, input.shape, channels_last, !settings.raw);
     const std::optional<Family> family = settings.raw ? std::nullopt : recognise_family(translation);
     refuse_what_cannot_run(translation, !family);
 

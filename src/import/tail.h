@@ -10,7 +10,7 @@ namespace dusknet::importer {
 
 /// The nodes of a file that come after its last layers, and lead from those to the file's own outputs.
 struct Tail {
-    /// A value that a layer computes: the images of the batch one after another, each in planar order.
+    /// A value that a layer computes: the images of the batch one after another, each with its channels last.
     struct Feed {
         std::string name;
         int layer = 0;

@@ -46,10 +46,11 @@ Similarities Similarities::transposed() const {
     return {columns, rows, scale, normalised == Normalised::no ? normalised : other};
 }
 
-Translation::Translation(const OnnxFile& file, const Integers& input, bool channels_last)
+Translation::Translation(const OnnxFile& file, const Integers& input, bool channels_last, bool spares_decoding)
     : file_(file),
       draft_(image_shape(input, channels_last)),
       batch_(input[0]),
+      spares_decoding_(spares_decoding),
       values_(file.constants.begin(), file.constants.end()),
       stages_(file.nodes.size(), Stage::tail),
       problems_(file.nodes.size()) {

@@ -36,8 +36,9 @@ enum class Stage { convolutions, dense_layers, tail };
 /// What a file's nodes come to for an input of one shape.
 class Translation {
 public:
-    /// `input` has four axes, and its channels are the second, or the last if `channels_last`.
-    Translation(const OnnxFile& file, const Integers& input, bool channels_last);
+    /// `input` has four axes, and its channels are the second, or the last if `channels_last`. If it
+    /// `spares_decoding`, the nodes after the last layers stay as they are, for a head to be recognised by.
+    Translation(const OnnxFile& file, const Integers& input, bool channels_last, bool spares_decoding);
 
     const OnnxFile& file() const { return file_; }
     Draft& draft() { return draft_; }
@@ -57,6 +58,7 @@ public:
     std::span<const OnnxNode* const> consumers(const std::string& name) const;
 
     Stage stage(const OnnxNode& node) const { return stages_[index_of(node)]; }
+    bool is_spared(const OnnxNode& node) const { return spares_decoding_ && stage(node) == Stage::tail; }
     bool is_in_body(const OnnxNode& node) const { return stage(node) == Stage::convolutions; }
 
     /// Why the node has no layer although its inputs have, or "".
@@ -71,6 +73,7 @@ private:
     const OnnxFile& file_;
     Draft draft_;
     int64_t batch_;
+    bool spares_decoding_;
     std::vector<const OnnxNode*> nodes_;
     std::unordered_map<std::string, Value> values_;
     std::unordered_map<std::string, const OnnxNode*> producers_;

@@ -50,7 +50,7 @@ std::vector<Array> raw_outputs(const Model& model, const Session& session, const
         for (size_t i = 0; i < values.size(); ++i) {
             const ConstView output = session.output(graph.layers[tail.feeds[i].layer].output);
             values[i].resize(batch * output.shape.count());
-            copy(output, View::nchw(values[i].data() + image * output.shape.count(), output.shape));
+            copy(output, View::nhwc(values[i].data() + image * output.shape.count(), output.shape));
         }
     }
     try {

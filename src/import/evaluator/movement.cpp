@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "core/arithmetic.h"
 #include "import/evaluator/call.h"
 
 namespace dusknet::importer {
@@ -170,6 +171,19 @@ Array rearrange_blocks(const Call& call) {
     return moved.reshaped({batch, channels, height * block, width * block});
 }
 
+/// Fills `to` with the runs, one after another.
+template <class Value>
+void copy_runs(std::span<const Value* const> runs, int64_t stride, std::span<Value> to) {
+    constexpr int64_t tile = 64;
+    const int64_t length = std::ssize(to) / std::ssize(runs);
+    for (int64_t first = 0; first < length; first += tile) {
+        for (int64_t run = 0; run < std::ssize(runs); ++run) {
+            const Value* from = runs[run];
+            for (int64_t i = first; i < std::min(first + tile, length); ++i) to[run * length + i] = from[i * stride];
+        }
+    }
+}
+
 }  // namespace
 
 int axis_within(int64_t axis, int rank) {
@@ -266,18 +280,16 @@ Array strided(const Array& array, const Integers& shape, const Integers& strides
     Walk walk(shape, {strides});
     if (count == array.count() && walk.length == count && walk.step[0] == 1) return array.reshaped(shape);
     return with_values(array, [&]<class Value>(std::span<const Value> values) {
+        const int64_t length = walk.length, stride = walk.step[0];
+        const auto start = [&] { return values.data() + offset + walk.at[0]; };
         std::vector<Value> result;
         result.reserve(count);
-        while (walk.next()) {
-            const Value* from = values.data() + offset + walk.at[0];
-            const int64_t length = walk.length, stride = walk.step[0];
-            if (stride == 1) {
-                result.insert(result.end(), from, from + length);
-                continue;
-            }
-            result.resize(result.size() + length);
-            Value* to = result.data() + result.size() - length;
-            for (int64_t i = 0; i < length; ++i) to[i] = from[i * stride];
+        while (stride == 1 && walk.next()) result.insert(result.end(), start(), start() + length);
+        // Neighbouring runs of a transposition share their cache lines, so several advance together.
+        for (std::vector<const Value*> runs; std::ssize(result) < count; runs.clear()) {
+            while (std::ssize(runs) < cache_line_floats && walk.next()) runs.push_back(start());
+            result.resize(result.size() + runs.size() * length);
+            copy_runs<Value>(runs, stride, std::span(result).last(runs.size() * length));
         }
         return Array(shape, std::move(result));
     });

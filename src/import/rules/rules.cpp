@@ -98,8 +98,7 @@ FeatureView NodeContext::elements(size_t input) {
     const FeatureView& own = view(input);
     if (!own.has_all_pixels()) return view_of(image_of(own));
     const bool is_one_pixel = own.pixels() == 1;
-    if (!own.is_image() && !is_one_pixel && translation.stage(node) == Stage::tail)
-        throw Error("is part of a head's decoding");
+    if (!own.is_image() && !is_one_pixel && translation.is_spared(node)) throw Error("is part of a head's decoding");
     return own;
 }
 
