@@ -81,7 +81,8 @@ def test_the_package_and_the_command_find_the_installed_models(wheel, here, phot
 
 @pytest.mark.skipif(sys.version_info >= (3, 12), reason="NumPy 1.24 needs Python 3.11 or older")
 def test_the_quick_tests_pass_with_numpy_1_24(wheel, root, here):
-    prefix = environment_with(here / "venv", wheel, "numpy==1.24.*", "pillow==10.*", "pytest", "mypy")
+    others = ["pillow==10.*", "pytest", "mypy", "onnx", "onnxruntime", "pycocotools"]
+    prefix = environment_with(here / "venv", wheel, "numpy==1.24.*", *others)
     tests = ["-m", "pytest", "-m", "not slow", root / "tests/python"]
     assert " passed" in output_of(prefix / "bin/python", *tests, env={"DUSKNET_DETECTOR": f"{prefix}/bin/detector"})
 
