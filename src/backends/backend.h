@@ -48,6 +48,12 @@ struct DeviceRates {
     double bytes = 0;  // read and written by a large copy
 };
 
+/// What will be read of a detector's pass: the boxes that score above a threshold, and the best box.
+struct Demand {
+    float threshold = 0;
+    bool masks = true;
+};
+
 /// The mutable side of a program: the memory for one pass at a time. Each image of a batch has a slot, from 0.
 ///
 /// A backend must provide tensors in, a pass, and tensors out. The way from pixels to candidate boxes goes through
@@ -62,6 +68,12 @@ public:
 
     /// Runs a pass without allocating, and writes the time of each step to `step_ms`.
     virtual void run(ThreadPool& thread_pool, std::span<double> step_ms) = 0;
+
+    /// The same, but it may allocate, and may leave out what `demand` does not need. Only `find_boxes` at that
+    /// threshold, `find_best_box` if that finds nothing, and the extras of the boxes found are then valid.
+    virtual void run_for(const Demand& /*demand*/, ThreadPool& thread_pool, std::span<double> step_ms) {
+        run(thread_pool, step_ms);
+    }
 
     /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
     virtual ConstView output(ValueId value, int slot) const = 0;
@@ -131,6 +143,7 @@ struct CompileOptions {
     GpuOptions gpu;
     size_t batch = 1;    // the images that are at hand at once; the backend chooses how many of them a pass takes
     bool int16 = false;  // lets the cpu backend round the operands of its products to 16-bit integers
+    bool sparse_heads = false;  // lets it prepare for `Runner::run_for`, at the cost of some memory
 };
 
 /// What each backend provides. `thread_pool` does the packing, and need not be the one that runs the program.

@@ -40,8 +40,9 @@ struct PassMemory {
 
 class HostRunner : public Runner {
 public:
-    HostRunner(const KernelSchedule& schedule, std::span<const PackedWeights> weights, PassMemory memory)
-        : schedule_(schedule), weights_(weights), memory_(std::move(memory)) {
+    HostRunner(const KernelSchedule& schedule, std::span<const PackedWeights> weights, const DeferredBranches& deferred,
+               PassMemory memory)
+        : schedule_(schedule), weights_(weights), deferred_(deferred), memory_(std::move(memory)) {
         memory_.grow_for(schedule);
         for (const KernelSchedule::Entry& entry : schedule.entries) {
             operands_.push_back(schedule.operands(entry.node, memory_.arena.data()));
@@ -54,32 +55,68 @@ public:
     }
 
     void run(ThreadPool& thread_pool, std::span<double> step_ms) override {
+        is_sparse_ = false;
+        run_first(operands_.size(), thread_pool, step_ms);
+    }
+
+    void run_for(const Demand& demand, ThreadPool& thread_pool, std::span<double> step_ms) override {
+        if (deferred_.nodes.empty()) return run(thread_pool, step_ms);
+        if (!sparse_) sparse_.emplace(deferred_, schedule_, memory_.arena.data());
+        is_sparse_ = true;
+        std::ranges::fill(step_ms, 0);
+        run_first(sparse_->first_step(), thread_pool, step_ms);
         Stopwatch stopwatch;
-        for (size_t step = 0; step < operands_.size(); ++step) {
-            schedule_.entries[step].kernel.run({.inputs = operands_[step].inputs,
-                                                .output = operands_[step].output,
-                                                .weights = weights_[step].data(),
-                                                .thread_pool = thread_pool,
-                                                .shared_scratch = memory_.shared_scratch.data(),
-                                                .workers = memory_.workers,
-                                                .serial = ++memory_.calls});
-            step_ms[step] = stopwatch.lap_ms();
-        }
+        sparse_->run(demand, [&](size_t step, std::span<const std::vector<int>> pixels) {
+            const Kernel& kernel = schedule_.entries[step].kernel;
+            const Call call = call_of(step, thread_pool);
+            pixels.empty() ? kernel.run(call) : kernel.run_pixels(call, pixels);
+            step_ms[step] += stopwatch.lap_ms();
+        });
+    }
+
+    std::vector<Detection> find_boxes(const Graph& graph, int slot, float threshold, Scoring scoring) override {
+        return is_sparse_ ? dusknet::find_boxes(sparse_->outputs(), threshold, scoring)
+                          : Runner::find_boxes(graph, slot, threshold, scoring);
+    }
+
+    std::optional<Detection> find_best_box(const Graph& graph, int slot) override {
+        return is_sparse_ ? dusknet::find_best_box(sparse_->outputs()) : Runner::find_best_box(graph, slot);
     }
 
     PassMemory take_memory() { return std::move(memory_); }
 
 private:
+    Call call_of(size_t step, ThreadPool& thread_pool) {
+        return {.inputs = operands_[step].inputs,
+                .output = operands_[step].output,
+                .weights = weights_[step].data(),
+                .thread_pool = thread_pool,
+                .shared_scratch = memory_.shared_scratch.data(),
+                .workers = memory_.workers,
+                .serial = ++memory_.calls};
+    }
+
+    void run_first(size_t steps, ThreadPool& thread_pool, std::span<double> step_ms) {
+        Stopwatch stopwatch;
+        for (size_t step = 0; step < steps; ++step) {
+            schedule_.entries[step].kernel.run(call_of(step, thread_pool));
+            step_ms[step] = stopwatch.lap_ms();
+        }
+    }
+
     const KernelSchedule& schedule_;
     std::span<const PackedWeights> weights_;
+    const DeferredBranches& deferred_;
     PassMemory memory_;
     std::vector<Operands> operands_;
+    std::optional<SparseHeads> sparse_;
+    bool is_sparse_ = false;  // the last pass
 };
 
 class HostProgram : public Program {
 public:
-    HostProgram(KernelSchedule schedule, ProgramSummary summary)
-        : schedule_(std::move(schedule)), summary_(std::move(summary)) {
+    HostProgram(KernelSchedule schedule, ProgramSummary summary, DeferredBranches deferred)
+        : schedule_(std::move(schedule)), summary_(std::move(summary)), deferred_(std::move(deferred)) {
         const Buffer packed = std::exchange(schedule_.weights, {});
         for (const KernelSchedule::Entry& entry : schedule_.entries) weights_.push_back({packed, entry.weights_offset});
     }
@@ -89,7 +126,7 @@ public:
 
     std::unique_ptr<Runner> make_runner_from(std::unique_ptr<Runner> spent) const override {
         auto* const donor = dynamic_cast<HostRunner*>(spent.get());
-        return std::make_unique<HostRunner>(schedule_, weights_,
+        return std::make_unique<HostRunner>(schedule_, weights_, deferred_,
                                             donor != nullptr ? donor->take_memory() : PassMemory{});
     }
 
@@ -133,17 +170,19 @@ private:
 
     KernelSchedule schedule_;
     ProgramSummary summary_;
+    DeferredBranches deferred_;
     std::vector<PackedWeights> weights_;  // for each step
 };
 
 }  // namespace
 
 std::unique_ptr<Program> make_host_program(const Graph& graph, const KernelChooser& choose, std::string isa,
-                                           const Parameters& parameters, int threads, ThreadPool& thread_pool) {
+                                           const Parameters& parameters, int threads, ThreadPool& thread_pool,
+                                           DeferredBranches deferred) {
     KernelSchedule schedule(graph, choose, threads);
     schedule.pack(parameters, thread_pool);
     ProgramSummary summary = schedule.summarise(graph, std::move(isa));
-    return std::make_unique<HostProgram>(std::move(schedule), std::move(summary));
+    return std::make_unique<HostProgram>(std::move(schedule), std::move(summary), std::move(deferred));
 }
 
 }  // namespace dusknet

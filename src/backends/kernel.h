@@ -104,6 +104,11 @@ struct Kernel {
 
     /// For a kernel that can be a link of a chain: does some rows of the output on the calling thread.
     std::function<void(const Call&, Range rows, void* scratch)> run_rows;
+
+    /// For a convolution or a chain that can make only some pixels: it is given those of each link.
+    std::function<void(const Call&, std::span<const std::vector<int>> pixels)> run_pixels;
+    /// For each link, what one such pixel costs, as a share of `run`.
+    std::vector<double> pixel_costs;
 };
 
 }  // namespace dusknet

@@ -26,6 +26,33 @@ float largest_of(const float* values, int count, ptrdiff_t stride) {
     return largest;
 }
 
+/// Reads the entries of one box.
+template <class Decoder>
+auto entries_of(const Decoder& decoder, int classes, const ConstView& tensor, int cell, int slot) {
+    return [&decoder, &tensor, classes, cell, slot](int entry) -> const float& {
+        if constexpr (heads::has_flat_input<Decoder>) return tensor.flat(decoder.flat_index(cell, slot, entry));
+        const int channel = heads::channel_of(decoder, classes, slot, entry);
+        return tensor.data[cell * tensor.pixel_stride + channel * tensor.channel_stride];
+    };
+}
+
+/// The raw value by which most boxes are passed over: the objectness, or else that of the best class.
+template <class Decoder, class Raw>
+float gate_of(const Decoder& decoder, const Raw& raw, int classes, ptrdiff_t channel_stride) {
+    static_assert(heads::has_objectness<Decoder> || !heads::has_flat_input<Decoder>, "classes must be channels");
+    if constexpr (heads::has_objectness<Decoder>) return raw(Decoder::objectness_entry);
+    return largest_of(&raw(decoder.first_class()), classes, channel_stride);
+}
+
+template <class Decoder>
+float score_bound(const Decoder& decoder, float gate) {
+    if constexpr (heads::has_objectness<Decoder>) {
+        if (decoder.class_encoding() == ClassEncoding::unbounded) return -no_limit;
+        return decoder.template objectness<ScalarMath>(gate);
+    }
+    return ScalarMath::logistic(gate);
+}
+
 /// Gathers the detections of one head after another.
 class BoxFinder {
 public:
@@ -35,26 +62,28 @@ public:
 
     std::vector<Detection> find(std::span<const HeadOutput> outputs) && {
         for (const HeadOutput& output : outputs) {
-            heads::visit(*output.head, [&](const auto& kind) { scan(*output.head, kind.decoder, output.tensor); });
+            heads::visit(*output.head, [&](const auto& kind) { scan(output, kind.decoder); });
+            first_box_id_ += static_cast<int>(output.head->boxes());
         }
         return std::move(found_);
     }
 
 private:
     template <class Decoder>
-    void scan(const Head& head, const Decoder decoder, const ConstView tensor) {
+    void scan(const HeadOutput& output, const Decoder decoder) {
+        const Head& head = *output.head;
+        const ConstView tensor = output.tensor;
+        const std::vector<int>* const cells = output.cells;
+        const int count = cells != nullptr ? static_cast<int>(cells->size()) : head.grid.width * head.grid.height;
         float floor = gate_floor(decoder);
-        for (int cell = 0; cell < head.grid.width * head.grid.height; ++cell) {
-            for (int slot = 0; slot < head.boxes_per_cell; ++slot, ++box_id_) {
-                const auto raw = [&](int entry) -> const float& {
-                    if constexpr (heads::has_flat_input<Decoder>)
-                        return tensor.flat(decoder.flat_index(cell, slot, entry));
-                    const int channel = heads::channel_of(decoder, head.classes, slot, entry);
-                    return tensor.data[cell * tensor.pixel_stride + channel * tensor.channel_stride];
-                };
+        for (int index = 0; index < count; ++index) {
+            const int cell = cells != nullptr ? (*cells)[index] : index;
+            for (int slot = 0; slot < head.boxes_per_cell; ++slot) {
+                const auto raw = entries_of(decoder, head.classes, tensor, cell, slot);
                 const float gate = gate_of(decoder, raw, head.classes, tensor.channel_stride);
                 if (gate < floor) continue;
 
+                box_id_ = first_box_id_ + cell * head.boxes_per_cell + slot;
                 const auto decode = [&] {
                     const Anchor anchor = head.anchors.empty() ? Anchor{} : head.anchors[slot];
                     return decoder.template box<ScalarMath>(raw, heads::prior_of(head.grid, cell, anchor));
@@ -67,14 +96,6 @@ private:
                 if (raises_threshold_) floor = gate_floor(decoder);
             }
         }
-    }
-
-    /// The raw value by which most boxes are passed over: the objectness, or else that of the best class.
-    template <class Decoder, class Raw>
-    static float gate_of(const Decoder& decoder, const Raw& raw, int classes, ptrdiff_t channel_stride) {
-        static_assert(heads::has_objectness<Decoder> || !heads::has_flat_input<Decoder>, "classes must be channels");
-        if constexpr (heads::has_objectness<Decoder>) return raw(Decoder::objectness_entry);
-        return largest_of(&raw(decoder.first_class()), classes, channel_stride);
     }
 
     template <class Decoder>
@@ -130,6 +151,7 @@ private:
     float threshold_;
     Scoring scoring_;
     bool raises_threshold_;
+    int first_box_id_ = 0;  // of the head
     int box_id_ = 0;
     std::vector<float> classes_;
     std::vector<Detection> found_;
@@ -144,6 +166,29 @@ std::vector<Detection> find_boxes(std::span<const HeadOutput> heads, float thres
 std::optional<Detection> find_best_box(std::span<const HeadOutput> heads) {
     const std::vector<Detection> records = BoxFinder(no_limit, Scoring::by_class, true).find(heads);
     return records.empty() ? std::nullopt : std::optional(records.back());
+}
+
+void find_score_bounds(const HeadOutput& output, std::span<float> bounds) {
+    const Head& head = *output.head;
+    heads::visit(head, [&](const auto& kind) {
+        for (int cell = 0; cell < std::ssize(bounds); ++cell) {
+            float gate = no_limit;
+            for (int slot = 0; slot < head.boxes_per_cell; ++slot) {
+                const auto raw = entries_of(kind.decoder, head.classes, output.tensor, cell, slot);
+                gate = std::max(gate, gate_of(kind.decoder, raw, head.classes, output.tensor.channel_stride));
+            }
+            bounds[cell] = score_bound(kind.decoder, gate);
+        }
+    });
+}
+
+Range bounding_channels(const Head& head) {
+    return heads::visit(head, [&]<class Kind>(const Kind& kind) -> Range {
+        using Decoder = decltype(Kind::decoder);
+        if (head.boxes_per_cell > 1 || heads::has_flat_input<Decoder>) return {0, std::numeric_limits<int>::max()};
+        if constexpr (heads::has_objectness<Decoder>) return {Decoder::objectness_entry, Decoder::objectness_entry + 1};
+        return {kind.decoder.first_class(), kind.decoder.first_class() + head.classes};
+    });
 }
 
 }  // namespace dusknet

@@ -14,6 +14,7 @@ namespace dusknet {
 struct HeadOutput {
     const Head* head = nullptr;
     ConstView tensor;
+    const std::vector<int>* cells = nullptr;  // if set, only these are read; ascending
 };
 
 enum class Scoring {
@@ -28,5 +29,11 @@ std::vector<Detection> find_boxes(std::span<const HeadOutput> heads, float thres
 
 /// The highest-scoring box and class, however low its score.
 std::optional<Detection> find_best_box(std::span<const HeadOutput> heads);
+
+/// Writes for each cell a score that none of its boxes exceeds: its objectness, or else the score of its best class.
+void find_score_bounds(const HeadOutput& output, std::span<float> bounds);
+
+/// The channels of the head's input that those bounds depend on.
+Range bounding_channels(const Head& head);
 
 }  // namespace dusknet

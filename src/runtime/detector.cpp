@@ -51,7 +51,8 @@ Detector make_detector(Model model, const Options& options, std::vector<std::str
     std::ranges::transform(model.warnings(), warnings.begin(), &Diagnostic::text);
     std::ranges::move(model.assumptions(options.names.empty() ? std::nullopt : std::optional(options.names)),
                       std::back_inserter(warnings));
-    const PlanOptions checked = plan_options(options);
+    PlanOptions checked = plan_options(options);
+    checked.sparse_heads = true;
     const auto [size, note] = input_size(model, options);
     if (note) warnings.push_back(note->text());
     const Preprocessing preprocessing = preprocessing_for(model, options);

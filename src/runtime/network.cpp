@@ -78,6 +78,7 @@ Detector Network::detector(const Model& form, size_t batch, std::vector<std::str
     model_.require_known_head();
     PlanOptions engine = plan_options(options_);
     engine.batch = batch;
+    engine.sparse_heads = true;
     return Detector(std::make_shared<Engine>(
         std::make_unique<PlanCache>(form, size(), preprocessing_, std::move(engine)), std::move(names)));
 }

@@ -145,7 +145,8 @@ private:
             });
         }
         if (slots.empty()) return;
-        const double forward_ms = session.forward() / static_cast<double>(slots.size());
+        const double forward_ms =
+            session.forward({request.threshold, request.masks}) / static_cast<double>(slots.size());
         for (int slot = 0; slot < std::ssize(slots); ++slot) {
             slots[slot]->result.timings.forward_ms = forward_ms;
             read_outputs(session, slot, *slots[slot]);

@@ -66,8 +66,10 @@ Plan::Plan(Graph graph, const Parameters& parameters, PlanOptions options, std::
         graph_.outputs.push_back(graph_.layers[layer].output);
     }
     ThreadPool packers(options_.threads);
-    program_ = compile(graph_, parameters,
-                       {threads_per_pass(), options_.max_isa, options_.gpu, options_.batch, options_.int16}, packers);
+    program_ = compile(
+        graph_, parameters,
+        {threads_per_pass(), options_.max_isa, options_.gpu, options_.batch, options_.int16, options_.sparse_heads},
+        packers);
     program_->share_weights(siblings);
 }
 

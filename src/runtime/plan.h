@@ -40,6 +40,7 @@ struct PlanOptions {
     GpuOptions gpu;
     size_t batch = 1;  // the images that share the threads
     bool int16 = false;
+    bool sparse_heads = false;
 
     bool on_gpu() const { return backend == "cuda"; }
 };

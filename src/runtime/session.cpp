@@ -32,6 +32,13 @@ double Session::forward() {
     return pass.elapsed_ms();
 }
 
+double Session::forward(const Demand& demand) {
+    const ForkDelay delay;
+    const Stopwatch pass;
+    runner_->run_for(demand, *thread_pool_, step_ms_);
+    return pass.elapsed_ms();
+}
+
 std::span<const double> Session::step_ms() const {
     runner_->time_steps(step_ms_);
     return step_ms_;

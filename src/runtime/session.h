@@ -37,6 +37,9 @@ public:
     /// Runs a pass, allocating nothing, and returns its wall time in milliseconds.
     double forward();
 
+    /// The same for a detector, as `Runner::run_for` does it.
+    double forward(const Demand& demand);
+
     /// One of the graph's outputs, in the backend's layout. Valid until the next pass.
     ConstView output(ValueId value, int slot = 0) const { return runner_->output(value, slot); }
 

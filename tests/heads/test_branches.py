@@ -193,6 +193,14 @@ def test_objects(network, name, backend):
     assert (area > 0) == (name == "masks")
 
 
+@pytest.mark.parametrize(("threshold", "timed"), [(THRESHOLD, True), (1, False)])
+def test_prototypes_run_only_if_there_is_an_object(network, threshold, timed):
+    (layer,) = network.with_head("masks").branches["prototypes"]
+    table = network.run("test", MODEL, f"photo.png -thresh {threshold}").stderr
+    (row,) = (line for line in table.splitlines() if line.split()[:2] == [str(layer), "convolutional"])
+    assert ("%" in row) == timed
+
+
 @pytest.mark.parametrize("name", HEADS)
 def test_the_export(network, work, name):  # noqa: F811
     wanted = network.with_head(name).decoded()

@@ -64,19 +64,22 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
                                       const CompileOptions& options, ThreadPool& thread_pool) {
     const Machine machine = Machine::detect(options.max_isa, options.threads, options.int16);
     HoistedConvolutions hoisted(parameters);
-    const auto choose = [&](const Op& op, const Operands& operands) {
-        Kernel kernel = choose_kernel(op, operands, machine, pick);
-        kernel.spared_flops = hoisted.spared_flops(op);
-        return kernel;
-    };
     const Graph stored = store_as_bytes(to_nhwc(fuse(graph)), [&](const FusedConvolution& op, const TensorType& input) {
         return integers_are_faster(op, input, machine);
     });
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
     const bool has_int16 = narrowest == Element::float32 && !machine.int16_units.empty();
     const VectorUnit& widest = (has_int16 ? machine.int16_units : machine.units_for(narrowest)).front();
-    return make_host_program(chain_light_convolutions(hoisted.hoist(stored), options.threads), choose,
-                             widest.products->isa, hoisted, options.threads, thread_pool);
+    Graph lowered = chain_light_convolutions(hoisted.hoist(stored), options.threads);
+    const bool is_sparse = options.sparse_heads && narrowest == Element::float32;
+    const DeferredBranches deferred = is_sparse ? defer_branches(lowered) : DeferredBranches{};
+    const auto choose = [&](const Op& op, const Operands& operands) {
+        Kernel kernel = choose_kernel(op, operands, machine, pick);
+        kernel.spared_flops = hoisted.spared_flops(op);
+        if (deferred.runs_on_patches(op)) add_patches(kernel, links_of(op), operands.inputs[0], machine, pick);
+        return kernel;
+    };
+    return make_host_program(lowered, choose, widest.products->isa, hoisted, options.threads, thread_pool, deferred);
 }
 
 }  // namespace dusknet::cpu

@@ -77,6 +77,10 @@ void propose_winograd(const ConvolutionSite& site, const Machine& machine, std::
 /// Takes a few rows at a time through all the links, so that what lies between them never leaves the nearest cache.
 Kernel chain_kernel(const Chain& op, const Operands& operands, const Machine& machine, const Picker& pick);
 
+/// Gives the kernel of a convolution or a chain its `run_pixels`. None of the `links` may pool or add a residual.
+void add_patches(Kernel& kernel, std::span<const FusedConvolution> links, TensorView input, const Machine& machine,
+                 const Picker& pick);
+
 /// Lays filters side by side, so that a vector holds one word of each. A word has `word_numbers` of a filter's
 /// weights, and element e of the i-th of `filters` goes to number `positions[e] + i * word_numbers`.
 /// Numbers are float, int16_t or int8_t. Unless `sums` is empty, `sums[f]` gets the sum of the weights of filter f.
