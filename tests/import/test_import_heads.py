@@ -40,17 +40,21 @@ def anchor_free(bins, origin=0.5):
     return g, g.Transpose(g.Concat(boxes, g.Sigmoid(joined(g, features, 3)), axis=1), perm=[0, 2, 1])
 
 
-def with_anchors(doubles):
+def with_anchors(doubles, coefficients=0):
     g, features = backbone()
     rows = []
     for x, stride in zip(features, STRIDES, strict=True):
         side = SIDE // stride
-        values = g.Sigmoid(g.Transpose(g.Reshape(g.conv(x, 8, 16), [1, 2, 8, side, side]), perm=[0, 1, 3, 4, 2]))
-        centre, size, objectness, classes = g.Split(values, [2, 2, 1, 3], axis=4, outputs=4)
+        entries = 8 + coefficients
+        values = g.Reshape(g.conv(x, 8, 2 * entries), [1, 2, entries, side, side])
+        values, masks = g.Transpose(values, perm=[0, 1, 3, 4, 2]), []
+        if coefficients:
+            values, *masks = g.Split(values, [8, coefficients], axis=4, outputs=2)
+        centre, size, objectness, classes = g.Split(g.Sigmoid(values), [2, 2, 1, 3], axis=4, outputs=4)
         centre = g.Mul(g.Add(g.Mul(centre, 2.0), cells(stride).T.reshape(side, side, 2) - 0.5), float(stride))
         anchors = np.array([0.5, 0.75, 1.25, 1]).reshape(1, 2, 1, 1, 2) * stride
         size = g.Mul(g.Pow(g.Mul(size, 2.0), 2.0), anchors) if doubles else g.Mul(g.Pow(size, 2.0), 4 * anchors)
-        rows.append(g.Reshape(g.Concat(centre, size, g.Mul(objectness, classes), axis=4), [1, -1, 7]))
+        rows.append(g.Reshape(g.Concat(centre, size, g.Mul(objectness, classes), *masks, axis=4), [1, -1, entries - 1]))
     return g, g.Concat(*rows, axis=1)
 
 
@@ -89,6 +93,40 @@ def test_the_head_gives_the_file_s_own_boxes(detect, tmp_path, make, setting):
     assert len(wanted) > 5
     np.testing.assert_allclose(found, wanted, atol=1e-4)
     assert all(each["name"] == ["men's hat", 'a "b" \\ c', "\xa0猫"][each["class_id"]] for each in objects)
+
+
+def test_yolov5_with_masks_keeps_its_boxes(detect, tmp_path):
+    g, output = with_anchors(True, coefficients=4)
+    prototypes = g.conv("x", 3, 4, 4, strides=[4, 4])
+    path = g.save(tmp_path / "model.onnx", output, prototypes, metadata=NAMES)
+    done, image = detect("-thresh", "0.3", "-nms", "1")
+    assert done.returncode == 0, done.stderr
+    scores = reference(path, image)[0][0, :, 4:7].max(1)
+    objects = json.loads((tmp_path / "result.json").read_text())[0]["objects"]
+    np.testing.assert_allclose(sorted(each["confidence"] for each in objects), sorted(scores[scores > 0.3]), atol=1e-4)
+    assert all(each["segmentation"]["size"] == [SIDE, SIDE] for each in objects)
+
+
+def test_a_yolox_that_decodes_gives_its_own_boxes(detect, tmp_path):
+    g = Graph(shape=(1, 3, SIDE, SIDE))
+    rows = []
+    for stride in STRIDES:
+        x = g.Tanh(g.conv(g.Sub(g.Div("x", 255.0), 0.5), 3, 8, stride, strides=[stride] * 2))
+        branches = g.Concat(g.conv(x, 8, 4), g.Sigmoid(g.conv(x, 8, 1)), g.Sigmoid(g.conv(x, 8, 3)), axis=1)
+        rows.append(g.Reshape(branches, [1, 8, -1]))
+    centre, size, scores = g.Split(g.Transpose(g.Concat(*rows, axis=2), perm=[0, 2, 1]), [2, 2, 4], axis=2, outputs=3)
+    grid = np.concatenate([cells(stride).T for stride in STRIDES])
+    strides = np.concatenate([np.full(((SIDE // stride) ** 2, 1), float(stride)) for stride in STRIDES])
+    output = g.Concat(g.Mul(g.Add(centre, grid), strides), g.Mul(g.Exp(size), strides), scores, axis=2)
+    path = g.save(tmp_path / "model.onnx", output)
+    done, image = detect("-thresh", "0.001", "-nms", "1")
+    assert "that of YOLOX" in done.stderr
+
+    rows = reference(path, np.ascontiguousarray(image[:, ::-1] * 255))[0][0]
+    wanted = sorted([row[4] * row[5:].max(), *row[:4] / SIDE] for row in rows)
+    objects = json.loads((tmp_path / "result.json").read_text())[0]["objects"]
+    found = sorted([each["confidence"], *each["relative_coordinates"].values()] for each in objects)
+    np.testing.assert_allclose(found, [row for row in wanted if row[0] > 0.001], atol=1e-4, rtol=1e-4)
 
 
 def test_what_a_file_does_not_state_is_said(detect, tmp_path):
