@@ -34,6 +34,11 @@ Image noisy_frame(int channels) {
     return frame;
 }
 
+Pixels pixels_of(const Image& image) {
+    return {image.pixel(0, 0), image.size().width, image.size().height,
+            image.channels() == 1 ? PixelFormat::grey : PixelFormat::rgb};
+}
+
 /// With the family and model numbers, since a virtual machine may give several generations one name. ARM has a part
 /// number for each kind of core.
 std::string processor_name() {
@@ -62,8 +67,7 @@ std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, 
                                        Listener& listener) {
     const Detector detector = make_detector(plan);
     const Image noise = noisy_frame(plan->input().channels);
-    const Pixels frame{noise.pixel(0, 0), noise.size().width, noise.size().height,
-                       noise.channels() == 1 ? PixelFormat::grey : PixelFormat::rgb};
+    const Pixels frame = pixels_of(noise);
     Stopwatch phase;
     for (int done = 0; done < most_warm_ups && (options.runs || done == 0 || phase.elapsed_ms() < warm_up_ms); ++done) {
         detector.detect(frame);
@@ -93,6 +97,20 @@ std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, 
         run_until(options.runs.value_or(fewest_runs), options.runs.value_or(most_runs));
     const bool goes_on = first && !first->is_busy && needs_closer_look(*first, options);
     return goes_on ? run_until(runs_near_limit, runs_near_limit) : first;
+}
+
+double time_detection(const Detector& detector, const Image& image, std::optional<int> runs) {
+    constexpr double usual_ms = 500;
+    const Pixels pixels = pixels_of(image);
+    detector.detect(pixels);  // which compiles the plan for its shape
+    std::vector<double> times;
+    for (const Stopwatch all;
+         std::ssize(times) < runs.value_or(fewest_runs) || (!runs && all.elapsed_ms() < usual_ms);) {
+        const Stopwatch one;
+        detector.detect(pixels);
+        times.push_back(one.elapsed_ms());
+    }
+    return percentile_of(times, 50);
 }
 
 std::string describe_bench(const PlanOptions& engine) {

@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <memory>
+#include <tuple>
 #include <utility>
 
 #include "core/bounds.h"
 #include "formats/files/inputs.h"
+#include "image/codecs/decode.h"
 #include "lab/json.h"
 #include "lab/latency.h"
 #include "lab/page.h"
@@ -30,6 +32,8 @@ struct LoweredModel {
 
 void check_profile_options(const ProfileOptions& options) {
     if (options.models.empty()) throw Error("there is no model to profile", "name at least one");
+    if (options.raw && options.image)
+        throw Error("a raw network finds no objects in an image", "ask for one or the other");
     require_within("runs", options.runs.value_or(1), 1, 100'000);
     require_within("warmup", options.warmup.value_or(0), 0, 100'000);
     require_within("fps", options.fps.value_or(1), 0.1, 10'000);
@@ -71,15 +75,26 @@ std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& 
     return networks;
 }
 
+double time_image(const Model& model, Size size, const std::filesystem::path& image, const ProfileOptions& options) {
+    Options asked = options.options;
+    asked.batch = 1;
+    if (!options.sizes.empty()) std::tie(asked.width, asked.height) = std::pair(size.width, size.height);
+    const Detector detector = make_detector(model, asked, model.class_names());
+    return time_detection(detector, load_image(image, model.channels()), options.runs);
+}
+
 NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions& options, PlanOptions engine,
                                Listener& listener) {
     const Model& model = *lowered.model;
     const Size size = lowered.graph.shape(Graph::input).size();
     listener.stage(fmt::format("Timing {} at {}", model.cfg_path().stem().string(), to_string(size)));
     if (options.unfused) engine.kept_layers = all_layers(lowered.graph);
+    std::optional<double> detect_ms;
+    if (options.image) detect_ms = time_image(model, size, *options.image, options);
     Session session(std::make_shared<const Plan>(lowered.graph, model.parameters(), std::move(engine)));
     NetworkProfile network = time_passes(session, options, listener);
     if (options.raw) network.tail_ms = time_tail(model, session);
+    network.detect_ms = detect_ms;
     network.cfg = model.cfg_path();
     network.has_fixed_size = model.has_fixed_size();
     network.kept_own_size = lowered.kept_own_size;
@@ -135,6 +150,7 @@ ProfileResult api::profile(const ProfileOptions& options, Listener& listener) tr
     engine.batch = 1;
     const std::vector<LoweredModel> networks = lower_models(options, listener);
     Inputs inputs;
+    if (options.image) inputs.add(*options.image);
     for (const LoweredModel& network : networks) {
         inputs.add(network.model->cfg_path());
         inputs.add(network.model->weights_path());

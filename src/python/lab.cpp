@@ -41,6 +41,7 @@ nb::dict dict_of(const NetworkProfile& network) {
     fields["forward_ms"] = network.forward_ms;
     fields["p95_ms"] = network.p95_ms;
     fields["tail_ms"] = network.tail_ms;
+    fields["detect_ms"] = network.detect_ms;
     fields["flops"] = network.flops;
     fields["parameters"] = network.parameters;
     fields["weight_bytes"] = network.weight_bytes;
@@ -54,17 +55,19 @@ nb::dict dict_of(const NetworkProfile& network) {
 nb::dict run_profile(const fs::path& cfg, const std::optional<fs::path>& weights, const OptionalSize& size,
                      std::optional<int> runs, std::optional<int> warmup, std::optional<double> fps, bool unfused,
                      bool raw, std::optional<int64_t> budget, const std::optional<fs::path>& html, int threads,
-                     const std::string& backend) {
-    const ProfileOptions options{.models = {{cfg, weights.value_or("")}},
-                                 .options = options_of(size, false, threads, backend),
-                                 .runs = runs,
-                                 .warmup = warmup,
-                                 .fps = fps,
-                                 .unfused = unfused,
-                                 .raw = raw,
-                                 .measures_limits = false,
-                                 .budget = budget,
-                                 .report = html};
+                     const std::string& backend, const std::optional<fs::path>& image, bool int16) {
+    ProfileOptions options{.models = {{cfg, weights.value_or("")}},
+                           .options = options_of(size, false, threads, backend),
+                           .runs = runs,
+                           .warmup = warmup,
+                           .fps = fps,
+                           .unfused = unfused,
+                           .raw = raw,
+                           .measures_limits = false,
+                           .budget = budget,
+                           .report = html,
+                           .image = image};
+    options.options.int16 = int16;
     PythonListener listener;
     return dict_of(listener.run([&] { return profile(options, listener); }).networks.front());
 }
@@ -159,7 +162,8 @@ nb::dict run_sweep(const fs::path& folder, const std::vector<CfgAndWeights>& mod
 
 void bind_lab(nb::module_& module) {
     module.def("profile", run_profile, "cfg"_a, "weights"_a.none(), "size"_a.none(), "runs"_a.none(), "warmup"_a.none(),
-               "fps"_a.none(), "unfused"_a, "raw"_a, "budget"_a.none(), "html"_a.none(), "threads"_a, "backend"_a);
+               "fps"_a.none(), "unfused"_a, "raw"_a, "budget"_a.none(), "html"_a.none(), "threads"_a, "backend"_a,
+               "image"_a.none(), "int16"_a);
     module.def("sweep", run_sweep, "folder"_a, "models"_a, "depths"_a, "widths"_a, "sizes"_a, "max_ms"_a.none(),
                "data"_a.none(), "minutes"_a.none(), "steps"_a.none(), "seed"_a, "fronts"_a.none(), "runs"_a.none(),
                "nwot_images"_a.none(), "retime"_a, "shard"_a, "threads"_a, "backend"_a);

@@ -36,13 +36,14 @@ nb::dict dict_of(const PrecisionReport& report) {
 
 nb::dict run_map(const fs::path& data, const fs::path& cfg, const fs::path& weights, float iou_threshold,
                  float threshold, int points, std::optional<float> max_overlap, bool agnostic, bool letterbox,
-                 const OptionalSize& size, int threads, const std::string& backend) {
-    const EvaluateOptions options{.model = {cfg, weights},
-                                  .data = data,
-                                  .options = options_of(size, letterbox, threads, backend),
-                                  .precision = {iou_threshold, threshold, points},
-                                  .max_overlap = max_overlap,
-                                  .agnostic = agnostic};
+                 const OptionalSize& size, int threads, const std::string& backend, bool int16) {
+    EvaluateOptions options{.model = {cfg, weights},
+                            .data = data,
+                            .options = options_of(size, letterbox, threads, backend),
+                            .precision = {iou_threshold, threshold, points},
+                            .max_overlap = max_overlap,
+                            .agnostic = agnostic};
+    options.options.int16 = int16;
     PythonListener listener;
     return dict_of(listener.run([&] { return evaluate(options, listener); }));
 }
@@ -51,7 +52,8 @@ nb::dict run_map(const fs::path& data, const fs::path& cfg, const fs::path& weig
 
 void bind_map(nb::module_& module) {
     module.def("map", run_map, "data"_a, "cfg"_a, "weights"_a, "iou_threshold"_a, "threshold"_a, "points"_a,
-               "max_overlap"_a.none(), "agnostic"_a, "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a);
+               "max_overlap"_a.none(), "agnostic"_a, "letterbox"_a, "size"_a.none(), "threads"_a, "backend"_a,
+               "int16"_a);
 }
 
 }  // namespace dusknet::python

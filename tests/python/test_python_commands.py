@@ -40,6 +40,7 @@ def test_profile(run):
         ({"threshold": 0.8, "points": 11, "threads": 1}, "-thresh 0.8 -points 11"),
         ({"letterbox": True, "iou_threshold": 0.1}, "-letter_box -iou_thresh 0.1"),
         ({"size": 64, "agnostic": True, "max_overlap": 0.3}, "-size 64 -agnostic -nms 0.3"),
+        ({"int16": True}, "-precision int16"),
     ],
 )
 def test_map(data, run, options, flags):

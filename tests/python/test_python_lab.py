@@ -46,6 +46,22 @@ def test_a_profile_has_the_commands_footprints_and_page(run, here):
     assert "small.cfg" in (here / "page.html").read_text()
 
 
+def test_an_image_adds_the_time_to_its_objects(run, root):
+    photo = root / "data/stop.jpg"
+    plain, timed = (dusknet.profile("small.cfg", image=image, **QUICK) for image in (None, photo))
+    assert plain.detect_ms is None
+    assert timed.detect_ms > 0
+    assert json.loads(run(f"profile small.cfg -runs 1 -json -image {photo}").stdout)[0]["detect_ms"] > 0
+    assert "pixels to objects" in run(f"profile small.cfg -runs 1 -image {photo}").stdout
+    assert "detect ms" in run(f"profile small.cfg -runs 1 -size 32,64 -image {photo}").stdout
+    with pytest.raises(dusknet.Error, match=r"small\.cfg"):
+        dusknet.profile("small.cfg", image="small.cfg", **QUICK)
+
+
+def test_a_profile_can_be_in_int16():
+    assert dusknet.profile("small.cfg", int16=True, **QUICK).precision == "int16"
+
+
 def test_a_sweep_gives_the_rows_of_its_table_and_the_command_goes_on_from_it(run):
     with pytest.warns(dusknet.InputWarning, match="no head that gives boxes"):
         result = dusknet.sweep("out", ["small.cfg", "colour.cfg"], widths=[0.33], sizes=[32, (64, 32)], **QUICK)

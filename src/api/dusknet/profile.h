@@ -34,6 +34,7 @@ struct ProfileOptions {
     bool measures_limits = true;              // some tens of milliseconds for each network; a report needs them
     std::optional<std::int64_t> budget = {};  // in bytes; fills `Footprint::over_budget`
     std::optional<std::filesystem::path> report = {};  // an HTML page: the networks, their layers and a roofline
+    std::optional<std::filesystem::path> image = {};   // fills `NetworkProfile::detect_ms`
 };
 
 /// The best that the threads can do on this machine, per millisecond.
@@ -85,8 +86,10 @@ struct NetworkProfile {
     int runs = 0;
     double forward_ms = 0;  // the median
     double p95_ms = 0;
-    std::optional<double>
-        tail_ms;                   // of a raw ONNX file: its nodes after the last layers, which `forward_ms` leaves out
+    /// Of a raw ONNX file: its nodes after the last layers, which `forward_ms` leaves out.
+    std::optional<double> tail_ms;
+    /// The median from the pixels of `ProfileOptions::image` to its objects, as a `Detector` finds them.
+    std::optional<double> detect_ms;
     std::optional<double> joules;  // for each image, where a GPU tells
 
     /// Other programs disturbed every attempt. Each layer then has its own shortest time, and `forward_ms` is their

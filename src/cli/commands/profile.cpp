@@ -21,6 +21,7 @@ constexpr Flag budget_flag{"budget", "BYTES", "Name the layers whose working set
 constexpr Flag runs_flag{"runs", "N", "Timed passes (default: about a second's worth)"};
 constexpr Flag warmup_flag{"warmup", "N", "Passes before those (default: about a fifth of a second's worth)"};
 constexpr Flag fps_flag{"fps", "X", "Pace the passes as a camera would, and add the 95th percentile"};
+constexpr Flag image_flag{"image", "FILE", "Also time the way from this image's pixels to its objects"};
 constexpr Flag unfused_flag{"unfused", "", "Give each layer its own kernel and row"};
 constexpr Flag raw_flag{"raw", "", "Take an ONNX file as it is, with no head, and also time its other nodes"};
 constexpr Flag json_flag{"json", "", "Print a JSON array, with an object for each model and size"};
@@ -72,7 +73,8 @@ bool run(const Arguments& arguments) {
                            .fps = arguments.real(fps_flag, {0.1, 10'000}),
                            .unfused = arguments.has(unfused_flag),
                            .raw = arguments.has(raw_flag),
-                           .report = arguments.text(html_flag)};
+                           .report = arguments.text(html_flag),
+                           .image = arguments.text(image_flag)};
     if (arguments.has(budget_flag)) options.budget = to_bytes(budget_flag.spelled(), arguments.required(budget_flag));
     for (const auto [width, height] : arguments.sizes(sizes_flag)) options.sizes.push_back({width, height});
     options.models = models_to_time(arguments);
@@ -100,7 +102,7 @@ Command describe() {
             "Times are the median over repeated passes of one image, without decoding or NMS. A cfg needs no weights.\n"
             "Fused layers share a row. Several models or sizes give one line each.",
         .example = "yolo26n.onnx cfg/yolov2.cfg -size 288,416,544",
-        .flags = with_engine_flags({sizes_flag, weights_flag, budget_flag, runs_flag, warmup_flag, fps_flag,
+        .flags = with_engine_flags({sizes_flag, weights_flag, budget_flag, runs_flag, warmup_flag, fps_flag, image_flag,
                                     unfused_flag, raw_flag, json_flag, html_flag}),
         .run = run};
 }

@@ -136,8 +136,11 @@ std::string row_json(const LayerProfile& row) {
 }
 
 std::string network_json(const NetworkProfile& network, const ProfileOptions& options) {
-    const std::string energy = network.joules ? fmt::format(R"( "joules": {:.6f},)", *network.joules) : "";
-    const std::string tail = network.tail_ms ? fmt::format(R"( "tail_ms": {:.6f},)", *network.tail_ms) : "";
+    std::string optional_fields;
+    for (const auto& [key, value] :
+         {std::pair("tail_ms", network.tail_ms), {"detect_ms", network.detect_ms}, {"joules", network.joules}}) {
+        if (value) optional_fields += fmt::format(R"( "{}": {:.6f},)", key, *value);
+    }
     return fmt::format(
         R"({{"cfg": {}, "width": {}, "height": {}, "fixed_size": {},
  "backend": {}, "isa": {}, "precision": "{}", "threads": {},
@@ -148,7 +151,7 @@ std::string network_json(const NetworkProfile& network, const ProfileOptions& op
 {}]}})",
         json_string(network.cfg.string()), network.size.width, network.size.height, network.has_fixed_size,
         json_string(options.options.backend), json_string(network.isa), network.precision, network.threads,
-        network.runs, network.is_busy, network.forward_ms, network.p95_ms, tail + energy, network.flops,
+        network.runs, network.is_busy, network.forward_ms, network.p95_ms, optional_fields, network.flops,
         network.parameters, network.activation_bytes, network.weight_bytes, network.scratch_bytes,
         footprint_json(network.footprints, options.budget.has_value()), joined(network.layers, ",\n", row_json));
 }
@@ -161,6 +164,7 @@ std::string layers_text(const NetworkProfile& network, bool paced) {
                             counted(network.runs, "run"))});
     if (paced) totals.add({"95th percentile", fmt::format("{:.3f} ms", network.p95_ms)});
     if (network.tail_ms) totals.add({"then", fmt::format("{:.3f} ms for the file's other nodes", *network.tail_ms)});
+    if (network.detect_ms) totals.add({"pixels to objects", fmt::format("{:.3f} ms", *network.detect_ms)});
     if (network.joules) totals.add({"energy", fmt::format("{:.3g} J for each image", *network.joules)});
     totals.add({"work", with_prefix(network.flops, "FLOP")});
     totals.add({"parameters", with_prefix(network.parameters, "")});
@@ -202,6 +206,7 @@ std::string comparison_text(const std::vector<NetworkProfile>& networks, bool pa
                                        {"peak memory", Table::Align::right},
                                        {"costliest layers"}};
     if (paced) columns.insert(columns.begin() + after_ms, {"95% ms", Table::Align::right});
+    if (networks.front().detect_ms) columns.insert(columns.begin() + after_ms, {"detect ms", Table::Align::right});
     Table table(columns);
     for (const NetworkProfile& network : networks) {
         std::vector<std::string> cells{network.cfg.string(),
@@ -213,6 +218,7 @@ std::string comparison_text(const std::vector<NetworkProfile>& networks, bool pa
                                        with_prefix(network.peak_bytes(), "B"),
                                        costliest_layers(network)};
         if (paced) cells.insert(cells.begin() + after_ms, fmt::format("{:.2f}", network.p95_ms));
+        if (network.detect_ms) cells.insert(cells.begin() + after_ms, fmt::format("{:.2f}", *network.detect_ms));
         table.add(std::move(cells));
     }
     return table.text();

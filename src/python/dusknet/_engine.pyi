@@ -77,6 +77,8 @@ def profile(
     html: str | None,
     threads: int,
     backend: str,
+    image: str | None,
+    int16: bool,
 ) -> dict[str, Any]: ...
 def sweep(
     folder: str,
@@ -110,6 +112,7 @@ def map(
     size: tuple[int, int] | None,
     threads: int,
     backend: str,
+    int16: bool,
 ) -> dict[str, Any]: ...
 def quantize(
     data: str,

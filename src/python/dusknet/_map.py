@@ -60,6 +60,7 @@ def map(
     size: Size | None = None,
     threads: int | None = None,
     backend: str = "cpu",
+    int16: bool = False,
 ) -> MapReport:
     """Runs the valid images of `data`, as `detector map` does, but raises if one cannot be read.
 
@@ -87,6 +88,7 @@ def map(
             size=width_and_height(size),
             threads=thread_count(threads),
             backend=str(backend),
+            int16=bool(int16),
         )
     except _engine.Error as error:
         raise_for_model(error, cfg, weights, data)

@@ -56,6 +56,7 @@ class Profile:
     busy: bool = False  # other programs were in the way: each layer has its shortest time, and forward_ms is their sum
     footprints: dict[str, Footprint] = field(default_factory=dict)  # for "fp32", "fp16" and "int8"
     tail_ms: float | None = None  # of a raw ONNX file: its nodes after the last layers, which forward_ms leaves out
+    detect_ms: float | None = None  # the median from the pixels of `image` to its objects
 
 
 def profile(
@@ -68,10 +69,12 @@ def profile(
     fps: float | None = None,
     unfused: bool = False,
     raw: bool = False,
+    image: StrPath | None = None,
     budget: int | None = None,
     html: StrPath | None = None,
     threads: int | None = None,
     backend: str = "cpu",
+    int16: bool = False,
 ) -> Profile:
     """Times forward passes of one image, as `detector profile` does.
 
@@ -83,6 +86,7 @@ def profile(
         fps: Paces the passes as a camera would.
         unfused: Gives each layer its own kernel and row.
         raw: Takes an ONNX file as it is, with no head.
+        image: A file. The way from its pixels to its objects is timed too.
         budget: In bytes. Each footprint then names the layers that exceed it.
         html: Where to write a report, with the layers and a roofline.
 
@@ -103,6 +107,8 @@ def profile(
             html=optional_path(html),
             threads=thread_count(threads),
             backend=str(backend),
+            image=optional_path(image),
+            int16=bool(int16),
         )
     except _engine.Error as error:
         raise_for_model(error, cfg, weights)
