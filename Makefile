@@ -14,7 +14,7 @@ IS_CONFIGURED := test -f build/build.ninja $(foreach option,$(OPTIONS),&& grep -
 CTEST := ctest --test-dir build --output-on-failure --no-tests=error --parallel $(shell nproc)
 
 .PHONY: detector install demo test test-slow test-arm test-cuda arm lint format fuzz benchmark cuda-toolkit clean \
-        build-tests
+        build-python build-tests
 
 detector:
 	@$(IS_CONFIGURED) || $(CONFIGURE) || { tools/packages.sh list build; exit 1; }
@@ -76,13 +76,17 @@ format: install-lint $(VENV)
 fuzz: install-build install-fuzz
 	tools/fuzz.sh $(SECONDS_EACH) $(FORMATS)
 
-benchmark: install-build install-python install-benchmark
+benchmark: install-build install-python install-benchmark $(if $(filter detect,$(ARGS)),build-python)
 	@$(MAKE) --no-print-directory detector
 	@cmake --build build --target seed_weights
 	python3 tools/benchmark.py $(ARGS)
 
 clean:
 	rm -rf build build-arm detector darknet
+
+build-python: install-build install-test $(VENV)
+	@$(CONFIGURE) -DDUSKNET_TESTS=ON
+	@cmake --build build --target _engine
 
 build-tests: install-build install-test $(VENV)
 	@$(CONFIGURE) -DDUSKNET_TESTS=ON

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Times Dusknet beside other engines on the same networks: inference, or training if the first word is `train`."""
+"""Times Dusknet beside other engines on the same networks: passes, or what a first word `detect` or `train` says."""
 
+import argparse
 import os
 import subprocess
 import sys
@@ -16,6 +17,8 @@ BARE_PACKAGES = ["openvino", "ncnn", "pnnx"]
 # NNCF goes in bare as well, so these are what it needs, without the usage reporting.
 NNCF_PACKAGES = ["networkx", "psutil", "pydot", "rich", "safetensors", "scikit-learn", "scipy", "tabulate"]
 TRAINING_PACKAGES = ["numpy", "onnx", "pillow"]
+# Ultralytics goes in bare too: it would bring a second OpenCV, which needs a desktop's libraries.
+ULTRALYTICS_PACKAGES = ["torch", "torchvision", "matplotlib", "pillow", "polars", "psutil", "pyyaml", "requests"]
 
 
 def python_with(packages: Sequence[str], bare_packages: Sequence[str] = ()) -> Path:
@@ -26,7 +29,7 @@ def python_with(packages: Sequence[str], bare_packages: Sequence[str] = ()) -> P
     if missing := [name for name in (*packages, *bare_packages) if name not in installed]:
         print(f"Installing {', '.join(missing)} into {folder}", file=sys.stderr)
         venv.create(folder, with_pip=True, symlinks=True)
-        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        pip = [str(python), "-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-warn-conflicts"]
         subprocess.run([*pip, *packages], check=True)
         if bare_packages:
             subprocess.run([*pip, "--no-deps", *bare_packages], check=True)
@@ -40,6 +43,17 @@ if __name__ == "__main__":
         needs_peer = not {"--no-peer", "--help", "-h"} & set(arguments)
         interpreter = python_with(TRAINING_PACKAGES + (["torch"] if needs_peer else []))
         command = ["bench.training", *arguments[1:]]
+    elif arguments[:1] == ["detect"]:
+        chooser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+        chooser.add_argument("--peers", default="ultralytics")
+        chooser.add_argument("--help", "-h", action="store_true")
+        chosen, _ = chooser.parse_known_args(arguments)
+        ultralytics = "ultralytics" in chosen.peers and not chosen.help
+        interpreter = python_with(
+            [*PACKAGES, "opencv-python-headless", *(ULTRALYTICS_PACKAGES if ultralytics else [])],
+            BARE_PACKAGES + (["ultralytics"] if ultralytics else []),
+        )
+        command = ["bench.detection", *arguments[1:]]
     else:
         int8 = "--int8" in arguments
         interpreter = python_with(

@@ -1,7 +1,13 @@
 """The parts of the tools whose faults would go unseen."""
 
+import numpy as np
+import onnx
+import pytest
+
 import lint
 from bench import training
+from bench.detection import missed_share
+from bench.layers_only import write_layers
 from bench.report import OURS, Measurement, Row, table
 
 
@@ -19,9 +25,25 @@ def test_the_benchmark_compares_with_the_fastest_peer_that_ran():
     text = table(rows, ["p", "q"], {"Ratio": ["p", "q"]}, lambda measurement: measurement.forward_ms)
     assert text.splitlines()[2:] == [
         "| a | 2.00 | 2.00 | 4.00 | 6.00 | 2.00× |",
-        "| b | 2.00 | 10.0 | failed | 80.0 | 8.00× |",
+        "| b | 2.00 | 10.0 | none | 80.0 | 8.00× |",
         "| Geometric mean |  |  |  |  | **4.00×** |",
     ]
+
+
+def test_objects_agree_only_with_the_same_class_and_place():
+    box, faint = [0, 0, 10, 10, 0.9, 1], [20, 20, 30, 30, 0.26, 1]
+    ours = [np.array([box, faint]), np.array([box])]
+    assert missed_share(ours, [np.array([[0, 0, 10, 11, 0.3, 1]]), np.array([box])]) == 0
+    assert missed_share(ours, [np.array([[0, 0, 10, 10, 0.9, 2]]), np.array([box])]) == 0.5
+    assert missed_share(ours, [np.array([[5, 0, 15, 10, 0.9, 1]]), np.empty((0, 6))]) == 1
+
+
+@pytest.mark.parametrize(("name", "channels"), [("yolov8n", [64] * 3 + [80] * 3), ("yolov5n-fp16", [255] * 3)])
+def test_the_quantizers_get_a_file_up_to_its_last_convolutions(shared, tmp_path, name, channels):
+    write_layers(shared / f"onnx/models/{name}.onnx", (1, 3, 640, 640), tmp_path / "layers.onnx")
+    outputs = [port.type.tensor_type for port in onnx.load(tmp_path / "layers.onnx").graph.output]
+    assert sorted(port.shape.dim[1].dim_value for port in outputs) == channels
+    assert {port.elem_type for port in outputs} == {onnx.TensorProto.FLOAT}
 
 
 def test_the_training_benchmark_alternates_and_keeps_each_best_round():

@@ -8,7 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -17,10 +17,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.networks import DETECTOR, Workspace, run
+from bench.report import Measurement
 from bench.suite import EngineError
 from bench.worker import PEERS
 
 ONEDNN_ISA = {"avx512": "AVX512_CORE_BF16", "avx2": "AVX2", "generic": "SSE41"}
+TURN_MS = 200  # what one engine runs for in one round
+MIN_RUNS = 3
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,15 @@ class Engine(Protocol):
     outputs: list[NDArray[np.float32]]
 
     def median_ms(self, warmup: int, runs: int) -> float: ...
+
+
+def time_in_turns(engines: dict[str, Engine], rounds: int) -> dict[str, Measurement]:
+    measurements = {name: Measurement(e.start_up.ms, e.start_up.peak_mb) for name, e in engines.items()}
+    runs = {name: max(MIN_RUNS, int(TURN_MS / engine.median_ms(1, 1))) for name, engine in engines.items()}
+    for _ in range(rounds):
+        for name, engine in engines.items():
+            measurements[name].rounds_ms.append(engine.median_ms(1 + runs[name] // 10, runs[name]))
+    return measurements
 
 
 def set_environment(isa: str | None) -> None:
@@ -69,8 +81,7 @@ class Dusknet:
     def dump(self) -> list[NDArray[np.float32]]:
         files = self.workspace
         if self.weights is None:
-            run(self.command("dump", files.input, "-raw", "-out", "dump"), files.folder)
-            return [np.load(files.folder / f"dump/output{index}.npy") for index in range(len(files.outputs))]
+            return files.raw_outputs(files.onnx, *self.flags)
         names = [name.removeprefix("layer_") for name in files.outputs]
         layers = ",".join(name.partition("_")[0] for name in names)  # a head's scales are 22_0, 22_1 and so on
         run(self.command("dump", self.weights, files.input, "-out", "dump", "-layers", layers), files.folder)
@@ -136,14 +147,17 @@ def read_into_page_cache(file: Path) -> None:
         shutil.copyfileobj(source, nowhere)
 
 
+def start_peer(name: str, workspace: Workspace, threads: int) -> AbstractContextManager[Worker]:
+    return start_worker("bench.worker", name, workspace.model(PEERS[name].form), workspace.input, threads)
+
+
 @contextmanager
-def start_peer(name: str, workspace: Workspace, threads: int) -> Iterator[Worker]:
-    model = workspace.model(PEERS[name].form)
+def start_worker(module: str, name: str, model: Path, inputs: Path, threads: int) -> Iterator[Worker]:
     for file in model.parent.glob(f"{model.stem}.*"):  # some keep the weights in a second file
         read_into_page_cache(file)
-    outputs = workspace.folder / f"{name}.npz"
+    outputs = inputs.with_name(f"{name}.npz")
     log = outputs.with_suffix(".log")
-    command = [sys.executable, "-m", "bench.worker", name, str(model), str(workspace.input), str(outputs), str(threads)]
+    command = [sys.executable, "-m", module, name, str(model), str(inputs), str(outputs), str(threads)]
     with (
         log.open("w") as errors,
         subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, text=True) as process,

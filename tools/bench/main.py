@@ -5,78 +5,79 @@ tools/benchmark.py my.cfg --size 320,640x384 --threads 1 --peers ncnn,openvino
 tools/benchmark.py yolo26n.onnx                     an ONNX file, which the peers get as it is
 tools/benchmark.py --onnx                           the suite of ONNX files
 tools/benchmark.py --int8                           in 8 bits, beside our fp32 and the peers' int8
-tools/benchmark.py --int16                          in 16 bits, beside our fp32 and the peers' fp32 and bf16
+tools/benchmark.py --int16                          in fp32 and in 16 bits, with the errors of those and of bf16
+tools/benchmark.py detect --help                    from a photo's pixels to its objects
 tools/benchmark.py train --help                     training, beside PyTorch
 """
 
 import argparse
 import importlib.metadata
+import math
 import sys
 import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
-from bench.engines import ONEDNN_ISA, Dusknet, Engine, has_bf16, set_environment, start_peer
+from bench.engines import ONEDNN_ISA, Dusknet, Engine, has_bf16, set_environment, start_peer, time_in_turns
 from bench.networks import DETECTOR, SEED_WEIGHTS, Workspace
 from bench.options import add_threads, positive
-from bench.report import OURS, Measurement, Row, processor_name, table
+from bench.quantizers import QUANTIZERS
+from bench.report import OUR_INT8, OUR_INT16, OURS, Row, error_table, processor_name, table
 from bench.suite import ONNX_SUITE, SUITE, EngineError, Network
 from bench.worker import PEERS
 
-TURN_MS = 200  # what one engine runs for in one round
-MIN_RUNS = 3
-# Of an output's relative L2 error. bf16 keeps 8 bits of each number, and the error grows with the depth.
-# For int8 it only tells a working network from a broken one, whose error is about 1.
-TOLERANCES = {"fp32": 1e-3, "int16": 1e-2, "fp16": 1e-2, "bf16": 1e-1, "int8": 3e-1}
+# Of an output's relative L2 error. For int8 it only tells a working network from a broken one, whose error is about 1.
+# With real weights the peers' quantizers reach 0.5. bf16 counts however far off it is, as OpenVINO's users get it.
+TOLERANCES = {"fp32": 1e-3, "int16": 1e-2, "fp16": 1e-2, "bf16": math.inf, "int8": 7e-1}
 # ONNX Runtime's logistic errs by 1e-7, which is much of a score on noise. Smaller outputs count as this large.
 LEAST_MAGNITUDE = 1e-3
-OUR_FP32 = "Dusknet fp32"
+
+Outputs = list[NDArray[np.float32]]
 
 
-def check_agreement(ours: Engine, theirs: Engine, tolerance: float, in_any_order: bool = False) -> None:
-    """`in_any_order` is for a file that ranks its own detections, whose scores on noise are all but equal."""
-    if [output.size for output in theirs.outputs] != [output.size for output in ours.outputs]:
+def checked_error(ours: Outputs, theirs: Outputs, tolerance: float, in_any_order: bool) -> float:
+    """That of the worst output. `in_any_order` is for a file that ranks its detections, which on noise all but tie."""
+    if [output.size for output in theirs] != [output.size for output in ours]:
         raise EngineError("its outputs have other sizes than ours")
-    for expected, actual in zip(ours.outputs, theirs.outputs, strict=True):
+    errors = []
+    for expected, actual in zip(ours, theirs, strict=True):
         wanted, found = (np.sort(x, None) if in_any_order else x.ravel() for x in (expected, actual))
         error = np.linalg.norm(found - wanted) / max(float(np.linalg.norm(wanted)), LEAST_MAGNITUDE * wanted.size**0.5)
         if not error <= tolerance:
             raise EngineError(f"an output differs from ours by {error:.1e}")
-
-
-def time_in_turns(engines: dict[str, Engine], rounds: int) -> dict[str, Measurement]:
-    measurements = {name: Measurement(e.start_up.ms, e.start_up.peak_mb) for name, e in engines.items()}
-    runs = {name: max(MIN_RUNS, int(TURN_MS / engine.median_ms(1, 1))) for name, engine in engines.items()}
-    for _ in range(rounds):
-        for name, engine in engines.items():
-            measurements[name].rounds_ms.append(engine.median_ms(1 + runs[name] // 10, runs[name]))
-    return measurements
+        errors.append(float(error))
+    return max(errors)
 
 
 def measure(network: Network, options: argparse.Namespace) -> Row:
     with ExitStack() as stack:
-        workspace = Workspace(network, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        workspace = Workspace(network, Path(stack.enter_context(tempfile.TemporaryDirectory())), options.int8)
         print(workspace.title, file=sys.stderr)
         ours = Dusknet(workspace, workspace.weights, options.threads)
         engines: dict[str, Engine] = {OURS: ours}
+        errors: dict[str, float] = {}
+
+        def admit(title: str, engine: Engine, precision: str, expected: Outputs = ours.outputs) -> None:
+            tolerance = max(TOLERANCES[precision], TOLERANCES["fp16" if workspace.has_halves else "fp32"])
+            errors[title] = checked_error(expected, engine.outputs, tolerance, workspace.ranks_its_outputs)
+            engines[title] = engine
+
         if options.int8:
-            engines = {OURS: Dusknet(workspace, workspace.int8_weights, options.threads), OUR_FP32: ours}
-            check_agreement(ours, engines[OURS], TOLERANCES["int8"])
+            admit(OUR_INT8, Dusknet(workspace, workspace.int8_weights, options.threads), "int8")
         if options.int16:
-            engines = {OURS: Dusknet(workspace, workspace.weights, options.threads, int16=True), OUR_FP32: ours}
-            check_agreement(ours, engines[OURS], TOLERANCES["int16"], workspace.ranks_its_outputs)
+            admit(OUR_INT16, Dusknet(workspace, workspace.weights, options.threads, int16=True), "int16")
         for name in options.peers:
             peer = PEERS[name]
             try:
                 theirs = stack.enter_context(start_peer(name, workspace, options.threads))
-                tolerance = max(TOLERANCES[peer.precision], TOLERANCES["fp16" if workspace.has_halves else "fp32"])
-                check_agreement(ours, theirs, tolerance, workspace.ranks_its_outputs)
-                engines[peer.title] = theirs
+                expected = workspace.raw_outputs(workspace.layers) if peer.form in QUANTIZERS else ours.outputs
+                admit(peer.title, theirs, peer.precision, expected)
             except EngineError as error:
                 print(f"  {peer.title} is left out: {error}", file=sys.stderr)
-        return Row(workspace.title, ours.flops, ours.isa, time_in_turns(engines, options.rounds))
+        return Row(workspace.title, ours.flops, ours.isa, time_in_turns(engines, options.rounds), errors)
 
 
 def print_report(rows: list[Row], options: argparse.Namespace) -> None:
@@ -89,15 +90,20 @@ def print_report(rows: list[Row], options: argparse.Namespace) -> None:
 
     rivals = [peer.title for peer in peers if peer.precision != "bf16"]
     bf16 = [peer.title for peer in peers if peer.precision == "bf16"]
-    our_fp32 = [OUR_FP32] if options.int8 or options.int16 else []
-    comparisons = {"To the fastest": rivals, "To bf16": bf16, "To our fp32": our_fp32}
-    ratios = {heading: titles for heading, titles in comparisons.items() if titles}
-    print(f"\nForward pass, ms (the median in the best of {options.rounds} rounds):\n")
-    print(table(rows, rivals + bf16 + our_fp32, ratios, lambda measurement: measurement.forward_ms))
+    first = OUR_INT8 if options.int8 else OURS
+    for ours in (first, OUR_INT16) if options.int16 else (first,):
+        our_fp32 = [OURS] if ours != OURS else []
+        comparisons = {"To the fastest": rivals, "To bf16": bf16, "To our fp32": our_fp32}
+        ratios = {heading: titles for heading, titles in comparisons.items() if titles}
+        print(f"\nForward pass, ms (the median in the best of {options.rounds} rounds):\n")
+        print(table(rows, rivals + bf16 + our_fp32, ratios, lambda measurement: measurement.forward_ms, ours))
+    if rounded := [OUR_INT8, *rivals] if options.int8 else [OUR_INT16, *bf16] if options.int16 else bf16:
+        print("\nRelative L2 error of the worst output, against Dusknet in fp32:\n")
+        print(error_table(rows, rounded, ".1e"))
     print("\nLoad and first run, ms (for Dusknet a whole `test` process; for a peer, after Python has imported it):\n")
-    print(table(rows, rivals, {"To the fastest": rivals}, lambda measurement: measurement.start_up_ms))
+    print(table(rows, rivals, {"To the fastest": rivals}, lambda measurement: measurement.start_up_ms, first))
     print("\nPeak memory over the same span, MB:\n")
-    print(table(rows, rivals, {"To the leanest": rivals}, lambda measurement: measurement.peak_mb))
+    print(table(rows, rivals, {"To the leanest": rivals}, lambda measurement: measurement.peak_mb, first))
 
 
 def peer_names(int8: bool) -> list[str]:
@@ -115,7 +121,7 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--isa", choices=ONEDNN_ISA, help="caps Dusknet and OpenVINO; the others cannot be capped")
     precision = parser.add_mutually_exclusive_group()
     precision.add_argument("--int8", action="store_true", help="time every engine in 8 bits")
-    precision.add_argument("--int16", action="store_true", help="time Dusknet with -precision int16")
+    precision.add_argument("--int16", action="store_true", help="also time Dusknet with -precision int16")
     parser.add_argument(
         "--peers", help=f"default: {','.join(peer_names(False))}; with --int8: {','.join(peer_names(True))}"
     )

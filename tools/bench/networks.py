@@ -16,8 +16,10 @@ import onnx
 from numpy.typing import NDArray
 
 from bench import quantizers
+from bench.layers_only import write_layers
 from bench.quantizers import QUANTIZERS
 from bench.suite import EngineError, Network
+from cfg_sections import read_cfg
 from folders import ROOT, cache_folder
 
 DETECTOR = ROOT / "build/detector"
@@ -34,19 +36,28 @@ def run(command: Sequence[str | Path], folder: Path) -> str:
 
 
 class Workspace:
-    """A folder with an input and one network: an ONNX file as it is, or a cfg's seeded weights and their export."""
+    """A folder with an input and one network: an ONNX file as it is, or a cfg's weights and their export.
 
-    def __init__(self, network: Network, folder: Path) -> None:
+    A cfg gets seeded weights. For `int8` an ONNX file is imported, since only a model with its head can be quantized.
+    """
+
+    def __init__(self, network: Network, folder: Path, int8: bool) -> None:
         self.network = network
         self.folder = folder
         self.input = folder / "input.npy"
+        self.original = network.cfg if network.is_onnx else None
         self.weights: Path | None = None
+        cfg = network.cfg
         if network.is_onnx:
-            self.onnx = network.cfg
+            run([DETECTOR, "import", network.cfg, "-out", "imported"], folder)
+            cfg = folder / "imported/model.cfg"
+            if int8:
+                self.network, self.weights = Network(cfg, network.size), cfg.with_suffix(".weights")
         else:
             self.weights = folder / "net.weights"
-            run([SEED_WEIGHTS, network.cfg, self.weights], folder)
-            self.onnx = self.export(self.weights, "net.onnx")
+            run([SEED_WEIGHTS, cfg, self.weights], folder)
+        self.net = read_cfg(cfg)[0].keys
+        self.onnx = self.export(self.weights, "net.onnx") if self.weights else network.cfg
 
         graph = onnx.load(self.onnx, load_external_data=False).graph
         self.outputs = [output.name for output in graph.output]
@@ -55,16 +66,38 @@ class Workspace:
         constants = {array.name for array in graph.initializer}
         port = next(port for port in graph.input if port.name not in constants).type.tensor_type
         _, channels, height, width = (axis.dim_value for axis in port.shape.dim)
-        if network.is_onnx:  # which may leave its size open
+        if self.network.is_onnx:  # which may leave its size open
             flags = ["-raw", "-warmup", "0", "-runs", "1", "-json", *network.size_flags()]
             (report,) = json.loads(run([DETECTOR, "profile", network.cfg, *flags], folder))
             channels, height, width = channels or 3, report["height"], report["width"]
         self.size = f"{width}x{height}"
         self.title = f"{network.cfg.stem} {width if height == width else self.size}"
-        image = np.random.default_rng(0).random((channels, height, width), np.float32)
+        image = self.normalized(255 * np.random.default_rng(0).random((channels, height, width)))
         if port.elem_type == onnx.TensorProto.FLOAT16:
             image = image.astype(np.float16).astype(np.float32)
         np.save(self.input, image)
+
+    def normalized(self, levels: NDArray[np.float64 | np.uint8]) -> NDArray[np.float32]:
+        """Levels from 0 to 255 in the range that the network is made for."""
+        mean, std = (
+            np.array(self.net.get(key, usual).split(","), float)[:, None, None]
+            for key, usual in (("mean", "0"), ("std", "255"))
+        )
+        return np.asarray((levels - mean) / std, np.float32)
+
+    def raw_outputs(self, file: Path, *flags: str) -> list[NDArray[np.float32]]:
+        """What Dusknet makes of the input with an ONNX file as it is."""
+        with tempfile.TemporaryDirectory(dir=self.folder) as dump:
+            run([DETECTOR, "dump", file, self.input, "-raw", "-out", dump, *flags], self.folder)
+            return [np.load(f"{dump}/output{index}.npy") for index in range(len(list(Path(dump).glob("*.npy"))))]
+
+    @cached_property
+    def layers(self) -> Path:
+        """The network without its decoding, which the peers' quantizers get."""
+        if self.original is None:
+            return self.onnx
+        write_layers(self.original, (1, *np.load(self.input).shape), self.folder / "layers.onnx")
+        return self.folder / "layers.onnx"
 
     def model(self, form: str) -> Path:
         """The file that a peer loads: `onnx`, `ncnn`, our int8 export, `unsigned` or `fused`, or a quantizer's."""
@@ -91,8 +124,7 @@ class Workspace:
     @cached_property
     def int8_weights(self) -> Path:
         """With every layer in 8 bits, as the peers' quantizers have them."""
-        if self.weights is None:
-            raise EngineError("--int8 takes cfg files; `detector import` makes one of an ONNX file")
+        assert self.weights
         names = [f"noise{index}.pnm" for index in range(CALIBRATION_IMAGES)]
         for name, image in zip(names, self.calibration_images, strict=True):
             channels, height, width = image.shape
@@ -105,8 +137,8 @@ class Workspace:
         return self.folder / "net.int8"
 
     def quantize_with(self, quantizer: str, folder: Path) -> None:
-        np.save(self.folder / "calibration.npy", self.calibration_images / np.float32(255))
-        run([sys.executable, "-m", "bench.quantizers", quantizer, self.onnx, "calibration.npy", folder], self.folder)
+        np.save(self.folder / "calibration.npy", self.normalized(self.calibration_images))
+        run([sys.executable, "-m", "bench.quantizers", quantizer, self.layers, "calibration.npy", folder], self.folder)
 
     def convert_to_ncnn(self, folder: Path) -> None:
         pnnx = importlib.metadata.distribution("pnnx").locate_file("pnnx/pnnx")
@@ -117,7 +149,7 @@ class Workspace:
 
     def converted(self, form: str, package: str, convert: Callable[[Path], None]) -> Path:
         """The folder that `convert` fills. It is kept for as long as the export and the converter are the same."""
-        key = hashlib.sha256(self.onnx.read_bytes())
+        key = hashlib.sha256((self.layers if form in QUANTIZERS else self.onnx).read_bytes())
         key.update(importlib.metadata.version(package).encode())
         if form in QUANTIZERS:
             key.update(Path(quantizers.__file__).read_bytes())

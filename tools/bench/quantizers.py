@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
 Images = NDArray[np.float32]
@@ -20,7 +21,8 @@ Images = NDArray[np.float32]
 def with_onnxruntime(model: Path, images: Images, result: Path, form: str) -> None:
     """Unsigned activations and signed weights are what its x86 kernels take without a conversion."""
     quantization = importlib.import_module("onnxruntime.quantization")
-    feeds = ({"image": image[None]} for image in images)
+    (port,) = onnx.load(model).graph.input
+    feeds = ({port.name: image[None]} for image in images)
     quantization.quantize_static(
         model,
         result,

@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 OURS = "Dusknet"
+OUR_INT16 = "Dusknet int16"
+OUR_INT8 = "Dusknet int8"
 
 
 @dataclass
@@ -28,6 +30,7 @@ class Row:
     flops: float
     isa: str
     measurements: dict[str, Measurement]  # by engine; one that failed is absent
+    errors: dict[str, float] = field(default_factory=dict)  # likewise: how far its results are from ours in fp32
 
 
 Figure = Callable[[Measurement], float]
@@ -47,19 +50,21 @@ def number(value: float) -> str:
     return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
 
 
-def ratio(row: Row, rivals: Sequence[str], figure: Figure) -> float | None:
+def ratio(row: Row, rivals: Sequence[str], figure: Figure, ours: str) -> float | None:
     """The best rival's figure over ours: above 1, Dusknet is ahead."""
     figures = [figure(row.measurements[name]) for name in rivals if name in row.measurements]
-    return min(figures) / figure(row.measurements[OURS]) if figures else None
+    return min(figures) / figure(row.measurements[ours]) if figures else None
 
 
-def table(rows: Sequence[Row], peers: Sequence[str], ratios: dict[str, list[str]], figure: Figure) -> str:
+def table(
+    rows: Sequence[Row], peers: Sequence[str], ratios: dict[str, list[str]], figure: Figure, ours: str = OURS
+) -> str:
     """`ratios` has the heading of each column of ratios, and the peers whose best it compares with."""
-    engines = [OURS, *peers]
+    engines = [ours, *peers]
     lines = [["Network", "GFLOP", *engines, *ratios], ["---", *["--:"] * (1 + len(engines) + len(ratios))]]
-    columns = [[ratio(row, rivals, figure) for row in rows] for rivals in ratios.values()]
+    columns = [[ratio(row, rivals, figure, ours) for row in rows] for rivals in ratios.values()]
     for row, *gains in zip(rows, *columns, strict=True):
-        cells = [number(figure(row.measurements[name])) if name in row.measurements else "failed" for name in engines]
+        cells = [number(figure(row.measurements[name])) if name in row.measurements else "none" for name in engines]
         lines.append(
             [row.network, number(row.flops / 1e9), *cells, *(f"{gain:.2f}×" if gain else "" for gain in gains)]
         )
@@ -67,4 +72,13 @@ def table(rows: Sequence[Row], peers: Sequence[str], ratios: dict[str, list[str]
         known = [[gain for gain in column if gain] for column in columns]
         means = [f"**{statistics.geometric_mean(gains):.2f}×**" if gains else "" for gains in known]
         lines.append(["Geometric mean", *[""] * (1 + len(engines)), *means])
+    return markdown(lines)
+
+
+def error_table(rows: Sequence[Row], engines: Sequence[str], style: str) -> str:
+    lines = [["Network", *engines], ["---", *["--:"] * len(engines)]]
+    for row in rows:
+        lines.append(
+            [row.network, *(format(row.errors[name], style) if name in row.errors else "" for name in engines)]
+        )
     return markdown(lines)

@@ -10,6 +10,7 @@ import statistics
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -32,14 +33,17 @@ def load_onnxruntime(ort: Any, model: Path, image: Image, threads: int) -> Forwa
     return partial(session.run, None, {port.name: batch})
 
 
-def load_openvino(ov: Any, model: Path, image: Image, threads: int, precision: str) -> Forward:
-    settings = {
+def openvino_settings(threads: int) -> dict[str, str | int]:
+    return {
         "PERFORMANCE_HINT": "LATENCY",
-        "INFERENCE_PRECISION_HINT": precision,
         "INFERENCE_NUM_THREADS": threads,
         "ENABLE_HYPER_THREADING": True,  # or it may start fewer threads than it is asked for
         "CPU_DENORMALS_OPTIMIZATION": True,
     }
+
+
+def load_openvino(ov: Any, model: Path, image: Image, threads: int, precision: str) -> Forward:
+    settings = openvino_settings(threads) | {"INFERENCE_PRECISION_HINT": precision}
     core = ov.Core()
     network = core.read_model(model)
     if network.is_dynamic():  # it is faster at a fixed shape
@@ -110,14 +114,12 @@ def time_ms(forward: Forward) -> float:
     return (time.perf_counter() - start) * 1000
 
 
-def serve(name: str, model: str, image_file: str, outputs_file: str, threads: str) -> None:
-    peer = PEERS[name]
-    package = importlib.import_module(peer.package)
-    image = np.load(image_file)
+def serve(load: Callable[[], Forward], outputs_file: str) -> None:
     idle_mb = megabytes("VmRSS")
     start = time.perf_counter()
-    forward = peer.load(package, Path(model), image, int(threads))
-    outputs = forward()
+    with redirect_stdout(sys.stderr):  # which is for the answers alone
+        forward = load()
+        outputs = forward()
     start_up = ((time.perf_counter() - start) * 1000, megabytes("VmHWM") - idle_mb)
     np.savez(outputs_file, *(np.array(output) for output in outputs))
     del outputs
@@ -129,5 +131,10 @@ def serve(name: str, model: str, image_file: str, outputs_file: str, threads: st
         print(statistics.median(times[warmup:]), flush=True)
 
 
+def main(name: str, model: str, image_file: str, outputs_file: str, threads: str) -> None:
+    package = importlib.import_module(PEERS[name].package)
+    serve(partial(PEERS[name].load, package, Path(model), np.load(image_file), int(threads)), outputs_file)
+
+
 if __name__ == "__main__":
-    serve(*sys.argv[1:])
+    main(*sys.argv[1:])
