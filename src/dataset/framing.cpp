@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/random.h"
+
 namespace dusknet {
 namespace {
 
@@ -68,13 +70,36 @@ Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input
             ingredient.mirrored};
 }
 
-void place_labels(std::span<const Label> labels, const Framing& framing, Size input, std::vector<Label>& placed) {
+std::optional<Framing> empty_crop(std::span<const Label> labels, Framing framing, Size fitted, uint64_t seed) {
+    constexpr int attempts = 20;
+    constexpr float largest_zoom = 4;
+    Random random(seed);
+    std::vector<Label> shown;
+    for (int attempt = 0; attempt < attempts; ++attempt, shown.clear()) {
+        const float zoom = std::pow(largest_zoom, random.uniform(0, 1));
+        const auto covering = [&](Range window, int side) {
+            const int length = std::max(nearest(zoom * static_cast<float>(side)), window.size());
+            const int begin = random.between(window.end - length, window.begin);
+            return Range{begin, begin + length};
+        };
+        const Range x = covering(framing.window.columns(), fitted.width);
+        const Range y = covering(framing.window.rows(), fitted.height);
+        framing.frame = {x.begin, y.begin, x.end, y.end};
+        place_labels(labels, framing, fitted, shown);
+        if (shown.empty()) return framing;
+    }
+    return std::nullopt;
+}
+
+void place_labels(std::span<const Label> labels, const Framing& framing, Size input, std::vector<Label>& placed,
+                  float min_visible) {
     const Rectangle shown = framing.shown();
     for (const Label& label : labels) {
         const float centre_x = framing.mirrored ? 1 - label.x : label.x;
         const Extent x = extent_of(centre_x, label.width, framing.frame.columns(), shown.columns());
         const Extent y = extent_of(label.y, label.height, framing.frame.rows(), shown.rows());
-        if (x.length() < 1 || y.length() < 1) continue;
+        const float area = label.width * label.height * static_cast<float>(framing.frame.area());
+        if (x.length() < 1 || y.length() < 1 || x.length() * y.length() < min_visible * area) continue;
         placed.push_back({label.class_id, x.centre() / input.width, y.centre() / input.height, x.length() / input.width,
                           y.length() / input.height});
     }

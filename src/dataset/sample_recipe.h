@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "dataset/augmentation.h"
@@ -22,7 +23,8 @@ struct Ingredient {
     Margins vertical;
     bool mirrored = false;
     ColourShift colour;
-    bool cornered = false;  // in a mosaic: its margins all move to the sides that face the cut
+    bool cornered = false;               // in a mosaic: its margins all move to the sides that face the cut
+    std::optional<uint64_t> empty_crop;  // if it is to show no object: the seed of the search for such a part
 };
 
 /// All the random choices for one sample. Making them needs no file and no size, so a sample's files can be prefetched.

@@ -88,10 +88,12 @@ void Sampler::add_ingredient(const SampleRecipe& recipe, int part, View canvas, 
     const Size size = canvas.shape.size();
     const std::shared_ptr<const LabelledImage> source = cache_.get(ingredient.image, size);
     const Size fitted = fitted_size(source->image.size(), size, preprocessing_);
-    const Framing framing = framing_of(recipe, part, fitted, size,
-                                       preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
+    Framing framing = framing_of(recipe, part, fitted, size,
+                                 preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
+    if (ingredient.empty_crop)
+        framing = empty_crop(source->labels, framing, fitted, *ingredient.empty_crop).value_or(framing);
     place(source->image, framing, ingredient.colour, preprocessing_, canvas);
-    place_labels(source->labels, framing, size, labels);
+    place_labels(source->labels, framing, size, labels, augmentation_.min_visible);
 }
 
 }  // namespace dusknet

@@ -115,6 +115,17 @@ Symbol OnnxBuilder::call(const std::string& op, const std::vector<Symbol>& input
     return {this, node.output(0)};
 }
 
+std::pair<Symbol, Symbol> OnnxBuilder::top_k(const Symbol& values, int64_t count) {
+    const Symbol largest = call("TopK", {values, integers({count})});
+    const Symbol positions{this, largest.name + "_positions"};
+    model_->mutable_graph()->mutable_node()->rbegin()->add_output(positions.name);
+    return {largest, positions};
+}
+
+Symbol OnnxBuilder::as_floats(const Symbol& integers) {
+    return call("Cast", {integers}, {{"to", int{onnx::TensorProto::FLOAT}}});
+}
+
 void OnnxBuilder::output(const std::string& name, const Symbol& value, const Integers& dimensions) {
     call("Identity", {value});
     onnx::GraphProto& graph = *model_->mutable_graph();

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -55,6 +56,10 @@ public:
     /// Appends one of the operators of opset 13, and returns its output.
     Symbol call(const std::string& op, const std::vector<Symbol>& inputs,
                 const std::vector<Attribute>& attributes = {});
+
+    /// The `count` largest values along the last axis, and their positions.
+    std::pair<Symbol, Symbol> top_k(const Symbol& values, int64_t count);
+    Symbol as_floats(const Symbol& integers);
 
     void output(const std::string& name, const Symbol& value, const Integers& dimensions);
     void metadata(const std::string& key, const std::string& value);

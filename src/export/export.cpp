@@ -9,11 +9,13 @@
 
 #include "core/bounds.h"
 #include "export/onnx.h"
+#include "formats/cfg/keys.h"
 #include "formats/npy.h"
 #include "formats/text.h"
 #include "heads/branches.h"
 #include "image/codecs/decode.h"
 #include "image/image_view.h"
+#include "import/cfg_heading.h"
 #include "int8/network.h"
 #include "runtime/network.h"
 #include "runtime/profile.h"
@@ -77,7 +79,15 @@ std::string cfg_text_of(const Network& network) {
 importer::Origin origin_of(const Network& network) {
     const Model& model = network.model();
     return {cfg_text_of(network), model.int8() != nullptr ? &model.int8()->file() : nullptr,
-            model.imported() != nullptr ? model.imported()->licence : ""};
+            model.imported() != nullptr ? model.imported()->licence : importer::licence_in(model.cfg().lines)};
+}
+
+OnnxLayout layout_of(const Section& net) {
+    const std::vector<std::string_view> layouts{"dusknet", "ultralytics", "yolov5", "yolox"};
+    std::vector<Diagnostic> errors;
+    const std::string_view word = Keys(net, errors).choice("export_layout", layouts);
+    if (!errors.empty()) throw Error(errors.front());
+    return static_cast<OnnxLayout>(std::ranges::find(layouts, word) - layouts.begin());
 }
 
 }  // namespace
@@ -85,7 +95,8 @@ importer::Origin origin_of(const Network& network) {
 ExportResult api::export_onnx(const ExportOptions& options, Listener& listener) try {
     Network network(options.model, options.data, options.options, listener,
                     options.raw ? Network::Sizing::exact : Network::Sizing::rounded);
-    const OnnxOptions onnx{.raw = options.raw,
+    const OnnxOptions onnx{.layout = layout_of(network.model().cfg().net),
+                           .raw = options.raw,
                            .unsigned_activations = options.unsigned_activations,
                            .signed_weights = options.signed_weights,
                            .class_names = network.class_names(),

@@ -1,8 +1,10 @@
 #include "export/heads.h"
 
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
+#include "core/error.h"
 #include "export/symbols.h"
 #include "heads/extras.h"
 #include "heads/registry.h"
@@ -138,7 +140,64 @@ std::vector<DecodedPart> write_head(const Graph& graph, const Head& head, std::s
     return parts;
 }
 
+/// A head's boxes as [1][box][entry], with the entries that `layout` has. Sizes are in pixels.
+template <class Decoder>
+Symbol rows_in(OnnxLayout layout, const Head& head, const Decoder& decoder, const Symbol& input, Size size) {
+    const EntryTable raw = as_table(head, decoder, input);
+    if (layout == OnnxLayout::yolox)  // whose users decode the boxes themselves
+        return concat({raw.entries(0, 4), SymbolMath::logistic(raw.entries(4, 1 + head.classes))}, entry_axis);
+    const auto box = decoder.template box<SymbolMath>(raw, priors(*input.builder, head));
+    const auto width = static_cast<float>(size.width);
+    const auto height = static_cast<float>(size.height);
+    const Symbol scores =
+        layout == OnnxLayout::yolov5 ? raw.entries(4, 1 + head.classes) : write_scores(decoder, head.classes, raw);
+    return concat({box.x * width, box.y * height, box.width * width, box.height * height, scores}, entry_axis);
+}
+
+bool suits(OnnxLayout layout, const Head& head) {
+    const auto* yolo = std::any_cast<heads::YoloHead>(&head.kind);
+    if (head.extras.any()) return false;
+    if (layout == OnnxLayout::yolov5) return yolo != nullptr && yolo->decoder.new_coords;
+    return layout != OnnxLayout::yolox || std::any_cast<heads::YoloxHead>(&head.kind) != nullptr;
+}
+
+/// The `count` best pairs of a box and a class, each as left, top, right, bottom, score and class.
+Symbol best_objects(const EntryTable& rows, int classes, int64_t count) {
+    OnnxBuilder& builder = *rows.table.builder;
+    const auto [scores, places] = builder.top_k(reshape(rows.entries(4, classes), {rows.boxes * classes}), count);
+    const Symbol divisor = builder.integers({classes});
+    const EntryTable chosen{call("Gather", {rows.entries(0, 4), call("Div", {places, divisor})}, {{"axis", 1}})};
+    const Symbol centres = chosen.entries(0, 2);
+    const Symbol halves = chosen.entries(2, 2) * 0.5F;
+    const Symbol class_ids = builder.as_floats(call("Mod", {places, divisor}));
+    return concat(
+        {centres - halves, centres + halves, reshape(scores, {1, count, 1}), reshape(class_ids, {1, count, 1})},
+        entry_axis);
+}
+
 }  // namespace
+
+void write_heads_as(OnnxLayout layout, OnnxBuilder& builder, const Graph& graph, std::span<const Symbol> symbols) {
+    const Size size = graph.shape(Graph::input).size();
+    std::vector<Symbol> shares;
+    int64_t boxes = 0;
+    for (const Head& head : graph.heads) {
+        if (!suits(layout, head)) throw Error("the head does not suit the cfg's export_layout", "remove that key");
+        boxes += head.boxes();
+        shares.push_back(heads::visit(
+            head, [&](const auto& kind) { return rows_in(layout, head, kind.decoder, symbols[head.input], size); }));
+    }
+    const Symbol rows = concat(shares, 1);
+    const int classes = graph.heads.front().classes;
+    if (layout != OnnxLayout::ultralytics) {
+        builder.output(layout == OnnxLayout::yolox ? "output" : "output0", rows, {1, boxes, 5 + classes});
+    } else if (is_end_to_end(graph)) {
+        const int64_t count = std::min<int64_t>(graph.selection.max_objects.value_or(300), boxes);
+        builder.output("output0", best_objects({rows, boxes}, classes, count), {1, count, 6});
+    } else {
+        builder.output("output0", transpose(rows, {0, 2, 1}), {1, 4 + classes, boxes});
+    }
+}
 
 void write_heads(OnnxBuilder& builder, const Graph& graph, std::span<const Symbol> symbols) {
     int64_t boxes = 0;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "export/heads.h"
 #include "export/nodes.h"
 #include "export/symbols.h"
@@ -68,6 +70,23 @@ void write_metadata(OnnxBuilder& builder, const Graph& graph, const OnnxOptions&
     builder.metadata("nms", overlap.penalises_distance ? fmt::format("diou beta={}", overlap.beta) : "iou");
 }
 
+/// What Ultralytics' programs read, as Python spells it. A JSON string is one of Python's too.
+void write_ultralytics_metadata(OnnxBuilder& builder, const Graph& graph, std::span<const std::string> class_names) {
+    const Shape input = graph.shape(Graph::input);
+    int stride = 1;
+    for (const Head& head : graph.heads) stride = std::max(stride, input.width / head.grid.width);
+    std::string names;
+    for (size_t id = 0; id < class_names.size(); ++id)
+        names += fmt::format("{}{}: {}", id > 0 ? ", " : "", id, json_text(class_names[id]));
+    builder.metadata("task", "detect");
+    builder.metadata("batch", "1");
+    builder.metadata("stride", std::to_string(stride));
+    builder.metadata("channels", std::to_string(input.channels));
+    builder.metadata("imgsz", fmt::format("[{}, {}]", input.height, input.width));
+    builder.metadata("names", "{" + names + "}");
+    builder.metadata("end2end", is_end_to_end(graph) ? "True" : "False");
+}
+
 void write_origin(OnnxBuilder& builder, const Graph& graph, const Parameters& parameters,
                   const importer::Origin& origin) {
     const importer::WrittenGraph written{
@@ -82,7 +101,9 @@ void write_origin(OnnxBuilder& builder, const Graph& graph, const Parameters& pa
 std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
     OnnxBuilder::check_size(graph.parameter_count() * sizeof(float));
     OnnxBuilder builder(options.unsigned_activations, options.signed_weights);
-    const Symbol input = builder.input("image", dimensions_of(graph.shape(Graph::input)));
+    const OnnxLayout layout = options.raw || graph.heads.empty() ? OnnxLayout::dusknet : options.layout;
+    const Symbol input =
+        builder.input(layout == OnnxLayout::dusknet ? "image" : "images", dimensions_of(graph.shape(Graph::input)));
     const Graph folded = fuse_batch_norms(prune(graph));
     const std::vector<Symbol> symbols = write_nodes(folded, parameters, input);
     if (graph.heads.empty() && graph.outputs.size() > 1) {
@@ -91,10 +112,14 @@ std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const O
         write_raw_outputs(builder, graph, symbols);
     } else if (graph.heads.empty()) {
         write_class_scores(builder, graph, symbols);
-    } else {
+    } else if (layout == OnnxLayout::dusknet) {
         write_heads(builder, graph, symbols);
+    } else {
+        write_heads_as(layout, builder, graph, symbols);
     }
     write_metadata(builder, graph, options);
+    if (layout == OnnxLayout::ultralytics || layout == OnnxLayout::yolov5)
+        write_ultralytics_metadata(builder, graph, options.class_names);
     if (!options.origin.cfg.empty()) write_origin(builder, folded, parameters, options.origin);
     return builder.serialize();
 }

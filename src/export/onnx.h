@@ -8,9 +8,13 @@
 
 namespace dusknet {
 
+/// Whose programs the input, the outputs and the metadata are to suit.
+enum class OnnxLayout { dusknet, ultralytics, yolov5, yolox };
+
 struct OnnxOptions {
-    bool raw = false;                   // stop at the tensors that feed the heads, instead of decoding them
-    bool unsigned_activations = false;  // of an int8 network
+    OnnxLayout layout = OnnxLayout::dusknet;  // unless it is raw
+    bool raw = false;                         // stop at the tensors that feed the heads, instead of decoding them
+    bool unsigned_activations = false;        // of an int8 network
 
     /// As integer-only devices want them. On x86 without VNNI, runtimes then add pairs of products in 16 bits, which
     /// saturates; with unsigned weights they cannot use that instruction.

@@ -24,21 +24,15 @@ int class_filters(const AnchorFreeHead& kind, int classes) {
     return std::max(kind.least_class_filters, std::min(classes, 100));
 }
 
-TaskAlignedLoss read_aligned_loss(Keys& keys) {
+TaskAlignedLoss read_aligned_loss(Keys& keys, const Selection& selection) {
     const TaskAlignedLoss usual;
     return {.top_cells = keys.integer("top_cells", usual.top_cells, limits::extent),
             .score_power = keys.real_within("score_power", usual.score_power, 0, 8),
             .iou_power = keys.real_within("iou_power", usual.iou_power, 0, 16),
             .iou_normalizer = keys.real_within("iou_normalizer", usual.iou_normalizer, 0),
             .cls_normalizer = keys.real_within("cls_normalizer", usual.cls_normalizer, 0),
-            .dfl_normalizer = keys.real_within("dfl_normalizer", usual.dfl_normalizer, 0)};
-}
-
-/// The cells along one axis whose centres lie strictly between two positions.
-Range centres_between(float low, float high, int cells) {
-    const auto count = static_cast<float>(cells);
-    const auto within = [&](float cell) { return static_cast<int>(std::clamp(cell, 0.0F, count)); };
-    return {within(std::floor(low * count + 0.5F)), within(std::ceil(high * count - 0.5F))};
+            .dfl_normalizer = keys.real_within("dfl_normalizer", usual.dfl_normalizer, 0),
+            .one_to_one = keys.flag("one_to_one", selection.max_overlap == 1.0F)};
 }
 
 /// Finds each label's best cells in the table of the joined scales.
@@ -110,23 +104,13 @@ void set_target_scores(std::span<AssignedCell> cells, std::span<const Label> lab
         record.metric = std::max(record.metric, cell.metric);
     }
     for (AssignedCell& cell : cells) {
-        const AssignedCell& record = best[cell.label - labels.data()];
+        AssignedCell& record = best[cell.label - labels.data()];
         cell.score = record.iou * static_cast<float>(record.metric > 0 ? cell.metric / record.metric : 1);
+        cell.is_best = cell.metric == record.metric && !std::exchange(record.is_best, true);
     }
 }
 
 // Each term of the loss adds its negative gradient to `delta`, and returns its cost.
-
-/// The cross-entropy of class scores that should all be 0.
-double background_loss(std::span<const float> logits, float weight, std::span<float> delta) {
-    float cost = 0;
-    for (size_t k = 0; k < logits.size(); ++k) {
-        const float odds = std::exp(-std::abs(logits[k]));  // of the less likely answer
-        delta[k] -= weight * (logits[k] > 0 ? 1 : odds) / (1 + odds);
-        cost += std::max(logits[k], 0.0F) + std::log1p(odds);
-    }
-    return weight * cost;
-}
 
 /// Distribution focal loss (Li et al., arXiv 2006.04388): a cross-entropy with the two bins around the true distance.
 double distribution_focal_loss(std::span<const float> logits, std::span<const float> shares, float distance,
@@ -142,7 +126,8 @@ double distribution_focal_loss(std::span<const float> logits, std::span<const fl
     return weight * (logits[top] - std::log(shares[top]) - std::lerp(logits[below], logits[below + 1], beyond));
 }
 
-/// The box terms: 1 - CIoU, and the focal loss of each side. They are measured in cells, so aspect ratios are true.
+/// The box terms: 1 - CIoU, and the focal loss of each side, or without bins its error as a fraction of the input.
+/// Boxes are measured in cells, so aspect ratios are true.
 double box_loss(const AnchorFreeHead& kind, const AssignedCell& cell, float weight, std::span<const float> logits,
                 std::span<float> delta) {
     const TaskAlignedLoss& keys = kind.keys;
@@ -152,7 +137,7 @@ double box_loss(const AnchorFreeHead& kind, const AssignedCell& cell, float weig
         const Box scaled = box.scaled(static_cast<float>(grid.width), static_cast<float>(grid.height));
         return Box{scaled.x, scaled.y, std::max(scaled.width, least), std::max(scaled.height, least)};
     };
-    const auto distances = mean_bins<ScalarMath, box_sides>([&](int channel) { return logits[channel]; }, 0, bins);
+    const auto distances = kind.decoder.distances<ScalarMath, float>([&](int channel) { return logits[channel]; });
     const Box box = in_cells(kind.decoder.box_around(cell.prior, distances));
     const Box target = in_cells(box_of(*cell.label));
     const float x = cell.prior.column + 0.5F;
@@ -162,14 +147,22 @@ double box_loss(const AnchorFreeHead& kind, const AssignedCell& cell, float weig
 
     double cost = weight * keys.iou_normalizer * (1 - overlap(IouKind::ciou, box, target));
     for (int side = 0; side < box_sides; ++side) {
+        const float pull = weight * keys.iou_normalizer * ascent[side];
+        const float side_weight = weight * keys.dfl_normalizer / box_sides;
+        if (bins == 1) {
+            const auto cells = static_cast<float>(side % 2 == 0 ? cell.prior.grid.width : cell.prior.grid.height);
+            const float error = wanted[side] - distances[side];
+            delta[side] += pull + std::copysign(side_weight / cells, error);
+            cost += side_weight / cells * std::abs(error);
+            continue;
+        }
         const std::span<const float> bin_logits = logits.subspan(side * bins, bins);
         const std::span<float> bin_deltas = delta.subspan(side * bins, bins);
         std::vector<float> shares(bin_logits.begin(), bin_logits.end());
         apply_softmax(shares);
-        const float pull = weight * keys.iou_normalizer * ascent[side];
         for (int bin = 0; bin < bins; ++bin)
             bin_deltas[bin] += pull * shares[bin] * (static_cast<float>(bin) - distances[side]);
-        cost += distribution_focal_loss(bin_logits, shares, wanted[side], weight * keys.dfl_normalizer / 4, bin_deltas);
+        cost += distribution_focal_loss(bin_logits, shares, wanted[side], side_weight, bin_deltas);
     }
     return cost;
 }
@@ -215,7 +208,8 @@ ValueId AnchorFreeHead::read(LayerContext& layer) {
     const int classes = section.integer("classes", 1, limits::channels);
     const int bins = section.integer("bins", 16, {1, 256});
     const std::string_view origin = section.choice("origin", {"centre", "pixel_centre", "corner"});
-    AnchorFreeHead kind{.decoder = {.bins = bins}, .keys = read_aligned_loss(layer.training_keys())};
+    AnchorFreeHead kind{.decoder = {.bins = bins},
+                        .keys = read_aligned_loss(layer.training_keys(), layer.graph().selection)};
     const std::vector<ValueId> sources = read_scales(layer, lists_branches ? "boxes" : "layers");
     kind.grids = grids_of(layer, sources);
     kind.least_class_filters = layer.shape(sources.front()).channels;
@@ -257,10 +251,10 @@ std::string AnchorFreeHead::fingerprint() const {
 }
 
 void AnchorFreeHead::check_trainable(Keys& section, const Section* /*previous*/) const {
-    if (decoder.bins == 1) section.reject("bins", "has bins=1, and so can run but not train", "use 2 bins or more");
     if (decoder.origin != Decoder{}.origin)
-        section.reject("origin", "can train only with origin=centre", "remove the origin");
-    if (section.has("strides")) section.reject("strides", "cannot train with strides", "remove them");
+        section.reject("origin", "has another origin than centre, and so can run but not train",
+                       "remove the origin, or start from another network");
+    if (section.has("strides")) section.reject("strides", "has strides, and so can run but not train", "remove them");
 }
 
 void AnchorFreeHead::resize_for_classes(const Head& head, int classes, std::span<ParameterSpec> arrays) const {
@@ -281,7 +275,7 @@ std::vector<InitialBiases> AnchorFreeHead::initial_biases(const Head& head) cons
     // small objects would be slow to start.
     std::vector<float> distances(decoder.first_class());
     for (int channel = 0; channel < std::ssize(distances); ++channel)
-        distances[channel] = -0.5F * static_cast<float>(channel % decoder.bins);
+        distances[channel] = decoder.bins == 1 ? 1.5F : -0.5F * static_cast<float>(channel % decoder.bins);
     // A few objects at each scale, of any class.
     const float score = std::min(5 / static_cast<float>(head.boxes() * head.classes), 0.01F);
     return {{box_branch, distances}, {class_branch, std::vector<float>(head.classes, logit(score))}};
@@ -305,24 +299,29 @@ double AnchorFreeHead::loss(const Head& head, const LossInput& input, View delta
     const std::span<const float> raw(input.raw.data, input.raw.shape.count());
     const std::span<float> deltas(delta.data, raw.size());
     const std::vector<AssignedCell> cells = assign(head, raw, input.labels);
+    const auto target_of = [&](const AssignedCell& cell) { return keys.one_to_one && !cell.is_best ? 0 : cell.score; };
     float scores = 0;
-    for (const AssignedCell& cell : cells) scores += cell.score;
-    const float unit = 1 / std::max(scores, 1.0F);
+    float targets = 0;
+    for (const AssignedCell& cell : cells) {
+        scores += cell.score;
+        targets += target_of(cell);
+    }
+    const float box_unit = 1 / std::max(scores, 1.0F);
+    const float class_unit = keys.cls_normalizer / std::max(targets, 1.0F);
 
     double cost = 0;
     const int first_class = decoder.first_class();
     for (size_t first = first_class; first < raw.size(); first += first_class + head.classes) {
-        cost += background_loss(raw.subspan(first, head.classes), unit * keys.cls_normalizer,
-                                deltas.subspan(first, head.classes));
+        cost += background_loss(raw.subspan(first, head.classes), class_unit, deltas.subspan(first, head.classes));
     }
     for (const AssignedCell& cell : cells) {
-        const float weight = unit * cell.score;
+        const float weight = box_unit * cell.score;
         const int64_t offset = cell.offset;
         cost += box_loss(*this, cell, weight, raw.subspan(offset, first_class), deltas.subspan(offset, first_class));
         // A cross-entropy is linear in its target, so this raises the target of the label's class from 0 to the score.
         const int64_t truth = offset + first_class + cell.label->class_id;
-        deltas[truth] += weight * keys.cls_normalizer;
-        cost -= weight * keys.cls_normalizer * raw[truth];
+        deltas[truth] += class_unit * target_of(cell);
+        cost -= class_unit * target_of(cell) * raw[truth];
     }
     return cost;
 }

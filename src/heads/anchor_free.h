@@ -19,6 +19,7 @@ struct TaskAlignedLoss {
     float iou_normalizer = 7.5F;
     float cls_normalizer = 0.5F;
     float dfl_normalizer = 1.5F;
+    bool one_to_one = false;  // only a label's best cell learns to score it, so that no NMS is needed
 };
 
 /// A cell, in the table of the joined scales, that is to predict a label.
@@ -26,9 +27,10 @@ struct AssignedCell {
     Prior<float> prior;
     int64_t offset = 0;  // of its first channel
     const Label* label = nullptr;
-    float iou = 0;      // of its present box
-    double metric = 0;  // how well its score and its box already agree with the label
-    float score = 0;    // the one that it should give the label's class, and the weight of its box in the loss
+    float iou = 0;         // of its present box
+    double metric = 0;     // how well its score and its box already agree with the label
+    float score = 0;       // the one that it should give the label's class, and the weight of its box in the loss
+    bool is_best = false;  // of its label's cells
 };
 
 /// YOLOv8's head. Each scale has a branch for the boxes and one for the classes, whose outputs side by side are the
@@ -50,8 +52,13 @@ struct AnchorFreeHead {
 
         template <class Math, class Value>
         constexpr BasicBox<Value> box(const auto& raw, const Prior<Value>& prior) const {
-            if (bins == 1) return box_around(prior, std::array<Value, sides>{raw(0), raw(1), raw(2), raw(3)});
-            return box_around(prior, mean_bins<Math, sides>(raw, 0, bins));
+            return box_around(prior, distances<Math, Value>(raw));
+        }
+
+        template <class Math, class Value>
+        constexpr std::array<Value, sides> distances(const auto& raw) const {
+            if (bins == 1) return {raw(0), raw(1), raw(2), raw(3)};
+            return mean_bins<Math, sides>(raw, 0, bins);
         }
 
         template <class Value>

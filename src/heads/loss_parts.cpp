@@ -103,6 +103,22 @@ SquaredLoss SquaredLoss::read(Keys& keys) {
             .rescore = keys.flag("rescore")};
 }
 
+Range centres_between(float low, float high, int cells) {
+    const auto count = static_cast<float>(cells);
+    const auto within = [&](float cell) { return static_cast<int>(std::clamp(cell, 0.0F, count)); };
+    return {within(std::floor(low * count + 0.5F)), within(std::ceil(high * count - 0.5F))};
+}
+
+double background_loss(std::span<const float> logits, float weight, std::span<float> delta) {
+    float cost = 0;
+    for (size_t k = 0; k < logits.size(); ++k) {
+        const float odds = std::exp(-std::abs(logits[k]));  // of the less likely answer
+        delta[k] -= weight * (logits[k] > 0 ? 1 : odds) / (1 + odds);
+        cost += std::max(logits[k], 0.0F) + std::log1p(odds);
+    }
+    return weight * cost;
+}
+
 float overlap(IouKind kind, const Box& a, const Box& b) {
     const float plain = iou(a, b);
     if (kind == IouKind::iou) return plain;
@@ -126,6 +142,13 @@ BoxTerms overlap_ascent(IouKind kind, const Box& box, const Box& target) {
         height -= turn * box.width;
     }
     return {x, y, width, height};
+}
+
+std::array<float, 4> iou_gradient(const Box& box, const Box& target) {
+    const Pair pair(box, target);
+    if (pair.apart()) return {};
+    return {edge_ascent(IouKind::iou, pair, pair.x, pair.y, 0), edge_ascent(IouKind::iou, pair, pair.y, pair.x, 0),
+            edge_ascent(IouKind::iou, pair, pair.x, pair.y, 1), edge_ascent(IouKind::iou, pair, pair.y, pair.x, 1)};
 }
 
 std::array<float, 4> ciou_gradient(const Box& box, const Box& target) {

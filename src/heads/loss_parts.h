@@ -39,6 +39,12 @@ inline BoxPosition cell_of(const Label& label, Size grid) {
     return {cell(label.y, grid.height), cell(label.x, grid.width)};
 }
 
+/// The cells along one axis whose centres lie strictly between two positions.
+Range centres_between(float low, float high, int cells);
+
+/// The cross-entropy of scores that should all be 0. Adds its negative gradient to `delta`, and returns its cost.
+double background_loss(std::span<const float> logits, float weight, std::span<float> delta);
+
 /// The weights of the squared errors in the losses of YOLOv1 and YOLOv2, by their names in a cfg.
 struct SquaredLoss {
     float coord_scale = 1;
@@ -73,8 +79,16 @@ float overlap(IouKind kind, const Box& a, const Box& b);
 /// gradient of `overlap`, but published values of `iou_normalizer` go with it.
 BoxTerms overlap_ascent(IouKind kind, const Box& box, const Box& target);
 
-/// The gradient of CIoU as the left, top, right and bottom edge of `box` each move outwards. The weight of the aspect's
-/// penalty counts as a constant, as its authors have it.
+/// The gradient of IoU as the left, top, right and bottom edge of `box` each move outwards.
+std::array<float, 4> iou_gradient(const Box& box, const Box& target);
+
+/// The same for CIoU. The weight of the aspect's penalty counts as a constant, as its authors have it.
 std::array<float, 4> ciou_gradient(const Box& box, const Box& target);
+
+/// From a gradient for the edges to one for the centre and the extent.
+inline BoxTerms by_centre_and_extent(const std::array<float, 4>& edges) {
+    const auto [left, top, right, bottom] = edges;
+    return {right - left, bottom - top, (left + right) / 2, (top + bottom) / 2};
+}
 
 }  // namespace dusknet::heads

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "heads/branches.h"
+#include "heads/yolov5_loss.h"
 
 namespace dusknet::heads {
 namespace {
@@ -37,7 +38,7 @@ std::vector<float> read_class_weights(Keys& keys, int classes, float most) {
 }
 
 YoloLoss read_yolo_loss(Keys& keys, int classes) {
-    YoloLoss loss;
+    YoloLoss loss{.is_yolov5 = keys.choice("loss", {"darknet", "yolov5"}) == "yolov5"};
     const auto read = [&](std::string_view key, float& value) { value = keys.real_within(key, value, 0); };
     read("ignore_thresh", loss.ignore_thresh);
     read("truth_thresh", loss.truth_thresh);
@@ -249,6 +250,8 @@ std::vector<Setting> YoloHead::anchor_settings(const NewAnchors& fitted) {
 }
 
 void YoloHead::check_trainable(Keys& section, const Section* previous) const {
+    if (keys.is_yolov5 && (!decoder.new_coords || decoder.scale_x_y != 2))
+        section.reject("loss", "has loss=yolov5, but another decoding", "set new_coords=1 and scale_x_y=2");
     const Setting* activation = previous != nullptr ? previous->find("activation") : nullptr;
     if (decoder.new_coords && activation != nullptr && activation->value != "logistic") {
         section.reject("new_coords", "has new_coords=1, which needs values from 0 to 1",
@@ -261,6 +264,7 @@ std::vector<InitialBiases> YoloHead::initial_biases(const Head& head) const {
 }
 
 double YoloHead::loss(const Head& head, const LossInput& input, View delta) const {
+    if (keys.is_yolov5) return yolov5_loss(*this, head, input, delta);
     YoloDeltas deltas(*this, head, input.raw, delta);
     deltas.train_background(input.labels);
     for (const Label& label : input.labels) {

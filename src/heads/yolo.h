@@ -10,6 +10,7 @@ namespace dusknet::heads {
 
 /// The keys that shape the loss of a [yolo] head, by their names in a cfg.
 struct YoloLoss {
+    bool is_yolov5 = false;  // `loss`; only the first three normalizers then count
     float ignore_thresh = 0.5F;
     float truth_thresh = 1;
     float iou_thresh = 1;

@@ -3,15 +3,13 @@
 #include <string>
 #include <vector>
 
-#include "heads/branches.h"
 #include "heads/kind.h"
 
 namespace dusknet::heads {
 
 /// The head of YOLOX and YuNet. A cell predicts one box, and a scale's input is its three branches side by side.
 struct YoloxHead {
-    static constexpr HeadTraits traits{.section = "yolox",
-                                       .no_loss_remedy = "train a network whose head is [anchor_free] or [yolo]"};
+    static constexpr HeadTraits traits{.section = "yolox", .has_label_limit = false};
 
     /// A box is an offset from its cell's corner and the logarithm of its size, both in cells.
     struct Decoder {
@@ -45,32 +43,17 @@ struct YoloxHead {
         }
     } decoder;
 
-    static ValueId read(LayerContext& layer) {
-        Keys& keys = layer.keys();
-        keys.require("classes");
-        const int classes = keys.integer("classes", 1, limits::channels);
-        const YoloxHead kind{{keys.choice("score", {"product", "geometric_mean"}) == "geometric_mean"}};
-        const std::vector<Size> grids = grids_of(layer, read_scales(layer, "boxes"));
-        const std::vector<ValueId> boxes = read_branch(layer, "boxes", grids, 4, "a centre and a size");
-        const std::vector<ValueId> objectness = read_branch(layer, "objectness", grids, 1, "one logit");
-        const std::vector<ValueId> scores = read_scores(layer, grids, classes);
-        const std::vector<Extras> extras = read_extras(layer, grids, 1, 0);
+    float iou_normalizer = 5;
+    std::vector<Size> grids;  // of every scale
+    ValueId objectness_branch = 0;
+    ValueId class_branch = 0;
 
-        std::vector<ValueId> raw;
-        raw.reserve(grids.size());
-        for (int scale = 0; scale < std::ssize(grids); ++scale) {
-            raw.push_back(layer.add_head({.kind = kind,
-                                          .classes = classes,
-                                          .grid = grids[scale],
-                                          .scores_layer = layer_of(layer.graph(), scores[scale]),
-                                          .scale = scale,
-                                          .extras = extras[scale]},
-                                         layer.emit(Concat{}, {boxes[scale], objectness[scale], scores[scale]})));
-        }
-        return raw.front();
-    }
-
+    static ValueId read(LayerContext& layer);
     std::string fingerprint() const { return decoder.geometric_mean ? "geometric_mean" : "product"; }
+    std::vector<InitialBiases> initial_biases(const Head& head) const;
+
+    /// That of Ge et al., "YOLOX", arXiv 2107.08430, with its assignment SimOTA, over all scales of one image.
+    double loss(const Head& head, const LossInput& input, View delta) const;
 };
 
 }  // namespace dusknet::heads

@@ -9,6 +9,7 @@
 #include "core/error.h"
 #include "formats/coco_classes.h"
 #include "formats/text.h"
+#include "import/cfg_heading.h"
 #include "import/cfg_writer.h"
 #include "import/cut_tail.h"
 #include "import/heads/families.h"
@@ -129,7 +130,7 @@ Imported import_unlocated(const OnnxFile& file, const std::filesystem::path& pat
 
     Imported imported{.licence = stated_licence(file)};
     std::vector<std::string> heading{"Imported from " + path.filename().string()};
-    if (!imported.licence.empty()) heading.push_back("Its licence: " + imported.licence);
+    if (!imported.licence.empty()) heading.push_back(std::string(licence_heading) + imported.licence);
     WrittenCfg written;
     if (family) {
         heading.push_back("The head and the preprocessing are those of " + family->name);

@@ -142,12 +142,12 @@ Lowering lower_layers(const Cfg& cfg, std::optional<Size> size) {
         return lowering;
     }
     lowering.graph = Graph(input);
+    lowering.graph.selection = net.selection;
     std::vector<bool> in_doubt{keys.guessed()};
     while (lowering.graph.layers.size() < cfg.layers.size()) add_layer(lowering, cfg, in_doubt);
     choose_outputs(lowering.graph);
     lowering.graph.preprocessing = net.preprocessing;
     if (!net.states_fit && lowering.graph.heads.empty()) lowering.graph.preprocessing.fit = Fit::centre_crop;
-    lowering.graph.selection = net.selection;
     if (lowering.errors.empty()) check_totals(lowering, {cfg.net.where.file});
     return lowering;
 }

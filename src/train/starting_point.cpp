@@ -1,16 +1,18 @@
 #include "train/starting_point.h"
 
 #include <fmt/core.h>
-#include <fmt/format.h>
 
-#include <set>
 #include <utility>
 
+#include "core/collect_error.h"
+#include "formats/data.h"
 #include "formats/image_list.h"
+#include "formats/names.h"
 #include "formats/text.h"
 #include "runtime/detector.h"
 #include "runtime/stored_parameters.h"
 #include "runtime/weights_fit.h"
+#include "train/class_change.h"
 #include "train/initialise.h"
 
 namespace dusknet {
@@ -22,28 +24,27 @@ namespace fs = std::filesystem;
 struct UsablePart {
     Graph graph;  // with the arrays that the file has
     std::optional<int> layers;
-    std::string omission;
+    std::optional<int> other_classes;
 };
 
 UsablePart usable_part_of(const WeightsFile& file, const Graph& graph) {
     UsablePart usable{graph, first_missing_layer(graph, file)};
     const std::optional<int> classes = classes_that_fit(graph, file);
-    if (usable.layers) {
-        usable.omission = fmt::format("{} holds layers 0 to {}, so the rest start from scratch", file.where().file,
-                                      *usable.layers - 1);
-    } else if (classes && *classes != graph.heads.front().classes) {
+    if (!usable.layers && classes && *classes != graph.heads.front().classes) {
         usable.graph.parameters = parameters_for_classes(graph, *classes);
-        std::set<int> reset;
-        for (size_t id = 0; id < graph.parameters.size(); ++id) {
-            if (usable.graph.parameters[id] != graph.parameters[id]) reset.insert(graph.parameters[id].layer);
-        }
-        const bool keeps_boxes = !graph.heads.front().feeder;
-        usable.omission =
-            fmt::format("{} is for {}, not {}, so the {} are reset (layer{} {}) and all else is loaded",
-                        file.where().file, counted(*classes, "class", "classes"), graph.heads.front().classes,
-                        keeps_boxes ? "class scores" : "heads", reset.size() > 1 ? "s" : "", fmt::join(reset, ", "));
+        usable.other_classes = classes;
     }
     return usable;
+}
+
+/// The names of the classes that are to be trained, if the data file has them.
+std::vector<std::string> names_to_train(const TrainOptions& options, const Model& model) {
+    const DataFile data(options.data);
+    const std::optional<fs::path> file = data.file_if_any(data.has("names") ? "names" : "labels");
+    std::vector<std::string> names;
+    std::vector<Diagnostic> faults;  // which reading the data reports in its turn
+    if (file) collect_error(faults, [&] { names = model.class_names(file); });
+    return names;
 }
 
 /// The options that are given overrule the terms that were saved.
@@ -115,28 +116,38 @@ std::optional<StartingPoint> resumed_point(const fs::path& weights, int64_t seen
 
 }  // namespace
 
-Pretrained load_pretrained(const fs::path& weights, const Graph& graph, const fs::path& cfg, ParameterStore& store) {
+Pretrained load_pretrained(const fs::path& weights, const Graph& graph, const fs::path& cfg, ParameterStore& store,
+                           std::span<const std::string> names) {
     const WeightsFile file(weights);
     const UsablePart usable = usable_part_of(file, graph);
     const StoredParameters stored(weights, usable.graph, cfg, usable.layers);
+    std::string omission;
+    if (usable.layers) {
+        omission = fmt::format("{} holds layers 0 to {}, so the rest start from scratch", file.where().file,
+                               *usable.layers - 1);
+    }
     try {
         for (ParameterId id = 0; id < std::ssize(graph.parameters); ++id) {
             if (usable.layers && graph.parameters[id].layer >= *usable.layers) break;
             if (usable.graph.parameters[id] == graph.parameters[id]) stored.read(id, 0, store.array(id));
         }
+        if (const std::optional<int> classes = usable.other_classes) {
+            const ClassChange change{*classes, names_of_weights(weights, *classes), names};
+            omission = fmt::format("{} {}", file.where().file, carry_over_classes(stored, graph, change, store));
+        }
     } catch (const Error& error) {
-        if (usable.omission.empty()) throw;
+        if (!usable.layers && !usable.other_classes) throw;
         // A length can fit by chance, but another network's weights then put negative numbers among the variances.
         throw Error(file.where(),
                     fmt::format("is damaged, or not for {}: {}", cfg.string(), error.diagnostic().problem),
                     "use the cfg that it was trained with");
     }
-    return {file.seen(), usable.omission};
+    return {file.seen(), omission};
 }
 
 TrainOptions with_files_found(TrainOptions options, Listener& listener) {
     const ModelFiles files = find_model_files(options.model);
-    require_cfg(files.cfg, "training", trainable_models);
+    require_cfg(files.cfg, "training", "`detector new FOLDER -from FILE.onnx` makes a project that fine-tunes it");
     options.data = find_data_file(options.data, options.model.model);
     if (options.data.empty()) throw Error("no data file was given", "name the .data file that lists the images");
 
@@ -161,7 +172,8 @@ StartingPoint find_starting_point(const TrainOptions& options, const Model& mode
     if (options.model.weights.empty()) return start;
 
     const fs::path weights = start.source.weights = options.model.weights;
-    const Pretrained loaded = load_pretrained(weights, graph, options.model.model, store);
+    const Pretrained loaded =
+        load_pretrained(weights, graph, options.model.model, store, names_to_train(options, model));
     if (!loaded.omission.empty()) {
         listener.note(loaded.omission);
     } else if (!options.clear) {

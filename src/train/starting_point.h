@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,15 +20,13 @@ struct Pretrained {
 };
 
 /// Loads the arrays of `weights` that fit the graph, and leaves the others alone. The file may hold the whole network,
-/// its first layers, or the same network for another number of classes; any other is refused. `cfg` is for messages.
+/// its first layers, or the same network for another number of classes; any other is refused. Of another number of
+/// classes, those keep their filters that the file is known to have among `names`. `cfg` is for messages.
 Pretrained load_pretrained(const std::filesystem::path& weights, const Graph& graph, const std::filesystem::path& cfg,
-                           ParameterStore& store);
+                           ParameterStore& store, std::span<const std::string> names = {});
 
 /// `options` with a cfg, weights and a .data file in place of any name or project. Throws for an ONNX file.
 TrainOptions with_files_found(TrainOptions options, Listener& listener);
-
-/// The remedy for one who would train an ONNX file.
-constexpr const char* trainable_models = "start from a model that has one, such as yolo-fastest-1.1";
 
 struct StartingPoint {
     RunState run;                  // its terms have no `steps` yet if those are to be fitted to `minutes`

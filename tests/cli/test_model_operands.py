@@ -208,7 +208,7 @@ def test_a_file_that_cannot_be_read_is_refused_by_name(run, work, line, model, m
     ("line", "message"),
     [
         ("train set.data colours.onnx", "is an ONNX file, and training needs a cfg"),
-        ("new photos -from colours.onnx -out made", "such as yolo-fastest-1.1"),
+        ("new photos -from headless.onnx -out made", "has a head that is not known"),
         ("sweep colours.onnx -out made", "`detector import` writes a cfg"),
         ("map colours.onnx", "DATA is missing"),
         ("valid colours.onnx photos", "photos: is neither a .data file nor a project"),
@@ -224,11 +224,6 @@ def test_what_cannot_be_done_is_said(run, work, line, message):
     save_detector(work / "headless.onnx", decodes=False)
     save_detector(work / "rgbd.onnx", channels=4)
     assert message in run(line, status=1).stderr
-
-
-def test_new_refuses_a_head_that_cannot_train(run, refused):
-    run("import colours.onnx -out made")
-    assert "can run but not train" in refused("new photos -from made -out signs")
 
 
 @pytest.fixture

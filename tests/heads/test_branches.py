@@ -312,9 +312,7 @@ def test_listed_branches_take_other_classes(network, work, paint):  # noqa: F811
 @pytest.mark.parametrize(
     ("name", "message"),
     {
-        "distances": "has bins=1, and so can run but not train",
-        "pixel_centre": "can train only with origin=centre",
-        "yolox": "[yolox] can run but not train",
+        "pixel_centre": "has another origin than centre, and so can run but not train",
         "masks": "has masks, and so can run but not train",
         "pose": "has keypoints, and so",
         "angles": "has angles, and so",

@@ -9,6 +9,7 @@ namespace dusknet::testing {
 namespace {
 
 using ::testing::Each;
+using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
 class PretrainedTest : public ::testing::Test {
@@ -25,7 +26,8 @@ protected:
     }
 
     std::string load(const std::vector<float>& values) {
-        return load_pretrained(folder.write("a.weights", weights_bytes(values)), graph, "net.cfg", store).omission;
+        return load_pretrained(folder.write("a.weights", weights_bytes(values)), graph, "net.cfg", store, names)
+            .omission;
     }
 
     std::vector<float> layer(int index) const {
@@ -38,18 +40,30 @@ protected:
     }
 
     TemporaryFolder folder;
+    std::vector<std::string> names;
     Graph graph = network(2);
     ParameterStore store{graph.parameters};
 };
 
-TEST_F(PretrainedTest, OtherClassesLoadAllButTheHeads) {
+TEST_F(PretrainedTest, OtherClassesLoadAllButTheirScores) {
     for (const int classes : {1, 80}) {
-        EXPECT_THAT(load(counting(network(classes).parameter_count())), HasSubstr("heads are reset (layers 1, 5)"));
+        EXPECT_THAT(load(counting(network(classes).parameter_count())), HasSubstr("scores are reset (layers 1, 5)"));
         EXPECT_EQ(layer(0), counting(trunk_floats));
         EXPECT_EQ(layer(4), counting(3, static_cast<float>(trunk_floats + 3 * (classes + 5))));
-        EXPECT_THAT(layer(1), Each(0));
-        EXPECT_THAT(layer(5), Each(0));
+        const std::vector<float> head = layer(1);  // 7 biases, then 7 filters of 2 weights
+        EXPECT_THAT(std::vector(head.begin(), head.begin() + 7), ElementsAre(14, 15, 16, 17, 18, 0, 0));
+        EXPECT_EQ(head[7], trunk_floats + classes + 5);
+        EXPECT_THAT(std::vector(head.end() - 4, head.end()), Each(0));
     }
+}
+
+TEST_F(PretrainedTest, AClassThatTheWeightsKnowKeepsItsFilter) {
+    folder.write("a.names", "cat\ndog\ntraffic light\n");
+    names = {"Traffic-Light", "fox"};
+    EXPECT_THAT(load(counting(network(3).parameter_count())), HasSubstr("except for Traffic-Light"));
+    const std::vector<float> head = layer(1);
+    EXPECT_THAT(std::vector(head.begin(), head.begin() + 7), ElementsAre(14, 15, 16, 17, 18, 21, 0));
+    EXPECT_THAT(std::vector(head.end() - 4, head.end()), ElementsAre(36, 37, 0, 0));
 }
 
 TEST_F(PretrainedTest, APartialFileLoadsItsLayers) {

@@ -25,7 +25,8 @@ struct NewOptions {
     std::filesystem::path folder;  // the labelled images, as a labelling tool exported them
     std::filesystem::path out;     // the folder to make
 
-    /// A cfg, a project or a model's name. By default Yolo-Fastest 1.1 if it has been pulled, else Squeezed Edge YOLO.
+    /// An ONNX file, a cfg, a project or a model's name. By default the most accurate model that has been pulled, else
+    /// Squeezed Edge YOLO.
     std::optional<std::string> base = {};
     std::vector<ClassChoice> classes = {};  // all, if there are none
     int width = 0;                          // of the network's input; 0 to have it chosen

@@ -13,7 +13,7 @@ namespace {
 
 constexpr Flag out_flag{"out", "DIR", "The folder to make"};
 constexpr Flag from_flag{"from", "MODEL",
-                         "The network to start from: a cfg, a project, or the name of a pulled or shipped model"};
+                         "The network to start from: an ONNX file, a cfg, a project, or a model's name"};
 constexpr Flag classes_flag{"classes", "LIST", "The classes to keep, and new names: stop=stopsign,speedlimit"};
 constexpr Flag seed_flag{"seed", "N", "Decides the split, if the folder has none (default: 0)"};
 
@@ -88,7 +88,7 @@ Command describe() {
         .details =
             "Reads YOLO, PASCAL VOC, COCO or LabelMe labels as Roboflow, CVAT, Label Studio and others export them,\n"
             "and writes a project in DIR, which serves as MODEL and DATA. FOLDER is never changed. The network is\n"
-            "Yolo-Fastest 1.1 if it has been pulled, and otherwise Squeezed Edge YOLO.",
+            "the most accurate that has been pulled, and otherwise Squeezed Edge YOLO.",
         .example = "photos -out signs -classes stop=stopsign,speedlimit",
         .flags = {out_flag, from_flag, classes_flag, size_flag, seed_flag, threads_flag},
         .run = run};

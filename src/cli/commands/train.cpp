@@ -49,7 +49,7 @@ Command describe() {
         .details =
             "Starts from scratch, fine-tunes WEIGHTS, or resumes if that is a _last.weights. Checkpoints, a chart and\n"
             "a CSV go into DATA's backup folder. Ctrl-C saves. A cfg needs no weights. A project resumes its\n"
-            "unfinished run. An ONNX file cannot be trained.",
+            "unfinished run. To fine-tune an ONNX file, make a project of it with `new -from`.",
         .example = "signs -minutes 5 -map",
         .flags = with_engine_flags(
             {minutes_flag, steps_flag, map_flag, map_epochs_flag, iou_thresh_flag, seed_flag, clear_flag, size_flag}),

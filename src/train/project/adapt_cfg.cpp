@@ -83,6 +83,16 @@ void set_filters(CfgEditor& editor, const Section& section, int64_t filters) {
     if (section.find("filters") != nullptr) editor.set(section, "filters", std::to_string(filters));
 }
 
+/// Up to the last layer before the first whose stride is larger.
+void freeze_first_layers(CfgEditor& editor, const Cfg& cfg, const Graph& graph, int stride) {
+    const auto first_trained = std::ranges::find_if(graph.layers, [&](const Layer& layer) {
+        const Shape shape = graph.shape(layer.output);
+        return shape.pixels() > 1 && shape.width * stride < graph.shape(Graph::input).width;
+    });
+    const auto count = first_trained - graph.layers.begin();
+    if (count > 0 && count < graph.heads.front().layer) editor.set(cfg.layers[count - 1], "stopbackward", "1");
+}
+
 /// Whether it is one of cfg/families, or like them, and starts from scratch. Their own learning rate is for Adam too,
 /// and they learn much sooner with it than with the recipe's.
 bool keeps_its_rate(const BaseNetwork& base, const Graph& graph) {
@@ -134,7 +144,8 @@ NewCfg adapt_cfg(const BaseNetwork& base, const Collection& collection, const Re
         if (traits_of(head).has_label_limit) editor.set(section, "max", std::to_string(most_boxes(collection)));
     }
     const std::vector<Anchor> boxes = box_sizes(collection, input, lowering.graph.preprocessing);
-    set_anchors(editor, cfg, graph, boxes);
+    if (recipe.fits_anchors) set_anchors(editor, cfg, graph, boxes);
+    freeze_first_layers(editor, cfg, graph, recipe.frozen_stride);
 
     NewCfg result{editor.lines(), input, warn_of_small_boxes(boxes, input)};
     const std::vector<Diagnostic> errors = lower_layers(parse_cfg(result.lines, "model.cfg")).errors;

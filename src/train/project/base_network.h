@@ -7,6 +7,7 @@
 
 #include "core/shape.h"
 #include "formats/cfg/cfg.h"
+#include "runtime/model.h"
 
 namespace dusknet {
 
@@ -15,13 +16,22 @@ struct BaseNetwork {
     std::vector<std::string> lines;
     Cfg cfg;
     std::optional<std::filesystem::path> weights;
+    std::vector<std::string> names;  // of the classes that the weights know, if that is known
     bool is_built_in = false;
-    std::optional<Size> size;             // the one that was asked for, rounded to the strides
-    std::optional<Diagnostic> size_note;  // if that changed it
+    bool is_project = false;   // one that has weights
+    bool is_imported = false;  // from another trainer, even if by way of a project
+
+    /// If it is imported: the model as it came, whose weights `cfg` may no longer fit.
+    std::optional<Model> model;
+    bool restores_batch_norm = false;
+
+    std::vector<std::string> notes;
+    std::optional<Size> size;  // the one that was asked for, rounded to the strides
 };
 
-/// `from` is a cfg file or the name of a model. Without it, Yolo-Fastest if that has been pulled, else Squeezed Edge
-/// YOLO. Throws unless it is a detector that runs at `size`, once rounded, or else at its own. A side of 0 is its own.
+/// `from` is a cfg, an ONNX file, a project or the name of a model. Without it, the most accurate model that has been
+/// pulled, else Squeezed Edge YOLO. Throws unless it is a detector that can train at `size`, once rounded, or else at
+/// its own. A side of 0 is its own.
 BaseNetwork find_base_network(const std::optional<std::string>& from, std::optional<Size> size);
 
 }  // namespace dusknet

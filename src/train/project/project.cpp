@@ -10,11 +10,10 @@
 #include "dataset/import/import.h"
 #include "formats/files/output_file.h"
 #include "formats/files/staged_folder.h"
-#include "formats/names.h"
 #include "formats/text.h"
-#include "layers/lowering.h"
 #include "runtime/network.h"
 #include "train/project/adapt_cfg.h"
+#include "train/project/start_weights.h"
 #include "train/training_data.h"
 
 // A project is model.{data,cfg,names}, two lists, labels, links to the images, and the weights to start from. Its files
@@ -110,23 +109,11 @@ void check_destination(const fs::path& out, const fs::path& source) {
     StagedFolder::check(out, entries({}));
 }
 
-/// The classes that its weights know, if that is known.
-std::vector<std::string> names_of_base(const BaseNetwork& base) {
-    if (!base.weights) return {};
-    return names_of_weights(*base.weights, lower_layers(base.cfg, base.size).graph.heads.front().classes);
-}
-
 /// If it fails, it leaves none of its files behind.
 void write_project(const fs::path& out, const Collection& collection, const std::vector<std::string>& cfg_lines,
-                   const BaseNetwork& base) {
-    const std::vector<std::string> start_names = names_of_base(base);
-    StagedFolder::Entries more;
-    if (base.weights) more.emplace_back(ProjectFolder::start_weights_name);
-    if (!start_names.empty()) more.emplace_back(ProjectFolder::start_names_name);
-    StagedFolder folder(out, entries(more));
+                   const BaseNetwork& base, int threads) {
+    StagedFolder folder(out, entries(start_entries(base)));
     const fs::path stage = folder.stage();
-    if (base.weights) copy_output(*base.weights, stage / ProjectFolder::start_weights_name);
-    if (!start_names.empty()) write_lines(stage / ProjectFolder::start_names_name, start_names);
     create_output_folder(stage / "backup");
     write_subset(collection, Subset::train, "train", stage);
     write_subset(collection, Subset::valid, "valid", stage);
@@ -135,6 +122,7 @@ void write_project(const fs::path& out, const Collection& collection, const std:
     write_lines(stage / ProjectFolder::data_name,
                 {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt", "valid = ./valid.txt",
                  "names = ./model.names", "backup = backup"});
+    write_start_weights(base, stage, threads);
     folder.commit();
 }
 
@@ -178,20 +166,16 @@ NewResult api::new_project(const NewOptions& options, Listener& listener) try {
                   "nothing was written"},
                  listener);
 
-    const Recipe recipe = recipe_for(collection);
-    const bool chooses_size = !base.size && base.is_built_in;
-    const NewCfg cfg = adapt_cfg(base, collection, recipe, chooses_size ? size_for(collection) : base.size);
+    const Recipe recipe = recipe_for(collection, base);
+    const NewCfg cfg = adapt_cfg(base, collection, recipe, size_for(collection, base));
     warn_of(collection.warnings.list(), listener);
-    if (base.size_note) listener.note(base.size_note->text());
+    for (const std::string& note : base.notes) listener.note(note);
     warn_of(cfg.warnings, listener);
-    if (base.is_built_in && !options.base) {
-        listener.note("after `detector pull yolo-fastest-1.1`, new starts from a network that knows everyday objects");
-    }
     if (listener.should_stop()) throw Error("stopped before anything was written");
-    write_project(options.out, collection, cfg.lines, base);
+    write_project(options.out, collection, cfg.lines, base, threads);
     return {.data = options.out / ProjectFolder::data_name,
             .cfg = options.out / ProjectFolder::cfg_name,
-            .weights = base.weights.value_or(""),
+            .weights = base.model ? options.out / ProjectFolder::start_weights_name : base.weights.value_or(""),
             .labels = import.labels,
             .split = import.split,
             .base = fs::path(base.cfg.net.where.file).filename().string(),

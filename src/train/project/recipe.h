@@ -9,6 +9,7 @@
 #include "core/shape.h"
 #include "dataset/import/collection.h"
 #include "formats/cfg/section.h"
+#include "train/project/base_network.h"
 
 namespace dusknet {
 
@@ -19,11 +20,18 @@ struct Recipe {
     std::string_view removed_keys;  // from [net], separated by spaces
     int64_t steps = 0;
     std::optional<std::string> mirrored_class;  // a class that a mirror may change, and the reason for flip=0
+    bool fits_anchors = true;
+    int frozen_stride = 0;  // the first layers are frozen for as long as their stride is at most this
 };
 
+/// For any network, and so for comparing them.
 Recipe recipe_for(const Collection& collection);
 
-/// The smallest input at which most boxes can be made out, for a network whose own size need not be kept.
-Size size_for(const Collection& collection);
+/// For the best detector that a short run can make of `base`.
+Recipe recipe_for(const Collection& collection, const BaseNetwork& base);
+
+/// The size that was asked for. Else, if the base's own need not be kept, the smallest at which most boxes can be made
+/// out. Else nothing.
+std::optional<Size> size_for(const Collection& collection, const BaseNetwork& base);
 
 }  // namespace dusknet
