@@ -7,6 +7,7 @@
 #include "runtime/extras.h"
 #include "runtime/model.h"
 #include "runtime/pipeline.h"
+#include "runtime/tiling.h"
 
 namespace dusknet {
 namespace {
@@ -18,6 +19,10 @@ Detector load_detector(const ModelSource& source, const Options& options) try {
     return make_detector(std::move(model), options, std::move(class_names));
 } catch (...) {
     rethrow_as_error();
+}
+
+Result detect_image(Engine& engine, const Input& image, const Request& request) {
+    return engine.tile ? detect_one_in_tiles(engine, image, request) : detect_one(engine, image, request);
 }
 
 }  // namespace
@@ -32,11 +37,11 @@ Detector::Detector(const ModelSource& source, const Options& options) : Detector
 Detector::Detector(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
 
 Result Detector::detect(const Pixels& pixels, const Request& request) const {
-    return detect_one(*engine_, pixels, request);
+    return detect_image(*engine_, pixels, request);
 }
 
 Result Detector::detect(const std::filesystem::path& file, const Request& request) const {
-    return detect_one(*engine_, file, request);
+    return detect_image(*engine_, file, request);
 }
 
 std::vector<Result> Detector::detect_all(const std::vector<Input>& images, const Request& request) const {
@@ -48,7 +53,7 @@ std::vector<Result> Detector::detect_all(const std::vector<Input>& images, const
 void Detector::detect_each(const std::vector<Input>& images, const Request& request,
                            const std::function<void(size_t, Result)>& on_result,
                            const std::function<void(size_t, const Error&)>& on_error) const {
-    detect_many(*engine_, images, request, on_result, on_error);
+    (engine_->tile ? detect_in_tiles : detect_many)(*engine_, images, request, on_result, on_error);
 }
 
 int Detector::input_width() const { return engine_->plans->full_input().width; }
@@ -71,6 +76,10 @@ const std::vector<std::string>& Detector::warnings() const { return engine_->war
 std::optional<std::string> Detector::picture_note() const {
     const std::optional<Diagnostic> note = note_on_fonts(class_names());
     return note ? std::optional(note->text()) : std::nullopt;
+}
+
+std::optional<std::string> Detector::tile_note(int width, int height) const {
+    return note_on_shrinking(*engine_, {width, height});
 }
 
 }  // namespace dusknet

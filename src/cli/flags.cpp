@@ -24,9 +24,11 @@ std::vector<Flag> with_engine_flags(std::vector<Flag> flags) {
 }
 
 std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags) {
-    flags.insert(flags.end(), {size_flag, letter_box_flag, nms_flag});
+    flags.insert(flags.end(), {size_flag, letter_box_flag, tile_flag, tile_size_flag, nms_flag});
     return with_engine_flags(std::move(flags));
 }
+
+std::optional<int> tile_size(const Arguments& arguments) { return arguments.integer(tile_size_flag, {0, INT_MAX}); }
 
 Options engine_options(const Arguments& arguments) {
     Options options;
@@ -60,6 +62,8 @@ Options model_options(const ModelOperands& operands, const Arguments& arguments)
     options.height = size.height;
     options.letterbox = arguments.has(letter_box_flag);
     options.names = operands.names;
+    options.tile = arguments.has(tile_flag);
+    options.tile_size = tile_size(arguments);
     return options;
 }
 

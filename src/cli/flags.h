@@ -17,6 +17,9 @@ constexpr Flag names_flag{"names", "FILE", "Class names, one on each line (defau
 constexpr Flag letter_box_flag{"letter_box", "", "Keep the image's proportions, even if the model does not ask for it"};
 constexpr Flag nms_flag{"nms", "X", "The overlap above which the weaker of two boxes is dropped"};
 constexpr Flag agnostic_flag{"agnostic", "", "Let boxes suppress those of other classes too"};
+constexpr Flag tile_flag{"tile", "", "Also detect in overlapping tiles, to find small objects in large images"};
+constexpr Flag tile_size_flag{"tile_size", "N",
+                              "The tiles' side in pixels (default: the network's input); 0 for no tiles"};
 
 constexpr Flag threads_flag{"threads", "N", "Threads to use (default: the cores that this process may use)"};
 
@@ -29,10 +32,13 @@ std::vector<Flag> with_engine_flags(std::vector<Flag> flags);
 /// `flags`, followed by those that map, valid and recall all take.
 std::vector<Flag> with_evaluation_flags(std::vector<Flag> flags);
 
+/// The value of -tile_size, which the library checks.
+std::optional<int> tile_size(const Arguments& arguments);
+
 /// The threads, backend, precision and GPU.
 Options engine_options(const Arguments& arguments);
 
-/// The same with -size, -letter_box and the names, for the model of `operands`.
+/// The same with -size, -letter_box, the tiles and the names, for the model of `operands`.
 Options model_options(const ModelOperands& operands, const Arguments& arguments);
 
 /// A capability's options with their `model`, `data` and `options` filled in. Throws if WEIGHTS is missing.

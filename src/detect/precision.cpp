@@ -5,6 +5,7 @@
 
 #include "detect/box_index.h"
 #include "detect/ratio.h"
+#include "detect/score_histogram.h"
 
 namespace dusknet {
 namespace {
@@ -48,10 +49,10 @@ double share_in_crowd(const Detection& detection, std::span<const Truth> crowds)
 /// The labels of one class in one image, which detections claim from the best down.
 class Labels {
 public:
-    /// No rule takes an IoU below `least_iou`.
-    Labels(std::span<const Truth> truths, int class_id, float least_iou) : least_iou_(least_iou) {
-        for (const Truth& truth : truths) {
-            if (truth.class_id == class_id) labels_.push_back({truth.box});
+    /// Those of `truths` that `counts` accepts. No rule takes an IoU below `least_iou`.
+    Labels(std::span<const Truth> truths, float least_iou, const auto& counts) : least_iou_(least_iou) {
+        for (int place = 0; place < std::ssize(truths); ++place) {
+            if (counts(truths[place])) labels_.push_back({truths[place].box, place});
         }
         index_.assign<Label>(labels_);
     }
@@ -67,21 +68,27 @@ public:
     }
 
     /// Darknet's rule: the nearest label or none, even if another is free.
-    uint16_t claim_nearest() { return claim(**std::ranges::max_element(near_, {}, &Label::iou), darknet_hit); }
+    uint16_t claim_nearest() { return claim(nearest(), darknet_hit); }
 
-    /// COCO's rule, at each threshold: the nearest of the labels that are still free.
-    uint16_t claim_nearest_free() {
+    /// Among the truths.
+    int place_of_nearest() const { return nearest().place; }
+
+    /// COCO's rule, at the thresholds of `rules`: the nearest of the labels that are still free, unless a `rival`
+    /// overlaps more.
+    uint16_t claim_nearest_free(uint16_t rules = coco_rules, double rival = 0) {
+        if (near_.empty()) return 0;
         uint16_t hits = 0;
         for (int step = 0; step < coco_thresholds; ++step) {
             const uint16_t rule = 1 << step;
-            Label* nearest = nullptr;
-            double needed = coco_threshold(step);
+            if ((rules & rule) == 0) continue;
+            Label* chosen = nullptr;
+            double needed = std::max(coco_threshold(step), rival);
             for (Label* label : near_) {
                 if ((label->claimed & rule) != 0 || label->iou < needed) continue;
-                nearest = label;
+                chosen = label;
                 needed = label->iou;
             }
-            if (nearest != nullptr) hits |= claim(*nearest, rule);
+            if (chosen != nullptr) hits |= claim(*chosen, rule);
         }
         return hits;
     }
@@ -89,9 +96,12 @@ public:
 private:
     struct Label {
         Box box;
+        int place;
         double iou = 0;
         uint16_t claimed = 0;  // by which rules
     };
+
+    Label& nearest() const { return **std::ranges::max_element(near_, {}, &Label::iou); }
 
     static uint16_t claim(Label& label, uint16_t rule) {
         const uint16_t hit = rule & ~label.claimed;
@@ -127,16 +137,21 @@ public:
 
     double area() const { return ratio(std::accumulate(precision_.begin(), precision_.end(), 0.0), labels_); }
 
-    /// The mean precision at the recalls `level(0)` to `level(points - 1)`, which ascend.
+    /// The precision at the recalls `level(0)` to `level(points - 1)`, which ascend.
     template <class Level>
-    double sample(int points, const Level& level) const {
-        double sum = 0;
+    std::vector<double> sample(int points, const Level& level) const {
+        std::vector<double> samples(points);
         size_t hit = 0;
         for (int point = 0; point < points; ++point) {
             while (hit < precision_.size() && ratio(hit + 1, labels_) < level(point)) ++hit;
-            if (hit < precision_.size()) sum += precision_[hit];
+            if (hit < precision_.size()) samples[point] = precision_[hit];
         }
-        return sum / points;
+        return samples;
+    }
+
+    /// The same at even steps from 0 to 1.
+    std::vector<double> sample(int points) const {
+        return sample(points, [&](int point) { return ratio(point, points - 1); });
     }
 
 private:
@@ -144,18 +159,28 @@ private:
     std::vector<double> precision_;  // the highest at or after each true positive
 };
 
-double darknet_ap(std::span<const Rank> ranking, int64_t labels, int points) {
-    const Curve curve(ranking, darknet_hit, labels);
-    return points == 0 ? curve.area() : curve.sample(points, [&](int point) { return ratio(point, points - 1); });
+double mean_of(const std::vector<double>& values) {
+    return ratio(std::accumulate(values.begin(), values.end(), 0.0), std::ssize(values));
 }
 
 double coco_ap(std::span<const Rank> ranking, int64_t labels) {
     double sum = 0;
     for (int step = 0; step < coco_thresholds; ++step) {
         // A product, as in pycocotools: 70 * 0.01 is just above a recall of 7 / 10, and 70 / 100 is not.
-        sum += Curve(ranking, 1 << step, labels).sample(coco_recall_points, [](int point) { return point * 0.01; });
+        const Curve curve(ranking, 1 << step, labels);
+        sum += mean_of(curve.sample(coco_recall_points, [](int point) { return point * 0.01; }));
     }
     return sum / coco_thresholds;
+}
+
+std::vector<double> mean_precision_by_recall(std::span<const ClassPrecision> classes, int64_t labelled) {
+    std::vector<double> mean(Curves::steps + 1);
+    for (const ClassPrecision& each : classes) {
+        const std::vector<double>& own = each.curves.precision_by_recall;
+        for (size_t step = 0; step < own.size(); ++step) mean[step] += own[step];
+    }
+    for (double& sum : mean) sum = ratio(sum, labelled);
+    return mean;
 }
 
 }  // namespace
@@ -175,21 +200,31 @@ Tally& Tally::operator+=(const Tally& other) {
 
 PrecisionMeter::PrecisionMeter(int classes, PrecisionOptions options) : options_(options), records_(classes) {}
 
-void PrecisionMeter::add(std::span<const Detection> detections, std::span<const Truth> truths,
-                         std::span<const Truth> difficult, std::span<const Truth> crowds) {
-    for (const Truth& truth : truths) ++records_.at(truth.class_id).tally.labels;
+std::vector<Outcome> PrecisionMeter::add(std::span<const Detection> detections, std::span<const Truth> truths,
+                                         std::span<const Truth> difficult, std::span<const Truth> crowds,
+                                         AreaRange areas) {
+    for (const Truth& truth : truths) {
+        if (!areas.excludes(truth.box)) ++records_.at(truth.class_id).tally.labels;
+    }
     std::vector<Detection> ranked(detections.begin(), detections.end());
-    for_each_ranked_group(ranked, false,
-                          [&](std::span<const Detection> group) { add_class(group, truths, difficult, crowds); });
+    std::vector<Outcome> outcomes;
+    for_each_ranked_group(ranked, false, [&](std::span<const Detection> group) {
+        add_class(group, truths, difficult, crowds, areas, outcomes);
+    });
+    return outcomes;
 }
 
 void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<const Truth> truths,
-                               std::span<const Truth> difficult, std::span<const Truth> crowds) {
+                               std::span<const Truth> difficult, std::span<const Truth> crowds, AreaRange areas,
+                               std::vector<Outcome>& outcomes) {
     const int class_id = ranked.front().class_id;
     Record& record = records_.at(class_id);
     const float least_iou = std::min(options_.iou_threshold, least_coco_iou);
-    Labels labels(truths, class_id, least_iou);
-    Labels difficult_labels(difficult, class_id, least_iou);
+    const auto has_class = [&](const Truth& truth) { return truth.class_id == class_id; };
+    Labels labels(truths, least_iou, [&](const Truth& each) { return has_class(each) && !areas.excludes(each.box); });
+    Labels other_sizes(truths, least_iou,
+                       [&](const Truth& each) { return has_class(each) && areas.excludes(each.box); });
+    Labels difficult_labels(difficult, least_iou, has_class);
     const double needed = std::max(options_.iou_threshold, 0.0F);
     int counted = 0;
     for (const Detection& detection : ranked) {
@@ -205,6 +240,13 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
         const bool counts_for_coco = ++counted <= coco_limit;
         const uint16_t verdict = hit | (counts_for_coco ? labels.claim_nearest_free() : 0);
         uint16_t excused = counts_for_coco ? coco_rules_met(std::max(difficult_iou, in_crowd)) & ~verdict : coco_rules;
+        // COCO leaves out a detection that finds a label of another size, and a false one of another size.
+        other_sizes.compare(detection.box);
+        if (counts_for_coco) excused |= other_sizes.claim_nearest_free(coco_rules & ~verdict, in_crowd);
+        if (areas.excludes(detection.box)) {
+            if (verdict == 0) continue;
+            excused |= coco_rules & ~verdict;
+        }
         if (is_excused) excused |= darknet_hit;
 
         const auto earlier_hits = static_cast<int32_t>(record.hits.size());
@@ -215,6 +257,7 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
         }
         if (detection.score > options_.score_threshold && !is_excused) {
             record.tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
+            outcomes.push_back({detection, hit != 0 ? labels.place_of_nearest() : Outcome::no_label});
         }
     }
 }
@@ -233,7 +276,22 @@ void PrecisionMeter::merge(const PrecisionMeter& other) {
     }
 }
 
-PrecisionReport PrecisionMeter::report() const {
+void PrecisionMeter::add_curves_by_threshold(PrecisionReport& report) const {
+    std::vector<ScoreHistogram> histograms(records_.size());
+    misses_.for_each([&](const Miss& miss) { histograms[miss.class_id].add(miss.score, false); });
+    ScoreHistogram all;
+    for (size_t class_id = 0; class_id < records_.size(); ++class_id) {
+        const auto& [tally, hits] = records_[class_id];
+        for (const Hit& hit : hits) {
+            if ((hit.excused & darknet_hit) == 0) histograms[class_id].add(hit.score, (hit.verdict & darknet_hit) != 0);
+        }
+        if (tally.labels > 0) histograms[class_id].trace(tally.labels, report.classes[class_id].curves);
+        all += histograms[class_id];
+    }
+    all.trace(report.tally.labels, report.curves);
+}
+
+PrecisionReport PrecisionMeter::report(Detail detail) const {
     // Equal scores stay in the order of their images, as they do in pycocotools.
     const auto place = [](const Hit& hit) { return std::pair(-hit.score, hit.arrival); };
     PrecisionReport report;
@@ -261,15 +319,25 @@ PrecisionReport PrecisionMeter::report() const {
     for (int class_id = 0; class_id < std::ssize(records_); ++class_id) {
         const Tally& tally = records_[class_id].tally;
         if (tally.labels == 0) report.unlabelled_classes.push_back(class_id);
-        report.classes.push_back({tally, darknet_ap(rankings[class_id], tally.labels, options_.recall_points)});
+        const Curve curve(rankings[class_id], darknet_hit, tally.labels);
+        ClassPrecision& each = report.classes.emplace_back(ClassPrecision{tally});
+        const int points = options_.recall_points;
+        each.average_precision = points == 0 ? curve.area() : mean_of(curve.sample(points));
+        each.coco_ap = coco_ap(rankings[class_id], tally.labels);
+        if (detail == Detail::curves && tally.labels > 0)
+            each.curves.precision_by_recall = curve.sample(Curves::steps + 1);
         report.tally += tally;
-        darknet_sum += report.classes.back().average_precision;
-        coco_sum += coco_ap(rankings[class_id], tally.labels);
+        darknet_sum += each.average_precision;
+        coco_sum += each.coco_ap;
     }
     const int64_t labelled = std::ssize(records_) - std::ssize(report.unlabelled_classes);
     report.map = ratio(darknet_sum, std::ssize(records_));
     report.labelled_map = ratio(darknet_sum, labelled);
     report.coco_ap = ratio(coco_sum, labelled);
+    if (detail == Detail::curves) {
+        report.curves.precision_by_recall = mean_precision_by_recall(report.classes, labelled);
+        add_curves_by_threshold(report);
+    }
     return report;
 }
 

@@ -8,6 +8,7 @@
 
 #include "core/bounds.h"
 #include "detect/recall.h"
+#include "evaluate/report.h"
 #include "evaluate/validation.h"
 #include "formats/names.h"
 #include "formats/text.h"
@@ -55,31 +56,43 @@ void GroundTruth::set_namesakes(std::span<const int> namesakes, int model_classe
     }
 }
 
-void GroundTruth::match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const {
-    std::vector<Detection> renumbered;
-    if (!own_classes_.empty()) {
-        for (Detection detection : found) {
-            detection.class_id = own_classes_[detection.class_id];
-            if (detection.class_id != no_namesake) renumbered.push_back(detection);
-        }
-        found = renumbered;
-    }
+ImageLabels GroundTruth::labels(size_t image) const {
     std::vector<Label> difficult = valid_.boxes_in(image, difficult_extension);
     if (difficult_) std::ranges::copy(difficult_->labels(image), std::back_inserter(difficult));
-    meter.add(found, as_truths(valid_.labels(image)), as_truths(difficult),
-              as_truths(valid_.boxes_in(image, crowd_extension)));
+    return {as_truths(valid_.labels(image)), as_truths(difficult), as_truths(valid_.boxes_in(image, crowd_extension))};
+}
+
+std::vector<Detection> GroundTruth::renumbered(std::span<const Detection> found) const {
+    std::vector<Detection> known;
+    for (Detection detection : found) {
+        if (!own_classes_.empty()) detection.class_id = own_classes_[detection.class_id];
+        if (detection.class_id != no_namesake) known.push_back(detection);
+    }
+    return known;
+}
+
+void GroundTruth::match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const {
+    const auto [objects, difficult, crowds] = labels(image);
+    meter.add(renumbered(found), objects, difficult, crowds);
 }
 
 PrecisionReport measure_map(const Detector& detector, const GroundTruth& truth, const MapSettings& settings,
                             Listener& listener) {
     PrecisionMeter meter(truth.classes(), settings.precision);
+    std::optional<ErrorAnalysis> analysis;
+    if (settings.analyses) analysis.emplace(truth.classes(), settings.precision);
     const auto images = std::span(truth.images()).first(std::min(settings.images, truth.images().size()));
     detect_files(detector, images, settings.request, listener, [&](size_t index, const Result& result) {
         const std::vector<Detection> found = detections_of(result);
-        truth.match(index, found, meter);
+        MatchedImage image{images[index], {result.width, result.height}, truth.labels(index), truth.renumbered(found)};
+        image.outcomes = meter.add(image.found, image.labels.objects, image.labels.difficult, image.labels.crowds);
+        if (analysis) analysis->add(image);
         if (settings.on_image) settings.on_image(index, found);
     });
-    return meter.report();
+    if (!analysis) return meter.report();
+    PrecisionReport report = meter.report(PrecisionMeter::Detail::curves);
+    analysis->complete(report);
+    return report;
 }
 
 PrecisionReport api::evaluate(const EvaluateOptions& options, Listener& listener) try {
@@ -89,7 +102,10 @@ PrecisionReport api::evaluate(const EvaluateOptions& options, Listener& listener
     const Validation validation = read_validation(network, options.data, listener);
     const GroundTruth& truth = validation.truth;
 
-    MapSettings settings{options.precision};
+    std::unique_ptr<OutputFile> page;
+    if (options.report) page = network.inputs().create(*options.report, output_kinds::report());
+
+    MapSettings settings{.precision = options.precision, .analyses = true};
     settings.request.max_overlap = options.max_overlap;
     settings.request.agnostic = options.agnostic;
     PrecisionReport report = measure_map(network.detector(truth.images().size()), truth, settings, listener);
@@ -98,6 +114,11 @@ PrecisionReport api::evaluate(const EvaluateOptions& options, Listener& listener
                     "'detector check' shows what is wrong with a data set");
     }
     for (size_t id = 0; id < validation.names.size(); ++id) report.classes[id].name = validation.names[id];
+    if (page) {
+        listener.stage("Drawing the report");
+        page->write(report_page(report, options));
+        page->commit();
+    }
     return report;
 } catch (...) {
     rethrow_as_error();

@@ -9,6 +9,7 @@
 
 #include "dataset/dataset.h"
 #include "detect/precision.h"
+#include "evaluate/error_analysis.h"
 #include "runtime/network.h"
 #include "runtime/objects.h"
 
@@ -31,6 +32,11 @@ public:
     const std::vector<std::string>& images() const { return valid_.images; }
     int classes() const { return static_cast<int>(valid_.labels_per_class.size()); }
 
+    ImageLabels labels(size_t image) const;
+
+    /// A model's detections, with their classes numbered as the labels' are.
+    std::vector<Detection> renumbered(std::span<const Detection> found) const;
+
     /// Adds to `meter` what was found in one of `images()`, with that image's labels.
     void match(size_t image, std::span<const Detection> found, PrecisionMeter& meter) const;
 
@@ -45,6 +51,7 @@ struct MapSettings {
     Request request{.threshold = 0.005F, .masks = false};  // Darknet's threshold
     size_t images = SIZE_MAX;                              // only so many, from the first on
     std::function<void(size_t image, const std::vector<Detection>& found)> on_image;
+    bool analyses = false;  // also gives the curves, the sizes and the mistakes
 };
 
 /// The one way to mAP: `evaluate`, `quantize`, training and sweeps all take it. The classes get no names.

@@ -137,6 +137,32 @@ std::vector<uint8_t> pixels_within(const Mask& mask, Rectangle region) {
     return pixels;
 }
 
+Mask placed(const Mask& mask, int left, int top, Size image) {
+    RunWriter runs;
+    for_each_stretch(mask, [&](int x, Range rows) {
+        for (const int y : {rows.begin, rows.end}) runs.toggle(int64_t{left + x} * image.height + top + y);
+    });
+    return std::move(runs).finish(image);
+}
+
+Mask united(const Mask& a, const Mask& b) {
+    std::vector<std::pair<int64_t, int64_t>> stretches;
+    for (const Mask* mask : {&a, &b}) {
+        for_each_stretch(*mask, [&](int x, Range rows) {
+            stretches.emplace_back(int64_t{x} * a.height + rows.begin, int64_t{x} * a.height + rows.end);
+        });
+    }
+    std::ranges::sort(stretches);
+    RunWriter runs;
+    int64_t reached = 0;
+    for (const auto& [begin, end] : stretches) {
+        if (end <= reached) continue;
+        runs.toggle(std::max(begin, reached));
+        runs.toggle(reached = end);
+    }
+    return std::move(runs).finish({a.width, a.height});
+}
+
 std::vector<uint8_t> Mask::pixels() const { return pixels_within(*this, Rectangle::covering({width, height})); }
 
 // From the fourth on, a run is given as its difference from the last but one. A number is signed, and takes a character

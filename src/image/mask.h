@@ -36,4 +36,10 @@ Rectangle bounds_of(const Mask& mask);
 /// The pixels of `region`, which must hold the mask, row by row: 1 inside and 0 outside.
 std::vector<uint8_t> pixels_within(const Mask& mask, Rectangle region);
 
+/// The mask of a part of an image, whose top left corner is at `left` and `top`, as a mask of that image.
+Mask placed(const Mask& mask, int left, int top, Size image);
+
+/// The pixels that are in either of two masks of one image.
+Mask united(const Mask& a, const Mask& b);
+
 }  // namespace dusknet

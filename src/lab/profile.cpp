@@ -12,7 +12,7 @@
 #include "image/codecs/decode.h"
 #include "lab/json.h"
 #include "lab/latency.h"
-#include "lab/page.h"
+#include "pages/page.h"
 #include "runtime/detector.h"
 #include "runtime/footprint.h"
 #include "runtime/network.h"

@@ -8,6 +8,7 @@ namespace dusknet::limits {
 constexpr int layers = 4096;
 constexpr size_t scales = 8;  // of one head
 constexpr Bounds input_side{1, 8192};
+constexpr Bounds tile_side{32, 1 << 16};
 constexpr Bounds channels{1, 1 << 24};  // also filters, outputs, groups and classes
 constexpr Bounds extent{1, 4096};       // of a window, a stride or a dilation
 constexpr Bounds padding{0, 4096};

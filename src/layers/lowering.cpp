@@ -134,6 +134,7 @@ Lowering lower_layers(const Cfg& cfg, std::optional<Size> size) {
     const NetSettings net = read_net(keys);
     append(lowering.warnings, keys.warnings());
     lowering.proportions = net.proportions;
+    lowering.tile_size = net.tile_size;
 
     const Size sides = size.value_or(net.input.size());
     const Shape input{net.input.channels, sides.height, sides.width};

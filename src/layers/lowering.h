@@ -13,6 +13,7 @@ namespace dusknet {
 struct Lowering {
     Graph graph;
     Proportions proportions;
+    int tile_size = 0;
     std::optional<int> fixed_size_layer;  // one that is made for this input size alone
     std::vector<Diagnostic> errors;
     std::optional<size_t> misfit;  // the first of the errors that another size might cure

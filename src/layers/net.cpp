@@ -116,7 +116,8 @@ NetSettings read_net(Keys& keys) {
             .proportions = read_proportions(keys),
             .preprocessing = read_preprocessing(keys, input.channels),
             .states_fit = keys.has("fit") || keys.flag("letter_box"),
-            .selection = read_selection(keys)};
+            .selection = read_selection(keys),
+            .tile_size = keys.has("tile_size") ? keys.integer("tile_size", 0, limits::tile_side) : 0};
 }
 
 }  // namespace dusknet

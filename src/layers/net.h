@@ -28,6 +28,7 @@ struct NetSettings {
     Preprocessing preprocessing;
     bool states_fit = false;  // or else a network without a head is taken for a classifier, and crops
     Selection selection;
+    int tile_size = 0;  // of the tiles to detect in; 0 for none
 };
 
 NetSettings read_net(Keys& keys);

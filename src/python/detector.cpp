@@ -96,7 +96,7 @@ nb::list texts_of(const std::vector<std::string>& strings) {
 
 void load(Detector* place, const fs::path& cfg, const fs::path& weights, const std::optional<fs::path>& names,
           const OptionalSize& size, bool letterbox, int threads, size_t batch, const std::string& backend, int gpu,
-          bool fp16, bool int16) {
+          bool fp16, bool int16, bool tile, std::optional<int> tile_size) {
     const Size wanted = size_of(size).value_or(Size{});
     const Options options{.letterbox = letterbox,
                           .width = wanted.width,
@@ -107,7 +107,9 @@ void load(Detector* place, const fs::path& cfg, const fs::path& weights, const s
                           .gpu = gpu,
                           .fp16 = fp16,
                           .int16 = int16,
-                          .names = names.value_or("")};
+                          .names = names.value_or(""),
+                          .tile = tile,
+                          .tile_size = tile_size};
     without_gil([&] { new (place) Detector(cfg, weights, options); });
 }
 
@@ -144,7 +146,7 @@ void bind_detector(nb::module_& module) {
         .def("__init__", make_request, "threshold"_a, "max_overlap"_a.none(), "agnostic"_a, "top"_a, "layer_times"_a);
     nb::class_<Detector>(module, "Detector")
         .def("__init__", load, "cfg"_a, "weights"_a, "names"_a.none(), "size"_a.none(), "letterbox"_a, "threads"_a,
-             "batch"_a, "backend"_a, "gpu"_a, "fp16"_a, "int16"_a)
+             "batch"_a, "backend"_a, "gpu"_a, "fp16"_a, "int16"_a, "tile"_a, "tile_size"_a.none())
         .def("detect", detect)
         .def("detect_all", detect_all)
         .def("size", [](const Detector& self) { return std::pair(self.input_width(), self.input_height()); })
@@ -152,6 +154,7 @@ void bind_detector(nb::module_& module) {
         .def("keypoint_count", &Detector::keypoint_count)
         .def("has_corners", &Detector::has_corners)
         .def("has_masks", &Detector::has_masks)
+        .def("tile_note", &Detector::tile_note)
         .def("warnings", [](const Detector& self) { return texts_of(self.warnings()); });
 }
 

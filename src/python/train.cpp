@@ -28,6 +28,7 @@ nb::dict dict_of(const TrainingResult& result) {
     fields["best"] = result.best.empty() ? nb::none() : nb::cast(result.best);
     fields["csv"] = result.csv;
     fields["chart"] = result.chart;
+    fields["report"] = unless_empty(result.report);
     fields["last"] = dict_of(result.last, result.steps);
     return fields;
 }

@@ -94,6 +94,7 @@ public:
     /// Answers each image before it asks for the next.
     void run_on_demand() {
         const Detector detector = start(1, admit_last_picture(network_.inputs()));
+        TileAdvice advice(detector, listener_);
         size_t frame_id = 0;
         while (const std::optional<std::string> image = listener_.next_image()) {
             // Earlier images are not remembered: a script may delete them, and their inodes are then reused.
@@ -109,6 +110,7 @@ public:
                 listener_.fault(error.diagnostic());
                 continue;
             }
+            advice.consider(result);
             deliver({result, frame_id, *image}, draws, inputs);
         }
     }

@@ -6,8 +6,10 @@
 #include <iterator>
 #include <utility>
 
+#include "core/bounds.h"
 #include "core/fork.h"
 #include "image/codecs/decode.h"
+#include "layers/limits.h"
 #include "runtime/model.h"
 
 namespace dusknet {
@@ -44,6 +46,21 @@ Preprocessing preprocessing_for(const Model& model, const Options& options) {
     return preprocessing;
 }
 
+std::optional<Size> tile_for(const Model& model, const Options& options, Size input) {
+    const int side = options.tile_size.value_or(model.tile_size());
+    if (options.tile_size == 0 || (side == 0 && !options.tile)) return std::nullopt;
+    if (!model.is_detector()) throw Error("tiles need boxes, and this is a classifier", "ask for none");
+    if (side == 0)
+        return Size{std::max(input.width, limits::tile_side.low), std::max(input.height, limits::tile_side.low)};
+    require_within("the tile size", side, limits::tile_side.low, limits::tile_side.high);
+    return Size{side, side};
+}
+
+size_t batch_with(std::optional<Size> tile, size_t batch) {
+    constexpr size_t usual_tiles = 32;
+    return tile ? std::max(batch, usual_tiles) : batch;
+}
+
 Detector make_detector(Model model, const Options& options, std::vector<std::string> names) {
     model.require_image_input();
     model.require_known_head();
@@ -55,21 +72,23 @@ Detector make_detector(Model model, const Options& options, std::vector<std::str
     checked.sparse_heads = true;
     const auto [size, note] = input_size(model, options);
     if (note) warnings.push_back(note->text());
+    const std::optional<Size> tile = tile_for(model, options, size);
+    checked.batch = batch_with(tile, checked.batch);
     const Preprocessing preprocessing = preprocessing_for(model, options);
     if (preprocessing.size_multiple > 0) model.close_files();
-    auto engine = std::make_shared<Engine>(std::make_unique<PlanCache>(model, size, preprocessing, checked),
+    auto engine = std::make_shared<Engine>(std::make_unique<PlanCache>(model, size, preprocessing, checked), tile,
                                            std::move(names), std::move(warnings));
     engine->give_back(engine->borrow(engine->plans->full_plan(), ThreadPool::max_threads));
     return Detector(std::move(engine));
 }
 
-Detector make_detector(std::shared_ptr<const Plan> plan) {
-    return Detector(std::make_shared<Engine>(std::make_unique<PlanCache>(std::move(plan))));
+Detector make_detector(std::shared_ptr<const Plan> plan, std::optional<Size> tile) {
+    return Detector(std::make_shared<Engine>(std::make_unique<PlanCache>(std::move(plan)), tile));
 }
 
-Engine::Engine(std::unique_ptr<PlanCache> cache, std::vector<std::string> names,
+Engine::Engine(std::unique_ptr<PlanCache> cache, std::optional<Size> tile_size, std::vector<std::string> names,
                std::vector<std::string> model_warnings)
-    : plans(std::move(cache)), class_names(std::move(names)), warnings(std::move(model_warnings)) {
+    : plans(std::move(cache)), tile(tile_size), class_names(std::move(names)), warnings(std::move(model_warnings)) {
     require_image_channels(plans->full_input().channels);
 }
 

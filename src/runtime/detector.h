@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -26,23 +27,30 @@ InputSize input_size(const Model& model, const Options& options);
 /// followed: for a letterbox, when the options give no size.
 Preprocessing preprocessing_for(const Model& model, const Options& options);
 
+/// The size of the tiles that the options or the cfg ask for, if either does. `input` is the network's.
+std::optional<Size> tile_for(const Model& model, const Options& options, Size input);
+
+/// What a plan is tuned for that runs `batch` images in a call: tiles make many of each.
+size_t batch_with(std::optional<Size> tile, size_t batch);
+
 /// `names` take the place of `options.names`. What would fail in every call fails now, and no file stays open.
 Detector make_detector(Model model, const Options& options, std::vector<std::string> names);
 
 /// For a network that has no files, such as one that is being trained. Its classes have no names.
-Detector make_detector(std::shared_ptr<const Plan> plan);
+Detector make_detector(std::shared_ptr<const Plan> plan, std::optional<Size> tile = {});
 
 /// What the copies of a Detector share.
 class Engine {
 public:
-    explicit Engine(std::unique_ptr<PlanCache> cache, std::vector<std::string> names = {},
-                    std::vector<std::string> model_warnings = {});
+    Engine(std::unique_ptr<PlanCache> cache, std::optional<Size> tile_size, std::vector<std::string> names = {},
+           std::vector<std::string> model_warnings = {});
 
     /// A session for `plan` that nobody else is using. On the host there are as many as have been in use at once.
     std::unique_ptr<Session> borrow(const std::shared_ptr<const Plan>& plan, int max_threads);
     void give_back(std::unique_ptr<Session> session);
 
     const std::unique_ptr<PlanCache> plans;
+    const std::optional<Size> tile;
     const std::vector<std::string> class_names;
     const std::vector<std::string> warnings;
 

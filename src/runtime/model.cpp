@@ -102,6 +102,7 @@ Model::Model(const fs::path& cfg, const std::optional<fs::path>& weights,
     const Graph& graph = lowering.graph;
     preprocessing_ = graph.preprocessing;
     selection_ = graph.selection;
+    tile_size_ = lowering.tile_size;
     fixed_size_layer_ = lowering.fixed_size_layer;
     is_detector_ = !graph.heads.empty();
     classes_ =

@@ -51,6 +51,7 @@ public:
     int channels() const { return input_.channels; }
     const Preprocessing& preprocessing() const { return preprocessing_; }
     const Selection& selection() const { return selection_; }
+    int tile_size() const { return tile_size_; }
 
     /// The size to run at if a user asks for `wanted`, which `round_to_strides` may change. Without one, `size()`.
     InputSize input_size(std::optional<Size> wanted) const;
@@ -146,6 +147,7 @@ private:
     Shape input_;
     Preprocessing preprocessing_;
     Selection selection_;
+    int tile_size_ = 0;
     std::optional<int> fixed_size_layer_;
     bool is_detector_ = false;
     int classes_ = 0;

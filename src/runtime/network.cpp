@@ -77,10 +77,10 @@ Detector Network::detector(const Model& form, size_t batch, std::vector<std::str
     model_.require_image_input();
     model_.require_known_head();
     PlanOptions engine = plan_options(options_);
-    engine.batch = batch;
+    engine.batch = batch_with(tile(), batch);
     engine.sparse_heads = true;
     return Detector(std::make_shared<Engine>(
-        std::make_unique<PlanCache>(form, size(), preprocessing_, std::move(engine)), std::move(names)));
+        std::make_unique<PlanCache>(form, size(), preprocessing_, std::move(engine)), tile(), std::move(names)));
 }
 
 Size noted(const InputSize& input, Listener& listener) {
@@ -92,12 +92,21 @@ void warn_of(std::span<const Diagnostic> warnings, Listener& listener) {
     for (const Diagnostic& warning : warnings) listener.warn(warning);
 }
 
+void TileAdvice::consider(const Result& result) {
+    const std::optional<std::string> note = is_given_ ? std::nullopt : detector_.tile_note(result.width, result.height);
+    if (!note) return;
+    is_given_ = true;
+    listener_.note(*note);
+}
+
 void detect_files(const Detector& detector, std::span<const std::string> images, const Request& request,
                   Listener& listener, const OnResult& on_result) {
     listener.progress(0, images.size());
+    TileAdvice advice(detector, listener);
     detector.detect_each(
         {images.begin(), images.end()}, request,
         [&](size_t index, Result result) {
+            advice.consider(result);
             on_result(index, std::move(result));
             listener.progress(index + 1, images.size());
         },

@@ -48,6 +48,9 @@ public:
     const Options& options() const { return options_; }
     Size size() const { return {options_.width, options_.height}; }
 
+    /// The size of the tiles that its detectors cut an image into, if they do.
+    std::optional<Size> tile() const { return tile_for(model_, options_, size()); }
+
     /// At `size()`, and with the letterbox that the options may ask for.
     Graph lower(Rounding rounding = Rounding::between_kernels) const;
 
@@ -78,10 +81,23 @@ Size noted(const InputSize& input, Listener& listener);
 
 void warn_of(std::span<const Diagnostic> warnings, Listener& listener);
 
+/// Tells a listener, once, that images are shrunk so far that tiles would help.
+class TileAdvice {
+public:
+    TileAdvice(const Detector& detector, Listener& listener) : detector_(detector), listener_(listener) {}
+
+    void consider(const Result& result);
+
+private:
+    const Detector& detector_;
+    Listener& listener_;
+    bool is_given_ = false;
+};
+
 using OnResult = std::function<void(size_t index, Result result)>;
 
-/// Runs the images side by side, and delivers their results in order. `listener` hears the progress, and each image
-/// that cannot be read as a fault.
+/// Runs the images side by side, and delivers their results in order. `listener` hears the progress, any
+/// TileAdvice, and each image that cannot be read as a fault.
 void detect_files(const Detector& detector, std::span<const std::string> images, const Request& request,
                   Listener& listener, const OnResult& on_result);
 

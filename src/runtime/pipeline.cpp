@@ -38,20 +38,6 @@ int bytes_per_pixel(PixelFormat format) {
     return format == PixelFormat::rgb || format == PixelFormat::bgr ? 3 : 4;
 }
 
-ImageView view_of(const Pixels& pixels) {
-    const Size size{pixels.width, pixels.height};
-    if (pixels.data == nullptr) throw Error("the image has no data", "check that it was read");
-    require_image_size(size);
-    const ptrdiff_t row_bytes = ptrdiff_t{size.width} * bytes_per_pixel(pixels.format);
-    const ptrdiff_t stride = pixels.stride == 0 ? row_bytes : pixels.stride;
-    if (std::abs(stride) < row_bytes) {
-        throw Error(fmt::format("the stride is {}, but a row takes {} bytes", stride, row_bytes),
-                    "count it in bytes, and check the pixel format");
-    }
-    const bool blue_first = pixels.format == PixelFormat::bgr || pixels.format == PixelFormat::bgra;
-    return {pixels.data, size, bytes_per_pixel(pixels.format), stride, blue_first};
-}
-
 /// A classifier's classes, each with the whole image for its box.
 std::vector<Detection> best_classes(ConstView scores, int top) {
     std::vector<Detection> classes;
@@ -342,6 +328,20 @@ private:
 };
 
 }  // namespace
+
+ImageView view_of(const Pixels& pixels) {
+    const Size size{pixels.width, pixels.height};
+    if (pixels.data == nullptr) throw Error("the image has no data", "check that it was read");
+    require_image_size(size);
+    const ptrdiff_t row_bytes = ptrdiff_t{size.width} * bytes_per_pixel(pixels.format);
+    const ptrdiff_t stride = pixels.stride == 0 ? row_bytes : pixels.stride;
+    if (std::abs(stride) < row_bytes) {
+        throw Error(fmt::format("the stride is {}, but a row takes {} bytes", stride, row_bytes),
+                    "count it in bytes, and check the pixel format");
+    }
+    const bool blue_first = pixels.format == PixelFormat::bgr || pixels.format == PixelFormat::bgra;
+    return {pixels.data, size, bytes_per_pixel(pixels.format), stride, blue_first};
+}
 
 Result detect_one(Engine& engine, const Input& image, const Request& request) try {
     check_request(request);

@@ -4,11 +4,15 @@
 #include <functional>
 #include <span>
 
+#include "image/image_view.h"
 #include "runtime/detector.h"
 
 // From images to results: decoding, a pass, NMS and drawing. The public Detector says what these promise.
 
 namespace dusknet {
+
+/// Throws unless they make an image.
+ImageView view_of(const Pixels& pixels);
 
 Result detect_one(Engine& engine, const Input& image, const Request& request);
 

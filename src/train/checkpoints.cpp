@@ -177,7 +177,7 @@ void Checkpoints::save_run(const ParameterStore& store, const RunState& run,
 bool Checkpoints::is_result(const fs::path& file) const {
     const fs::path last = weights_path("last");
     for (const fs::path& named : {last, state_path(last), pending_state_path(last), weights_path("best"),
-                                  weights_path("final"), csv_path(), chart_path()}) {
+                                  weights_path("final"), csv_path(), chart_path(), report_path()}) {
         if (file.filename() == named.filename()) return true;
     }
     const std::string stem = file.stem().string();

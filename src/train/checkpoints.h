@@ -77,6 +77,7 @@ public:
     std::filesystem::path weights_path(std::string_view tag) const;
     std::filesystem::path csv_path() const { return folder_ / (base_ + "_log.csv"); }
     std::filesystem::path chart_path() const { return folder_ / (base_ + "_chart.svg"); }
+    std::filesystem::path report_path() const { return folder_ / (base_ + "_report.html"); }
 
     void save_weights(std::string_view tag, const ParameterStore& store, int64_t seen);
 

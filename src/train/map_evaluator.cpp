@@ -7,6 +7,8 @@
 
 #include "core/random.h"
 #include "core/stopwatch.h"
+#include "image/codecs/decode.h"
+#include "image/tiles.h"
 
 namespace dusknet {
 namespace {
@@ -28,6 +30,7 @@ MapEvaluator::MapEvaluator(const Model& model, const GroundTruth& truth, Size si
     : model_(model),
       truth_(truth),
       graph_(model.lower(size)),
+      tile_(tile_for(model, {}, size)),
       iou_threshold_(iou_threshold),
       engine_(std::move(engine)) {
     // One image on each core, however few there are.
@@ -54,7 +57,7 @@ Metrics MapEvaluator::measure_with_bootstrap(const Parameters& parameters) const
 }
 
 double MapEvaluator::estimate_seconds(const Parameters& parameters) const {
-    const size_t tried = std::min(images(), size_t{8} * engine_.threads);
+    const size_t tried = std::min(images(), size_t{tile_ ? 1U : 8U} * engine_.threads);
     const Stopwatch stopwatch;
     measure_with(parameters, {.images = tried});
     return stopwatch.elapsed_ms() / 1000 * static_cast<double>(images()) / static_cast<double>(tried);
@@ -68,11 +71,15 @@ int MapEvaluator::cheap_interval(int batch) const {
     constexpr double share = 0.04;
 
     const double pass = graph_.flops();
+    const auto windows = [&] {  // the first image stands for all
+        return static_cast<double>(tiles_of(load_image(truth_.images().front()).size(), *tile_).size());
+    };
+    const double passes = tile_ ? pass * windows() : pass;
     double evaluation = 0;
     for (const std::string& image : truth_.images()) {
         std::error_code failure;
         const auto bytes = static_cast<double>(std::filesystem::file_size(image, failure));
-        evaluation += pass + (failure ? 0 : per_decoded_byte * bytes);
+        evaluation += passes + (failure ? 0 : per_decoded_byte * bytes);
     }
     const auto pixels = static_cast<double>(graph_.shape(Graph::input).pixels());
     const double step = batch * (passes_per_training_image * pass + per_augmented_pixel * pixels);
@@ -85,7 +92,7 @@ void MapEvaluator::predict(size_t count, const Parameters& parameters, const Req
 }
 
 Detector MapEvaluator::detector(const Parameters& parameters) const {
-    return make_detector(std::make_shared<const Plan>(graph_, parameters, engine_));
+    return make_detector(std::make_shared<const Plan>(graph_, parameters, engine_), tile_);
 }
 
 Metrics MapEvaluator::measure_with(const Parameters& parameters, MapSettings settings) const {

@@ -44,6 +44,7 @@ private:
     const Model& model_;
     const GroundTruth& truth_;
     Graph graph_;
+    std::optional<Size> tile_;  // if the cfg asks for tiles
     float iou_threshold_;
     PlanOptions engine_;
 };

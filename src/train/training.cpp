@@ -188,7 +188,8 @@ public:
                 .best = best_ && best_->map() >= 0 ? checkpoints_->weights_path("best") : "",
                 .best_step = best_ ? best_->step_in(state_.history) : std::nullopt,
                 .csv = checkpoints_->csv_path(),
-                .chart = checkpoints_->chart_path()};
+                .chart = checkpoints_->chart_path(),
+                .report = best_ && is_finished() ? write_report() : ""};
     }
 
 private:
@@ -313,6 +314,24 @@ private:
                         .images_per_second =
                             settings_.batch / (durations_.step * timetable_->work_at({record.width, record.height})),
                         .seconds_left = timetable_->seconds_after(record.step, durations_)});
+    }
+
+    /// Returns its path. The weights are safe by now, so a failure is only a warning.
+    std::filesystem::path write_report() const try {
+        EvaluateOptions options{.model = {model_.cfg_path(), checkpoints_->weights_path("best")},
+                                .data = data_file_.path(),
+                                .options = options_.options,
+                                .precision = {.iou_threshold = options_.iou_threshold},
+                                .report = checkpoints_->report_path()};
+        options.options.width = settings_.multi_scale.size.width;
+        options.options.height = settings_.multi_scale.size.height;
+        evaluate(options);
+        return checkpoints_->report_path();
+    } catch (const Error& error) {
+        Diagnostic warning = error.diagnostic();
+        warning.problem += ", so no report is written";
+        listener_.warn(warning);
+        return {};
     }
 
     Error divergence(const TrainingStep& record) const {

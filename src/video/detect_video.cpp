@@ -69,10 +69,11 @@ private:
     std::optional<FrameSink> window_;
 };
 
-/// A frame on each core is fastest, but a live frame should be done as soon as it can be.
-int best_frames_at_once(const VideoSource& source, int threads, bool on_gpu) {
+/// A frame on each core is fastest, but a live frame should be done as soon as it can be. A GPU or a frame's tiles are
+/// parallel in themselves.
+int best_frames_at_once(const VideoSource& source, int threads, bool is_parallel) {
     constexpr int most = 8;  // each needs memory, and a decoder feeds no more
-    return source.seems_live() || on_gpu ? 1 : threads / divide_up(threads, most);
+    return source.seems_live() || is_parallel ? 1 : threads / divide_up(threads, most);
 }
 
 VideoResult detect_frames(const VideoOptions& options, DetectionListener& listener) {
@@ -84,7 +85,7 @@ VideoResult detect_frames(const VideoOptions& options, DetectionListener& listen
     const std::vector<std::string> names = network.class_names();
     const Request request = with_hidden_classes(options.request, names);
     const PlanOptions engine = plan_options(options.options);
-    const int frames_at_once = best_frames_at_once(source, engine.threads, engine.on_gpu());
+    const int frames_at_once = best_frames_at_once(source, engine.threads, engine.on_gpu() || network.tile());
     const Detector detector = start_detection(network, frames_at_once, names, has_drawings(options), listener);
     network.inputs().add(source.file());
     const Ffmpeg ffmpeg;
@@ -100,7 +101,9 @@ VideoResult detect_frames(const VideoOptions& options, DetectionListener& listen
     const auto detect = [&](const Image& frame) {
         return detector.detect({frame.pixel(0, 0), frame.size().width, frame.size().height}, request);
     };
+    TileAdvice advice(detector, listener);
     const auto deliver = [&](VideoFrame& frame, const api::Result& found) {
+        advice.consider(found);
         const ResultRecord record{found, frame.number, {}, seconds_of(frame.time)};
         outputs.write(frame, record);
         ++result.frames;

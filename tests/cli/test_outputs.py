@@ -53,6 +53,7 @@ COMMANDS = {
         f"{MODEL} {DATA_SET}",
     ),
     "map": Command(f"map set.data {MODEL}"),
+    "map-html": Command(f"map set.data {MODEL} -html r.html", "r.html", f"{MODEL} {DATA_SET}"),
     "valid": Command(f"valid set.data {MODEL} -out v_", "results/v_red.txt results/v_blue.txt", f"{MODEL} {DATA_SET}"),
     "valid-coco": Command(f"valid coco.data {MODEL}", "results/coco_results.json", "coco.data set/1.txt"),
     "calc_anchors": Command(

@@ -1,4 +1,4 @@
-"""The HTML reports of `sweep` and `profile`, as headless Chromium shows them."""
+"""The HTML reports of `sweep`, `profile` and `map`, as headless Chromium shows them."""
 
 import csv
 import html
@@ -22,7 +22,8 @@ const press = (selector, text) => all(selector).find((node) => node.textContent 
 const hover = (node) => (node.dispatchEvent(new Event("mouseenter")), texts("#tip:not([hidden]) :is(b, dd)"));
 let result;
 try { result = (() => { %s })(); } catch (error) { faults.push(String(error)); }
-if (/NaN|undefined|Infinity|null/.test(document.querySelector("main").innerHTML)) faults.push("a value is missing");
+const drawn = document.querySelector("main").innerHTML.replaceAll(/base64,[^"]*/g, "");
+if (/NaN|undefined|Infinity|null/.test(drawn)) faults.push("a value is missing");
 if (window.hacked || all("img").length) faults.push("a name became markup");
 document.documentElement.textContent = JSON.stringify({ faults, result });
 </script>"""
@@ -133,6 +134,35 @@ def test_the_report_of_a_profile(run, browse, work):
     assert seen["scale"] > 0.85, "the chart's text shrinks in a narrow window"
     assert seen["titles"] == ["Side by side", "Time per layer: colour at 32x32", "Roofline"]
     assert seen["kinds"] == [layer["kind"] for layer in timed[-1]["layers"]]
+
+
+@pytest.mark.slow
+def test_the_report_of_map(run, browse, work, paint):
+    names = [HOSTILE[0], "</script><script>hacked=1</script>"]
+    (work / "net.names").write_text("\n".join(names))
+    for name, labels in [*((n, "0") for n in range(5)), *((name, "1") for name in HOSTILE)]:
+        paint(f"set/{name}.png", "r...").with_suffix(".txt").write_text(f"{labels} .25 .25 .25 .25")
+    shutil.copy(work / "net.names", work / "set/classes.txt")
+    figures = json.loads(run("map net.cfg net.weights set -json -html report.html").stdout)
+    seen = browse(
+        "report.html",
+        """const seen = { verdict: texts(".verdict h2"), tip: hover(all(".dot.chosen")[0]) };
+        seen.matrix = all(".matrix tbody tr").map((row) => [...row.cells].map((cell) => cell.textContent));
+        seen.worst = texts(".gallery:not(.crops) small");
+        seen.doubts = all(".crops figcaption").map((caption) => caption.firstChild.textContent);
+        seen.drawn = ["image", ".missed rect", ".false rect"].map((part) => all(`figure ${part}`).length);
+        all("select")[0].selectedIndex = 1;
+        all("select")[0].dispatchEvent(new Event("change"));
+        return { ...seen, chosen: texts(".pair .choices > span")[0] };""",
+    )
+    best = figures["curves"]["best_threshold"]
+    assert seen["verdict"] == [f"Use the threshold {best:.2f}"]
+    assert seen["tip"][:2] == [f"threshold {best:.2f}", f"{max(figures['curves']['f1']):.3f}"]
+    assert seen["matrix"] == [[names[0], "5", "", ""], [names[1], "4", "", ""], ["(nothing)", "", "", ""]]
+    assert set(seen["worst"]) == {as_shown(f"set/{name}.png") for name in HOSTILE}
+    assert seen["doubts"] == [f"{names[0]}, and not {names[1]}?"] * 4
+    assert seen["drawn"] == [8, 8, 8]
+    assert seen["chosen"] == names[0]
 
 
 def test_a_report_replaces_no_input(refused):

@@ -139,3 +139,18 @@ def test_train_names_each_fault(data, here):
 def test_bad_arguments_raise_ordinary_exceptions(data, call, kind, text):
     with pytest.raises(kind, match=text):
         call()
+
+
+def test_map_has_the_fields_of_the_json(run, data, here):
+    report = dusknet.map(data, "net.cfg", "net.weights", tile_size=128, html="report.html")
+    printed = json.loads(run("map set.data net.cfg net.weights -tile_size 128 -json").stdout)
+    assert {"version": 1} | dataclasses.asdict(report) == printed
+    assert report.worst_images[0].tally.false_positives > 0
+    assert (here / "report.html").read_text().endswith("</html>\n")
+
+
+def test_tiles(run, here):
+    found = dusknet.Detector("net.cfg", "net.weights", tile_size=64)("two.png")
+    printed = json.loads(run("test net.cfg net.weights two.png -tile_size 64 -out -").stdout)["objects"]
+    assert len(found) > 2
+    assert sorted(found.xyxy.round().tolist()) == sorted([round(edge) for edge in each["box"]] for each in printed)

@@ -130,8 +130,8 @@ struct VideoResult {
 /// Detects the objects in each frame, and writes the outputs. It needs the program ffmpeg. A source that is not live
 /// loses no frame, and ends. Throws if the source gives no frame.
 ///
-/// `found`, `reconnecting` and `should_stop` are called from any of the call's threads. A stop finishes the outputs.
-/// What `found` throws abandons them, unless a stop has been asked for.
+/// `found`, `note`, `reconnecting` and `should_stop` are called from any of the call's threads. A stop finishes the
+/// outputs. What `found` throws abandons them, unless a stop has been asked for.
 DUSKNET_API VideoResult detect_video(const VideoOptions& options, DetectionListener& listener);
 DUSKNET_API VideoResult detect_video(const VideoOptions& options);
 

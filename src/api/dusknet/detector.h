@@ -158,6 +158,9 @@ public:
     /// Says so if pictures show a class's number because the system has no font for its name.
     std::optional<std::string> picture_note() const;
 
+    /// Says so if an image of this size is shrunk so far that tiles would find more in it.
+    std::optional<std::string> tile_note(int width, int height) const;
+
 private:
     std::shared_ptr<Engine> engine_;
 };

@@ -30,6 +30,8 @@ struct EvaluateOptions {
     PrecisionOptions precision = {};
     std::optional<float> max_overlap = {};  // as in a Request
     bool agnostic = false;                  // likewise
+
+    std::optional<std::filesystem::path> report = {};  // an HTML page to write: the figures, and the mistakes drawn
 };
 
 /// How the detections above the score threshold fared. A ratio with nothing to divide by is 0.
@@ -48,10 +50,76 @@ struct DUSKNET_API Tally {
     Tally& operator+=(const Tally& other);
 };
 
+/// Each curve has a point for 0, 0.01 and so on up to 1. They are all empty for a class without labels.
+struct Curves {
+    static constexpr int steps = 100;
+
+    std::vector<double> precision_by_recall;  // the highest at that recall or more; of all classes, their mean
+
+    // By the score threshold. Those of all classes are of their tallies together.
+    std::vector<double> precision;
+    std::vector<double> recall;
+    std::vector<double> f1;
+
+    double best_threshold = 0;  // at which F1 is highest
+};
+
 struct ClassPrecision {
     Tally tally;
     double average_precision = 0;
     std::string name = {};
+    double coco_ap = 0;
+    Curves curves = {};
+};
+
+/// The objects of one of COCO's sizes, going by the area of their boxes in the image.
+struct SizePrecision {
+    std::string name;  // "small" is up to 32×32 pixels, "medium" up to 96×96, and "large" the rest
+    std::int64_t labels = 0;
+    double coco_ap = 0;
+};
+
+/// A cell of the confusion matrix.
+struct Confusion {
+    std::optional<int> labelled;  // none for a box where there is no label to be found
+    std::optional<int> detected;  // none for a label that got no box
+    std::int64_t count = 0;
+};
+
+/// A label or a detection. Its edges are in pixels.
+struct ReportedBox {
+    int class_id = 0;
+    float left = 0;
+    float top = 0;
+    float right = 0;
+    float bottom = 0;
+    std::optional<float> score = {};  // of a detection
+};
+
+/// How one image fared. Each list has at most 100 boxes, even if the tally counts more.
+struct ImageMistakes {
+    std::string file;
+    int width = 0;
+    int height = 0;
+    Tally tally;
+    std::vector<ReportedBox> missed;
+    std::vector<ReportedBox> false_boxes;
+    std::vector<ReportedBox> true_boxes;
+};
+
+/// A place where the model is sure of something that the labels do not say.
+struct SuspectLabel {
+    enum class Kind {
+        missing,      // there is no label
+        wrong_class,  // the label fits the box, but has another class
+        misplaced,    // the label has the class, but does not fit the box
+        spurious      // the model sees nothing at all in a label of a class that it seldom misses
+    };
+
+    Kind kind = Kind::missing;
+    std::string file;
+    std::optional<ReportedBox> label;
+    std::optional<ReportedBox> detection;
 };
 
 struct PrecisionReport {
@@ -62,10 +130,21 @@ struct PrecisionReport {
     double map = 0;           // Darknet's: a class without labels counts as 0
     double labelled_map = 0;  // over the classes that have labels
     double coco_ap = 0;       // AP[.50:.95], also over the classes that have labels
+
+    // Only `evaluate` gives these. The last three are at the score threshold, as the tallies are.
+    std::int64_t images = 0;
+    Curves curves;
+    std::vector<SizePrecision> sizes;
+    std::vector<Confusion> confusion;          // the cells that are not 0
+    std::vector<ImageMistakes> worst_images;   // up to 24, those with the most mistakes first
+    std::vector<SuspectLabel> suspect_labels;  // up to 48, the surest first
 };
 
 /// Measures mean average precision. Throws if no image that could be read has a label.
 DUSKNET_API PrecisionReport evaluate(const EvaluateOptions& options, Listener& listener = no_listener());
+
+/// The report as one JSON object, as `detector map -json` prints it. `options` are those that it was made with.
+DUSKNET_API std::string report_json(const PrecisionReport& report, const PrecisionOptions& options = {});
 
 struct RecallOptions {
     ModelSource model;

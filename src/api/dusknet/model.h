@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <optional>
 #include <string>
 
 namespace dusknet {
@@ -29,6 +30,12 @@ struct Options {
     bool fp16 = false;            // likewise
     bool int16 = false;           // for cpu: multiplies in 16-bit integers where that is faster
     std::filesystem::path names;  // empty for <cfg name>.names beside the cfg or the weights, else numbers
+
+    /// Detects in overlapping tiles as well as in the whole image, to find small objects in large photos. The tiles are
+    /// of the network's input size, unless `tile_size` or the cfg gives another.
+    bool tile = false;
+    std::optional<int> tile_size =
+        {};  // in pixels; it implies `tile`, and 0 switches off the tiles that a cfg asks for
 };
 
 }  // namespace api

@@ -33,6 +33,12 @@ struct NewOptions {
     int height = 0;                         // likewise
     std::uint64_t seed = 0;                 // decides the split, if the folder has none
     int threads = 0;                        // 0 for every core
+
+    std::filesystem::path backgrounds = {};  // a folder of photos that show none of the classes
+
+    /// Cuts the training photos into tiles, and has the model detect in tiles. A base that has tiles passes them on.
+    bool tile = false;
+    std::optional<int> tile_size = {};  // in pixels; it implies `tile`, and 0 switches off those of the base
 };
 
 /// How many boxes of a class each side of the split has.
@@ -58,6 +64,10 @@ struct NewResult {
     std::int64_t train_images = 0;
     std::int64_t valid_images = 0;
     std::vector<ClassCount> classes;
+
+    std::int64_t backgrounds = 0;  // of the images on both sides
+    int tile_size = 0;             // 0 without tiles
+    std::int64_t tiles = 0;        // that were cut from the training images
 };
 
 /// Makes a detector that is ready to train from YOLO, PASCAL VOC, COCO or LabelMe labels, and never changes `folder`.

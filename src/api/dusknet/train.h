@@ -94,6 +94,7 @@ struct TrainingResult {
     std::optional<int> best_step;   // none if `best` is from an earlier run
     std::filesystem::path csv;
     std::filesystem::path chart;
+    std::filesystem::path report;  // the page that `evaluate` writes, of `best`; empty until such a run has finished
 };
 
 /// Trains a detector, and writes its checkpoints into the data file's backup folder. The same seed, steps, threads and

@@ -138,9 +138,10 @@ Command describe() {
             "frames rather than fall behind. Ctrl-C stops, and keeps the outputs. The password for a URL such as\n"
             "rtsp://admin@camera/live is read from DUSKNET_PASSWORD.",
         .example = "yolo26n.onnx street.mp4 -out_filename boxes.mp4 -out boxes.json",
-        .flags = with_engine_flags({video_flag, out_flag, json_flag, prefix_flag, show_flag, no_boxes_flag, camera_flag,
-                                    live_flag, every_frame_flag, time_limit_flag, thresh_flag, ext_output_flag,
-                                    names_flag, size_flag, letter_box_flag, nms_flag, agnostic_flag}),
+        .flags =
+            with_engine_flags({video_flag, out_flag, json_flag, prefix_flag, show_flag, no_boxes_flag, camera_flag,
+                               live_flag, every_frame_flag, time_limit_flag, thresh_flag, ext_output_flag, names_flag,
+                               size_flag, letter_box_flag, tile_flag, tile_size_flag, nms_flag, agnostic_flag}),
         .run = [](const Arguments& arguments) {
             const bool succeeded = detect_in_video(arguments);
             obey_interruption();

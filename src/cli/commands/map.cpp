@@ -15,6 +15,8 @@ constexpr Flag thresh_flag{"thresh", "X", "The score above which TP, FP and F1 c
 constexpr Flag iou_thresh_flag{"iou_thresh", "X", "The IoU with a label that a match must exceed (default: 0.5)"};
 constexpr Flag points_flag{"points", "N",
                            "0 for the area under the curve (the default), 11 for VOC 2007, 101 for COCO"};
+constexpr Flag json_flag{"json", "", "Print the figures, curves and mistakes as JSON"};
+constexpr Flag html_flag{"html", "FILE", "Also write a report: curves, a confusion matrix, and the mistakes drawn"};
 
 PrecisionOptions precision_options(const Arguments& arguments) {
     PrecisionOptions options;
@@ -59,17 +61,30 @@ std::string added_report(const PrecisionReport& report) {
                               report.labelled_map);
 }
 
+std::string advice(const PrecisionReport& report) {
+    const auto of_size = [](const SizePrecision& size) {
+        return fmt::format("{} {}", size.name, size.labels > 0 ? fmt::format("{:.3f}", size.coco_ap) : "none");
+    };
+    return fmt::format("COCO AP by size: {}\nF1 is highest, at {:.2f}, with -thresh {:.2f}\n",
+                       joined(report.sizes, ", ", of_size), std::ranges::max(report.curves.f1),
+                       report.curves.best_threshold);
+}
+
 bool run(const Arguments& arguments) {
     auto options = call_options<EvaluateOptions>(model_operands_with_data(arguments), arguments);
     options.precision = precision_options(arguments);
     options.max_overlap = arguments.real(nms_flag, fraction);
     options.agnostic = arguments.has(agnostic_flag);
+    options.report = arguments.text(html_flag);
 
     ConsoleListener listener;
     const Stopwatch stopwatch;
     const PrecisionReport report = evaluate(options, listener);
     print_aside(fmt::format("Total Detection Time: {:.0f} Seconds\n", stopwatch.elapsed_ms() / 1000));
-    print(darknet_report(report, options.precision) + added_report(report));
+    print(arguments.has(json_flag) ? report_json(report, options.precision) + "\n"
+                                   : darknet_report(report, options.precision) + added_report(report));
+    if (!arguments.has(json_flag)) print_aside(advice(report));
+    if (options.report) announce("the report", *options.report);
     return listener.faults() == 0;
 }
 
@@ -82,8 +97,9 @@ Command describe() {
             .details =
                 "Runs DATA's valid images, and prints Darknet's report, then COCO's AP[.50:.95]. DATA may also be a\n"
                 "labelled folder or a data.yaml, whose classes are matched with the model's by name.",
-            .example = "yolo26n.onnx photos/data.yaml -iou_thresh 0.75",
-            .flags = with_evaluation_flags({thresh_flag, iou_thresh_flag, points_flag, names_flag, agnostic_flag}),
+            .example = "yolo26n.onnx photos/data.yaml -html report.html",
+            .flags = with_evaluation_flags(
+                {thresh_flag, iou_thresh_flag, points_flag, names_flag, agnostic_flag, json_flag, html_flag}),
             .run = run};
 }
 

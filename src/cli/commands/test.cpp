@@ -172,8 +172,8 @@ Command command_in(const Dialect& dialect) {
                 "in order. With none, paths come from stdin.",
             .example = "yolo26n.onnx photos -out result.json -draw drawn",
             .flags = with_engine_flags({thresh_flag, ext_output_flag, out_flag, draw_flag, save_labels_flag,
-                                        replace_labels_flag, names_flag, size_flag, letter_box_flag, nms_flag,
-                                        agnostic_flag, top_flag}),
+                                        replace_labels_flag, names_flag, size_flag, letter_box_flag, tile_flag,
+                                        tile_size_flag, nms_flag, agnostic_flag, top_flag}),
             .run = [dialect](const Arguments& arguments) { return run(arguments, dialect); }};
 }
 

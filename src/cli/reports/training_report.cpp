@@ -122,6 +122,7 @@ void TrainingReport::conclude(const TrainingResult& result) const {
     if (!result.best.empty()) explain_best(result);
     announce("a chart", result.chart);
     announce("its figures", result.csv);
+    if (!result.report.empty()) announce("a report of the mistakes", result.report);
 
     const auto command = [&](std::string_view name, const std::filesystem::path& weights) {
         const std::string model = shell_word(options_.model.model);

@@ -8,6 +8,7 @@
 
 #include "dataset/import/import.h"
 #include "dataset/import/inspect.h"
+#include "dataset/label_sources.h"
 #include "formats/image_list.h"
 #include "formats/text.h"
 
@@ -20,6 +21,7 @@ namespace fs = std::filesystem;
 struct DescribedFolder {
     fs::path root;
     std::optional<Manifest> manifest;
+    std::optional<fs::path> part = {};  // the folder in it that was asked for, if not all of it
 };
 
 bool lies_in(const fs::path& path, const fs::path& folder) {
@@ -63,6 +65,23 @@ DescribedFolder folder_of_yaml(const fs::path& file) {
     return {root, std::move(manifest)};
 }
 
+/// A folder of images alone, such as set/images/val or set/valid/images, has its labels in the set that it is part of.
+DescribedFolder with_labels(const fs::path& folder) {
+    const Folder own(folder);
+    const fs::path images = (fs::absolute(folder) / "").lexically_normal().parent_path();
+    const fs::path home = home_of_subset(images);
+    const auto has_boxes = [&](const char* extension) {
+        return std::ranges::any_of(own.files(extension), holds_boxes);
+    };
+    if (home == images || has_boxes(".txt") || has_boxes(".xml") || !own.files(".json").empty()) return {folder};
+    std::error_code ignored;
+    const bool is_subset = home == images.parent_path() && fs::exists(home.parent_path() / "data.yaml", ignored) &&
+                           !fs::exists(home / "data.yaml", ignored);
+    const fs::path root = is_subset ? home.parent_path() : home;
+    const fs::path as_written = (folder / root.lexically_relative(images)).lexically_normal();
+    return {as_written, {}, as_written / images.lexically_relative(root)};
+}
+
 DescribedFolder described_folder(const fs::path& data) {
     std::error_code ignored;
     return fs::is_directory(data, ignored) ? DescribedFolder{data} : folder_of_yaml(data);
@@ -96,13 +115,14 @@ const char* keep_held_out(Collection& collection, std::vector<std::string>& trai
 }  // namespace
 
 HeldOutSet read_held_out_set(const fs::path& data, int threads) {
-    const DescribedFolder described = described_folder(data);
-    Import import = read_labelled_folder(described.root, described.manifest);
+    std::error_code ignored;
+    const DescribedFolder described = fs::is_directory(data, ignored) ? with_labels(data) : folder_of_yaml(data);
+    Import import = read_labelled_folder(described.root, described.manifest, described.part);
     Collection& collection = import.collection;
     if (!collection.errors.empty()) throw Error(collection.errors.front());
 
     HeldOutSet set{.names = collection.names};
-    const char* kind = keep_held_out(collection, set.train);
+    const char* kind = described.part ? "image" : keep_held_out(collection, set.train);
     inspect(collection, threads);
     set.valid.labels_per_class.resize(set.names.size());
     for (const Photo& photo : collection.photos) {

@@ -130,7 +130,8 @@ void warn_of_absent_classes(Collection& collection, const Location& where) {
 
 }  // namespace
 
-Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml) {
+Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml,
+                            const std::optional<std::filesystem::path>& part) {
     const Folder folder(root);
     Remarks overruled;
     const std::vector<Manifest> yamls = yaml ? std::vector{*yaml} : read_yaml_manifests(folder, overruled);
@@ -143,6 +144,10 @@ Import read_labelled_folder(const std::filesystem::path& root, const std::option
 
     for (const std::filesystem::path& file : find_subsets(folder, yamls, collection))
         import.split_files.push_back(folder.name_of(file));
+    if (part) {
+        const std::string start = (*part / "").string();
+        std::erase_if(collection.photos, [&](const Photo& photo) { return !photo.file.native().starts_with(start); });
+    }
     settle_unlabelled(collection);
     return import;
 }

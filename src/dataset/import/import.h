@@ -26,8 +26,10 @@ struct Import {
 };
 
 /// The first step of `import_folder`: the labels and the subsets as the folder has them, with no image opened.
-/// `yaml` takes the place of the folder's own.
-Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml = {});
+/// `yaml` takes the place of the folder's own. With a `part`, which starts with `root`, only the photos in that folder
+/// are kept.
+Import read_labelled_folder(const std::filesystem::path& root, const std::optional<Manifest>& yaml = {},
+                            const std::optional<std::filesystem::path>& part = {});
 
 /// Reads a folder as a labelling tool exported it, and changes nothing in it.
 Import import_folder(const std::filesystem::path& root, const ImportOptions& options);

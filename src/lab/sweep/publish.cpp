@@ -9,7 +9,7 @@
 #include "formats/csv.h"
 #include "lab/fingerprint.h"
 #include "lab/json.h"
-#include "lab/page.h"
+#include "pages/page.h"
 
 namespace dusknet {
 namespace {

@@ -10,7 +10,17 @@ from ._arguments import InputWarning
 from ._convert import ExportResult, ImportResult, QuantizeResult, export, import_onnx, quantize
 from ._detector import Detections, Detector, LayerTime, Timings
 from ._engine import Error
-from ._map import ClassPrecision, MapReport, Tally
+from ._map import (
+    ClassPrecision,
+    Confusion,
+    Curves,
+    ImageMistakes,
+    MapReport,
+    ReportedBox,
+    SizePrecision,
+    SuspectLabel,
+    Tally,
+)
 from ._map import map as map
 from ._masks import CocoMask, Masks
 from ._profile import Footprint, LayerProfile, Profile, profile
@@ -39,11 +49,14 @@ __all__ = [
     "ClassCount",
     "ClassPrecision",
     "CocoMask",
+    "Confusion",
+    "Curves",
     "Detections",
     "Detector",
     "Error",
     "ExportResult",
     "Footprint",
+    "ImageMistakes",
     "ImportResult",
     "InputWarning",
     "LayerProfile",
@@ -58,6 +71,9 @@ __all__ = [
     "RawMetadata",
     "RawNetwork",
     "RawPort",
+    "ReportedBox",
+    "SizePrecision",
+    "SuspectLabel",
     "SweepCandidate",
     "SweepResult",
     "Tally",

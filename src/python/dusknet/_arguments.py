@@ -53,6 +53,10 @@ def width_and_height(size: Size | None) -> tuple[int, int] | None:
     return whole("size", sides[0], 1), whole("size", sides[1], 1)
 
 
+def tile_side(tile_size: int | None) -> int | None:
+    return None if tile_size is None else whole("tile_size", tile_size, 0)
+
+
 def path_text(path: StrPath) -> str:
     text = os.fsdecode(path)
     if b"\0" in os.fsencode(text):

@@ -1,6 +1,7 @@
 """A loaded model, and what it finds."""
 
 import functools
+import logging
 import time
 import zlib
 from collections.abc import Sequence
@@ -21,6 +22,7 @@ from ._arguments import (
     raise_plainly,
     real,
     thread_count,
+    tile_side,
     trained_model_source,
     warn,
     whole,
@@ -89,10 +91,13 @@ class Detector:
         gpu: Which one, for cuda.
         fp16: Likewise for cuda.
         int16: For cpu: multiplies in 16-bit integers where that is faster.
+        tile: Also detects in overlapping tiles, to find small objects in large images. Also on if the model says so.
+        tile_size: Their side in pixels, which implies `tile`. By default the network's input. 0 for no tiles.
     """
 
     class_names: tuple[str, ...]  # one for each class_id
     size: tuple[int, int]  # to which images are scaled: width and height
+    _largest_side = 0  # of the images so far
 
     def __init__(
         self,
@@ -108,6 +113,8 @@ class Detector:
         gpu: int = 0,
         fp16: bool = False,
         int16: bool = False,
+        tile: bool = False,
+        tile_size: int | None = None,
     ) -> None:
         self._options: dict[str, Any] = {
             "size": width_and_height(size),
@@ -117,6 +124,8 @@ class Detector:
             "gpu": whole("gpu", gpu, 0),
             "fp16": bool(fp16),
             "int16": bool(int16),
+            "tile": bool(tile),
+            "tile_size": tile_side(tile_size),
         }
         self._wanted_threads = threads  # "every core" is counted again where a pickle is loaded
         self._fingerprint = self._load(cfg, weights, names)
@@ -143,6 +152,7 @@ class Detector:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._options = {"tile": False, "tile_size": None} | self._options  # release 0.1.0 had neither
         if self._load(*state["_files"]) != self._fingerprint:
             files = " or ".join(file for file in self._files[:2] if file is not None)
             raise _engine.Error(f"{files} has changed since the pickled detector read it; make a new one")
@@ -228,6 +238,10 @@ class Detector:
     def _detections(self, found: "_Found") -> Detections:
         xyxy, confidence, class_id, width, height, times, (keypoints, corners, masks) = found
         keypoint_count, has_corners, has_masks = self._shapes
+        if max(width, height) > self._largest_side:
+            self._largest_side = max(width, height)
+            if note := self._engine.tile_note(width, height):
+                logging.getLogger("dusknet").info("%s", note)
         names = self.class_names
         timings = Timings(*times[:5], [LayerTime(*row) for row in times[5]])
         return Detections(

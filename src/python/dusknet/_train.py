@@ -45,6 +45,7 @@ class TrainingResult:
     csv: Path
     chart: Path
     last: TrainingStep
+    report: Path | None = None  # with map=True: the page that `map` writes, of the best weights
 
 
 def say_how_to_resume(step: int, checkpoint: Path) -> None:

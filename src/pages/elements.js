@@ -1,4 +1,4 @@
-// What both reports are built from. Text enters the page only as text nodes, so a name is never markup.
+// What the reports are built from. Text enters the page only as text nodes, so a name is never markup.
 
 const data = JSON.parse(document.getElementById("data").textContent);
 const palette = ["#6c4fe0", "#e8833a", "#1f9e89", "#d6457f", "#3b8fe0", "#b59a12", "#8c5a3c", "#62b03c", "#7d8596", "#c23b33"];

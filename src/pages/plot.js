@@ -1,4 +1,4 @@
-// Scatter plots in SVG.
+// Plots in SVG.
 
 function linearTicks(low, high) {
   const unit = 10 ** Math.floor(Math.log10((high - low) / 8));
@@ -35,9 +35,9 @@ function axis({ values, log }, from, to) {
 }
 
 /** Each of `across` and `up` has a `title`, the `values` that must fit, and perhaps `log`. */
-function plot(across, up) {
+function plot(across, up, widest = 1100) {
   // Drawn at about the width that it is shown at, so that its text keeps its size on a phone.
-  const width = Math.min(Math.max(innerWidth - 50, 300), 1100);
+  const width = Math.min(Math.max(innerWidth - 50, 300), widest);
   const height = width < 700 ? 340 : 460;
   const [left, right, top, bottom] = [56, width - 10, 14, height - 46];
   const x = axis(across, left, right);

@@ -5,9 +5,9 @@
 
 namespace dusknet {
 
-enum class PageKind { sweep, profile };
+enum class PageKind { sweep, profile, map };
 
-/// One HTML file that needs no other, made of those in pages/. Its script draws it from `json`.
+/// One HTML file that needs no other, made of those in this folder. Its script draws it from `json`.
 std::string html_page(PageKind kind, std::string_view json);
 
 }  // namespace dusknet
