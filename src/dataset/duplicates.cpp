@@ -63,7 +63,7 @@ void join_close_hashes(const std::map<uint64_t, size_t>& photo_by_hash, Disjoint
         for (const auto& [hash, photo] : photo_by_hash) {
             auto& bucket = buckets[(hash >> (piece * piece_bits)) % buckets.size()];
             for (const auto& [other_hash, other] : bucket) {
-                if (std::popcount(hash ^ other_hash) <= duplicate_bits) sets.join(photo, other);
+                if (look_alike(hash, other_hash)) sets.join(photo, other);
             }
             bucket.emplace_back(hash, photo);
         }
@@ -77,6 +77,8 @@ bool are_copies(const Photo& a, const Photo& b) {
 }
 
 }  // namespace
+
+bool look_alike(uint64_t a, uint64_t b) { return std::popcount(a ^ b) <= duplicate_bits; }
 
 uint64_t perceptual_hash(const Image& grey) {
     const std::array<Row, thumbnail_side> thumbnail = thumbnail_of(grey);

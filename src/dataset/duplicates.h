@@ -15,6 +15,9 @@ namespace dusknet {
 /// few bits.
 uint64_t perceptual_hash(const Image& grey);
 
+/// Whether two hashes are those of near-duplicates.
+bool look_alike(uint64_t a, uint64_t b);
+
 /// The photos' indices, in groups that show one scene: those with close hashes, neighbours with fairly close ones,
 /// Roboflow's augmented copies of one photo, and the frames of each of `clips`, which is what `find_clips` gives.
 std::vector<std::vector<size_t>> group_duplicates(std::span<const Photo> photos, std::span<const std::string> clips);

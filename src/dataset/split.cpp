@@ -24,6 +24,7 @@ struct Group {
     Members members;
     std::map<size_t, double> photos_by_class;  // those that show nothing count as one more class
     bool in_valid = false;
+    bool is_settled = false;
 };
 
 constexpr size_t run_count = 10;
@@ -58,6 +59,25 @@ bool cut_up_dominant_group(std::vector<Members>& groups, std::span<const std::st
     return true;
 }
 
+/// Puts a photo that keeps its side at the front of its group, which then has that side. If there are some on both
+/// sides, those of valid become a group of their own.
+void settle_groups(const Collection& collection, std::vector<Members>& groups) {
+    const auto keeps = [&](Subset side) {
+        return [&, side](size_t photo) {
+            return collection.photos[photo].keeps_side && collection.photos[photo].subset == side;
+        };
+    };
+    for (size_t i = 0, count = groups.size(); i < count; ++i) {
+        Members& members = groups[i];
+        const auto rest = std::stable_partition(members.begin(), members.end(), keeps(Subset::valid));
+        if (std::stable_partition(rest, members.end(), keeps(Subset::train)) == rest || rest == members.begin())
+            continue;
+        Members in_valid(members.begin(), rest);
+        members.erase(members.begin(), rest);
+        groups.push_back(std::move(in_valid));
+    }
+}
+
 class Splitter {
 public:
     Splitter(const Collection& collection, std::vector<Members> groups)
@@ -65,6 +85,8 @@ public:
         groups_.reserve(groups.size());
         for (Members& members : groups) {
             Group& group = groups_.emplace_back(Group{std::move(members)});
+            const Photo& first = collection.photos[group.members.front()];
+            group.is_settled = first.keeps_side;
             for (const size_t photo : group.members) {
                 std::set<size_t> shown;
                 for (const Outline& outline : collection.photos[photo].outlines) shown.insert(outline.class_id);
@@ -73,8 +95,9 @@ public:
             }
             for (const auto& [id, photos] : group.photos_by_class) {
                 total_[id] += photos;
-                groups_by_class_[id].push_back(&group);
+                if (!group.is_settled) groups_by_class_[id].push_back(&group);
             }
+            if (group.is_settled && first.subset == Subset::valid) move(group);
         }
     }
 
@@ -122,7 +145,7 @@ private:
                 if (photos == total_[id]) loss += photos;
                 is_measurable = is_measurable || photos < total_[id];
             }
-            if (!is_measurable || (cheapest != nullptr && loss >= least_loss)) continue;
+            if (group.is_settled || !is_measurable || (cheapest != nullptr && loss >= least_loss)) continue;
             cheapest = &group;
             least_loss = loss;
         }
@@ -150,6 +173,7 @@ private:
 
 /// Returns whether valid got any box.
 bool split_groups(Collection& collection, std::vector<Members> groups, uint64_t seed) {
+    settle_groups(collection, groups);
     Random random(seed);
     for (int i = 1; i < std::ssize(groups); ++i) std::swap(groups[i], groups[random.between(0, i)]);
 
@@ -187,6 +211,12 @@ std::string make_split(Collection& collection, uint64_t seed) {
                              fmt::format("{}, so valid resembles train and mAP will flatter the model", likeness),
                              "add images of other scenes"});
     return fmt::format("made with seed {}, with similar images on both sides", seed);
+}
+
+void split_backgrounds(Collection& collection, uint64_t seed) {
+    for (Photo& photo : collection.photos) photo.keeps_side |= !photo.is_background;
+    if (std::ranges::all_of(collection.photos, &Photo::keeps_side)) return;
+    split_groups(collection, group_duplicates(collection.photos, find_clips(collection.photos)), seed);
 }
 
 }  // namespace dusknet

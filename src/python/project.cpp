@@ -61,15 +61,26 @@ nb::dict dict_of(const NewResult& project) {
     fields["train_images"] = project.train_images;
     fields["valid_images"] = project.valid_images;
     fields["classes"] = classes;
+    fields["backgrounds"] = project.backgrounds;
+    fields["tile_size"] = project.tile_size;
+    fields["tiles"] = project.tiles;
     return fields;
 }
 
 nb::dict run_new(const fs::path& folder, const fs::path& out, const OptionalPath& base,
                  const std::vector<std::pair<std::string, std::string>>& classes, const OptionalSize& size,
-                 uint64_t seed, int threads) {
+                 uint64_t seed, int threads, const OptionalPath& backgrounds, bool tile, std::optional<int> tile_size) {
     const auto [width, height] = size.value_or(std::pair(0, 0));
-    NewOptions options{
-        .folder = folder, .out = out, .base = base, .width = width, .height = height, .seed = seed, .threads = threads};
+    NewOptions options{.folder = folder,
+                       .out = out,
+                       .base = base,
+                       .width = width,
+                       .height = height,
+                       .seed = seed,
+                       .threads = threads,
+                       .backgrounds = backgrounds.value_or(""),
+                       .tile = tile,
+                       .tile_size = tile_size};
     for (const auto& [source, name] : classes) options.classes.push_back({source, name});
     FaultListingListener listener;
     return dict_of(listener.run_listing_faults([&] { return new_project(options, listener); }));
@@ -121,7 +132,7 @@ void bind_project(nb::module_& module) {
     module.def("published_models", list_published_models);
     module.def("pull", run_pull, "name"_a, "mirror"_a.none());
     module.def("new", run_new, "folder"_a, "out"_a, "base"_a.none(), "classes"_a, "size"_a.none(), "seed"_a,
-               "threads"_a);
+               "threads"_a, "backgrounds"_a.none(), "tile"_a, "tile_size"_a.none());
     module.def("check", run_check, "data"_a.none(), "cfg"_a, "weights"_a.none(), "contact_sheet"_a.none(),
                "names"_a.none(), "size"_a.none(), "threads"_a);
 }

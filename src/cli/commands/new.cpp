@@ -16,6 +16,10 @@ constexpr Flag from_flag{"from", "MODEL",
                          "The network to start from: an ONNX file, a cfg, a project, or a model's name"};
 constexpr Flag classes_flag{"classes", "LIST", "The classes to keep, and new names: stop=stopsign,speedlimit"};
 constexpr Flag seed_flag{"seed", "N", "Decides the split, if the folder has none (default: 0)"};
+constexpr Flag backgrounds_flag{"backgrounds", "DIR", "Photos that show none of the classes, against false alarms"};
+constexpr Flag cut_flag{"tile", "", "Train and detect in tiles, for small objects in large photos"};
+constexpr Flag cut_size_flag{"tile_size", "N",
+                             "The tiles' side in pixels (default: to suit the boxes); 0 for no tiles"};
 
 std::vector<ClassChoice> class_choices(const Arguments& arguments) {
     const std::optional<std::string> list = arguments.text(classes_flag);
@@ -48,6 +52,11 @@ std::string summary(const NewResult& project) {
     table.add({"split", project.split});
     table.add({"network", fmt::format("{} at {}x{}, {}", project.base, project.width, project.height,
                                       project.weights.empty() ? "from scratch" : "from its weights")});
+    if (project.backgrounds > 0) table.add({"backgrounds", counted(project.backgrounds, "image")});
+    if (project.tile_size > 0) {
+        table.add({"tiles", fmt::format("{0} of {1}x{1} to train on; the model detects in tiles too", project.tiles,
+                                        project.tile_size)});
+    }
     table.add({"training", counted(project.steps, "step")});
     table.add({"flip", project.mirrored_class ? fmt::format("off, since a mirror may change the class {}",
                                                             in_quotes(*project.mirrored_class))
@@ -72,7 +81,10 @@ bool run(const Arguments& arguments) {
                      .width = size.width,
                      .height = size.height,
                      .seed = static_cast<uint64_t>(arguments.integer(seed_flag, seeds).value_or(0)),
-                     .threads = engine_options(arguments).threads},
+                     .threads = engine_options(arguments).threads,
+                     .backgrounds = arguments.text(backgrounds_flag).value_or(""),
+                     .tile = arguments.has(cut_flag),
+                     .tile_size = tile_size(arguments)},
                     listener);
     print(summary(project) + next_commands(project));
     return true;
@@ -90,7 +102,8 @@ Command describe() {
             "and writes a project in DIR, which serves as MODEL and DATA. FOLDER is never changed. The network is\n"
             "the most accurate that has been pulled, and otherwise Squeezed Edge YOLO.",
         .example = "photos -out signs -classes stop=stopsign,speedlimit",
-        .flags = {out_flag, from_flag, classes_flag, size_flag, seed_flag, threads_flag},
+        .flags = {out_flag, from_flag, classes_flag, size_flag, backgrounds_flag, cut_flag, cut_size_flag, seed_flag,
+                  threads_flag},
         .run = run};
 }
 

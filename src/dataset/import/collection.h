@@ -3,6 +3,7 @@
 #include <compare>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "core/error.h"
 #include "core/shape.h"
 #include "dataset/remarks.h"
+#include "image/rectangle.h"
 
 namespace dusknet {
 
@@ -49,6 +51,11 @@ struct Photo {
     Size size;                     // as the labels state it, if they do; after `inspect`, that of the upright image
     Subset subset = Subset::none;
     uint64_t hash = 0;  // see `perceptual_hash`
+
+    uint64_t identity = 0;               // see `identify`
+    bool keeps_side = false;             // its subset is settled, so a split leaves it there
+    bool is_background = false;          // from a folder of them, and not from the labelled one
+    std::optional<Rectangle> tile = {};  // the part of the file that it is, if not all; its size is then the part's
 };
 
 /// A labelled folder, in the same terms whichever tool exported it.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <utility>
 
+#include "dataset/import/earlier_split.h"
 #include "dataset/import/inspect.h"
 #include "dataset/import/sources.h"
 #include "dataset/import/subsets.h"
@@ -110,6 +112,63 @@ std::optional<std::string> keep_split(Collection& collection, const std::vector<
     return tests == 0 ? own : fmt::format("{}, less its {}", own, counted(tests, "test image"));
 }
 
+std::vector<std::filesystem::path> find_backgrounds(const ImportOptions& options, std::span<const PhotoRecord> earlier,
+                                                    Remarks& warnings) {
+    if (!options.backgrounds.empty()) return Folder(options.backgrounds).images();
+    std::vector<std::filesystem::path> files;
+    for (const PhotoRecord& record : earlier) {
+        if (!record.is_background) continue;
+        std::error_code ignored;
+        if (std::filesystem::exists(record.source, ignored)) {
+            files.emplace_back(record.source);
+        } else {
+            warnings.add(
+                {{record.source}, "was a background of the earlier project, and is gone", "name their folder again"});
+        }
+    }
+    return files;
+}
+
+/// Leaves out those that are among the labelled photos, or are there twice.
+void add_backgrounds(Collection& collection, const std::vector<std::filesystem::path>& files, int threads) {
+    Collection backgrounds;
+    for (const std::filesystem::path& file : files) backgrounds.photos.push_back({.file = file, .is_background = true});
+    inspect(backgrounds, threads);
+    identify(backgrounds.photos, threads);
+    for (const Diagnostic& warning : backgrounds.warnings.list()) collection.warnings.add(warning);
+    std::set<uint64_t> with_objects;
+    std::set<uint64_t> present;
+    for (const Photo& photo : collection.photos)
+        (photo.outlines.empty() ? present : with_objects).insert(photo.identity);
+    for (Photo& photo : backgrounds.photos) {
+        if (with_objects.contains(photo.identity)) {
+            collection.warnings.add({{photo.file.string()}, "is also a photo with labels, so it is no background"});
+        } else if (present.insert(photo.identity).second) {
+            collection.photos.push_back(std::move(photo));
+        }
+    }
+}
+
+/// Gives each photo its side, and says how.
+void choose_sides(Import& import, const ImportOptions& options) {
+    Collection& collection = import.collection;
+    const std::optional<std::string> own = keep_split(collection, import.split_files);
+    identify(collection.photos, options.threads);
+    std::vector<PhotoRecord> earlier;
+    if (options.earlier) earlier = read_photo_records(*options.earlier, options.threads);
+    add_backgrounds(collection, find_backgrounds(options, earlier, collection.warnings), options.threads);
+
+    KeptSides kept = keep_earlier_sides(collection, std::move(earlier), own.has_value());
+    if (own) split_backgrounds(collection, options.seed);
+    import.split = own ? *own : make_split(collection, options.seed);
+    import.absent = std::move(kept.absent);
+    if (kept.photos == 0) return;
+    const int64_t others = std::ssize(collection.photos) - kept.photos;
+    import.split =
+        fmt::format("as in {} for {}{}", options.earlier.value().path().string(), counted(kept.photos, "photo"),
+                    others == 0 ? "" : fmt::format("; for {}, {}", counted(others, "new one"), import.split));
+}
+
 void warn_of_absent_classes(Collection& collection, const Location& where) {
     const std::vector<int64_t> train = collection.boxes_per_class(Subset::train);
     const std::vector<int64_t> valid = collection.boxes_per_class(Subset::valid);
@@ -163,8 +222,7 @@ Import import_folder(const std::filesystem::path& root, const ImportOptions& opt
         throw Error({root.string()}, "has no labelled image that can be read", causes.empty() ? "" : causes[0].text());
     }
     for (Photo& photo : collection.photos) set_aside(photo, BoxKind::crowd);
-    const std::optional<std::string> kept = keep_split(collection, import.split_files);
-    import.split = kept ? *kept : make_split(collection, options.seed);
+    choose_sides(import, options);
     settle_what_counts(collection);
     warn_of_absent_classes(collection, {root.string()});
     return import;

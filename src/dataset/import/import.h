@@ -9,6 +9,7 @@
 #include "api/dusknet/project.h"
 #include "dataset/import/collection.h"
 #include "dataset/import/manifest.h"
+#include "dataset/import/photo_records.h"
 
 namespace dusknet {
 
@@ -16,6 +17,8 @@ struct ImportOptions {
     std::vector<ClassChoice> classes;  // all, if there are none
     uint64_t seed = 0;
     int threads = 1;
+    std::filesystem::path backgrounds = {};     // a folder; without one, those of the earlier project
+    std::optional<ProjectFolder> earlier = {};  // a project with data, whose photos keep their sides
 };
 
 struct Import {
@@ -23,6 +26,7 @@ struct Import {
     std::string labels;                    // what was read, in a few words
     std::string split;                     // how it came about
     std::vector<std::string> split_files;  // the manifests and lists that gave the photos their subsets
+    std::vector<PhotoRecord> absent = {};  // the photos of the earlier project that are no longer there
 };
 
 /// The first step of `import_folder`: the labels and the subsets as the folder has them, with no image opened.

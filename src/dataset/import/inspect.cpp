@@ -6,6 +6,8 @@
 
 #include "core/thread_pool.h"
 #include "dataset/duplicates.h"
+#include "formats/files/checksum.h"
+#include "formats/files/input_file.h"
 #include "image/codecs/decode.h"
 
 namespace dusknet {
@@ -101,6 +103,16 @@ void inspect(Collection& collection, int threads) {
         for (const Diagnostic& warning : of_photo) collection.warnings.add(warning);
     }
     std::erase_if(collection.photos, [](const Photo& photo) { return photo.file.empty(); });
+}
+
+void identify(std::span<Photo> photos, int threads) {
+    ThreadPool(threads).for_each(static_cast<int>(photos.size()), [&](int index, int /*worker*/) {
+        constexpr size_t piece = 1 << 16;
+        InputFile file(photos[index].file, "an image");
+        Checksum checksum;
+        for (std::string bytes; !(bytes = file.read(piece)).empty();) checksum.add_values(bytes);
+        photos[index].identity = static_cast<uint64_t>(file.size()) << 32 | checksum.value();
+    });
 }
 
 }  // namespace dusknet

@@ -157,6 +157,9 @@ def new(
     size: tuple[int, int] | None,
     seed: int,
     threads: int,
+    backgrounds: str | None,
+    tile: bool,
+    tile_size: int | None,
 ) -> dict[str, Any]: ...
 def check(
     data: str | None,

@@ -5,7 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from . import _engine
-from ._arguments import Size, StrPath, data_and_model, optional_path, path_text, thread_count, whole, width_and_height
+from ._arguments import (
+    Size,
+    StrPath,
+    data_and_model,
+    optional_path,
+    path_text,
+    thread_count,
+    tile_side,
+    whole,
+    width_and_height,
+)
 
 
 @dataclass(frozen=True)
@@ -49,6 +59,9 @@ class Project:
     train_images: int
     valid_images: int
     classes: list[ClassCount]
+    backgrounds: int  # of the images on both sides
+    tile_size: int  # 0 without tiles
+    tiles: int  # that were cut from the training images
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,9 @@ def new(
     base: StrPath | None = None,
     classes: Iterable[str | int] | Mapping[str, str] | Mapping[int, str] | None = None,
     size: Size | None = None,
+    backgrounds: StrPath | None = None,
+    tile: bool = False,
+    tile_size: int | None = None,
     seed: int = 0,
     threads: int | None = None,
 ) -> Project:
@@ -119,6 +135,9 @@ def new(
         base: A cfg or a model's name. By default Yolo-Fastest 1.1 if it has been pulled, else Squeezed Edge YOLO.
         classes: Those to keep, by name or number. A dict also renames them, and merges those that get one name.
         size: The network's input, as one number or as (width, height).
+        backgrounds: A folder of photos that show none of the classes.
+        tile: Cuts the training photos into tiles, and has the model detect in tiles.
+        tile_size: Their side in pixels, which implies `tile`. 0 switches off the tiles of the base.
         seed: Decides the split, if the folder has none.
     """
     Path(path_text(folder)).stat()  # raises as `open` would
@@ -130,6 +149,9 @@ def new(
         size=width_and_height(size),
         seed=whole("seed", seed, 0),
         threads=thread_count(threads),
+        backgrounds=optional_path(backgrounds),
+        tile=bool(tile),
+        tile_size=tile_side(tile_size),
     )
     return Project(classes=[ClassCount(*count) for count in fields.pop("classes")], **fields)
 

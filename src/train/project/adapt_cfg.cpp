@@ -115,7 +115,7 @@ std::vector<Diagnostic> warn_of_small_boxes(const std::vector<Anchor>& boxes, Si
     return {{Location(),
              fmt::format("at {}, {} of the {} in train cover less than 8x8 pixels", to_string(size), small,
                          counted(std::ssize(boxes), "box", "boxes")),
-             "a larger size finds more of them, but is slower"}};
+             "a larger size or tiles find more of them, but are slower"}};
 }
 
 }  // namespace

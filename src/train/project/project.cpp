@@ -1,23 +1,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
-#include <unordered_map>
 #include <utility>
 
 #include "api/dusknet/project.h"
-#include "dataset/dataset.h"
+#include "core/bounds.h"
 #include "dataset/import/import.h"
 #include "formats/files/output_file.h"
 #include "formats/files/staged_folder.h"
 #include "formats/text.h"
+#include "layers/limits.h"
+#include "layers/lowering.h"
 #include "runtime/network.h"
 #include "train/project/adapt_cfg.h"
+#include "train/project/cfg_editor.h"
+#include "train/project/photo_files.h"
 #include "train/project/start_weights.h"
+#include "train/project/tiled_photos.h"
 #include "train/training_data.h"
 
-// A project is model.{data,cfg,names}, two lists, labels, links to the images, and the weights to start from. Its files
-// name each other by paths that start with "./", so it can be moved, and used from any working directory.
+// A project is model.{data,cfg,names}, two lists, a record of the photos, labels, links to the images, and the weights
+// to start from. Its files name each other by paths that start with "./", so it can be moved, and used from any working
+// directory.
 
 namespace dusknet {
 namespace {
@@ -26,8 +30,8 @@ namespace fs = std::filesystem;
 
 /// `more` are those that not every project has.
 StagedFolder::Entries entries(StagedFolder::Entries more) {
-    more.insert(more.end(), {ProjectFolder::cfg_name, ProjectFolder::names_name, "train.txt", "valid.txt", "images",
-                             "labels", "backup", ProjectFolder::data_name});
+    more.insert(more.end(), {ProjectFolder::cfg_name, ProjectFolder::names_name, "train.txt", "valid.txt",
+                             photo_records_name, "images", "labels", "backup", ProjectFolder::data_name});
     return more;
 }
 
@@ -38,89 +42,27 @@ fs::path resolved(const fs::path& path) {
     return real;
 }
 
-void write_lines(const fs::path& path, const std::vector<std::string>& lines) {
-    OutputFile file(path);
-    for (const std::string& line : lines) file.write(line + "\n");
-    file.commit();
-}
-
-std::string label_line(const Outline& box) {
-    return fmt::format("{} {:.6f} {:.6f} {:.6f} {:.6f}", box.class_id, (box.left + box.right) / 2,
-                       (box.top + box.bottom) / 2, box.width(), box.height());
-}
-
-/// `stem` is the path of the files, without their extensions.
-void write_photo_labels(const Photo& photo, const std::string& stem) {
-    std::map<std::string, std::vector<std::string>> lines{{".txt", {}}};
-    for (const Outline& box : photo.outlines) lines[".txt"].push_back(label_line(box));
-    for (const Outline& box : photo.ignored) {
-        lines[box.kind == BoxKind::crowd ? crowd_extension : difficult_extension].push_back(label_line(box));
-    }
-    for (const auto& [extension, of_file] : lines) write_lines(stem + extension, of_file);
-}
-
-/// Some file systems, such as exFAT, have no links.
-void link_or_copy(const fs::path& image, const fs::path& link) {
-    std::error_code code;
-    fs::create_symlink(resolved(image), link, code);
-    if (code) copy_output(image, link);
-}
-
-/// Gives images from different folders different names, even where case does not count.
-class UniqueNames {
-public:
-    std::string stem_for(const fs::path& image) {
-        std::string stem = image.stem().string();
-        std::ranges::replace_if(
-            stem, [](char letter) { return letter == '\n' || letter == '\r'; }, '_');
-        int& uses = uses_[lower_case(stem)];
-        if (++uses == 1) return stem;
-        return stem_for(fmt::format("{}-{}.any", stem, uses));
-    }
-
-private:
-    std::unordered_map<std::string, int> uses_;
-};
-
-void write_subset(const Collection& collection, Subset subset, const std::string& name, const fs::path& stage) {
-    const fs::path images = fs::path("images") / name;
-    const fs::path labels = create_output_folder(stage / "labels" / name);
-    create_output_folder(stage / images);
-    UniqueNames names;
-    std::vector<std::string> list;
-    for (const Photo& photo : collection.photos) {
-        if (photo.subset != subset) continue;
-        const std::string stem = names.stem_for(photo.file);
-        const fs::path link = images / (stem + photo.file.extension().string());
-        link_or_copy(photo.file, stage / link);
-        list.push_back("./" + link.string());
-        write_photo_labels(photo, labels / stem);
-    }
-    write_lines(stage / (name + ".txt"), list);
-}
-
 /// Throws if `out` is inside `source`, or already has one of a project's files.
-void check_destination(const fs::path& out, const fs::path& source) {
+void check_destination(const fs::path& out, const fs::path& source, const char* kind) {
     if (out.empty()) throw Error("the name of the output folder is empty", "give it a name");
     if ((resolved(out) / "").native().starts_with((resolved(source) / "").native())) {
-        throw Error({out.string()}, "is inside the labelled folder, which is never changed",
+        throw Error({out.string()}, fmt::format("is inside the {}, which is never changed", kind),
                     "choose a folder outside it");
     }
     StagedFolder::check(out, entries({}));
 }
 
 /// If it fails, it leaves none of its files behind.
-void write_project(const fs::path& out, const Collection& collection, const std::vector<std::string>& cfg_lines,
-                   const BaseNetwork& base, int threads) {
+void write_project(const fs::path& out, const Import& import, const Collection& training,
+                   const std::vector<std::string>& cfg_lines, const BaseNetwork& base, int threads) {
     StagedFolder folder(out, entries(start_entries(base)));
     const fs::path stage = folder.stage();
     create_output_folder(stage / "backup");
-    write_subset(collection, Subset::train, "train", stage);
-    write_subset(collection, Subset::valid, "valid", stage);
-    write_lines(stage / ProjectFolder::names_name, collection.names);
+    write_photo_files(import, training, stage, threads);
+    write_lines(stage / ProjectFolder::names_name, training.names);
     write_lines(stage / ProjectFolder::cfg_name, cfg_lines);
     write_lines(stage / ProjectFolder::data_name,
-                {fmt::format("classes = {}", collection.names.size()), "train = ./train.txt", "valid = ./valid.txt",
+                {fmt::format("classes = {}", training.names.size()), "train = ./train.txt", "valid = ./valid.txt",
                  "names = ./model.names", "backup = backup"});
     write_start_weights(base, stage, threads);
     folder.commit();
@@ -139,6 +81,28 @@ std::optional<Size> wanted_size(const NewOptions& options) {
     return Size{options.width, options.height};
 }
 
+/// The project that `new` goes on from, if it is one that has photos.
+std::optional<ProjectFolder> earlier_project(const NewOptions& options) {
+    std::optional<ProjectFolder> project = ProjectFolder::at(options.base.value_or(""));
+    return project && !project->data().empty() ? project : std::nullopt;
+}
+
+/// 0 for no tiles.
+int choose_tile_size(const NewOptions& options, const BaseNetwork& base, const Collection& collection) {
+    if (options.tile_size) return *options.tile_size;
+    const Lowering lowering = lower_layers(base.cfg, size_for(collection, base));
+    if (lowering.tile_size > 0 || !options.tile) return lowering.tile_size;
+    const Size input = lowering.graph.shape(Graph::input).size();
+    return tile_side_for(collection, std::max(input.width, input.height));
+}
+
+std::vector<std::string> with_tile_size(const std::vector<std::string>& cfg_lines, int tile_size) {
+    const Cfg cfg = parse_cfg(cfg_lines, ProjectFolder::cfg_name);
+    CfgEditor editor(cfg_lines);
+    tile_size > 0 ? editor.set(cfg.net, "tile_size", std::to_string(tile_size)) : editor.remove(cfg.net, "tile_size");
+    return editor.lines();
+}
+
 /// A name becomes a line of model.names.
 void check_class_choices(const std::vector<ClassChoice>& choices) {
     for (const ClassChoice& choice : choices) {
@@ -155,10 +119,14 @@ NewResult api::new_project(const NewOptions& options, Listener& listener) try {
     const int threads = plan_options({.threads = options.threads}).threads;
     if (options.folder.empty()) throw Error("no labelled folder is given", "name the one that holds images and labels");
     check_class_choices(options.classes);
-    check_destination(options.out, options.folder);
+    if (const int side = options.tile_size.value_or(0); side != 0)
+        require_within("the tile size", side, limits::tile_side.low, limits::tile_side.high);
+    check_destination(options.out, options.folder, "labelled folder");
+    if (!options.backgrounds.empty()) check_destination(options.out, options.backgrounds, "folder of backgrounds");
     const BaseNetwork base = find_base_network(options.base, wanted_size(options));
 
-    const Import import = import_folder(options.folder, {options.classes, options.seed, threads});
+    const Import import = import_folder(
+        options.folder, {options.classes, options.seed, threads, options.backgrounds, earlier_project(options)});
     const Collection& collection = import.collection;
     throw_faults(collection.errors,
                  {{options.folder.string()},
@@ -166,13 +134,16 @@ NewResult api::new_project(const NewOptions& options, Listener& listener) try {
                   "nothing was written"},
                  listener);
 
-    const Recipe recipe = recipe_for(collection, base);
-    const NewCfg cfg = adapt_cfg(base, collection, recipe, size_for(collection, base));
+    const int tile_size = choose_tile_size(options, base, collection);
+    const Collection tiles = tile_size > 0 ? cut_into_tiles(collection, tile_size) : Collection();
+    const Collection& training = tile_size > 0 ? tiles : collection;
+    const Recipe recipe = recipe_for(training, base);
+    const NewCfg cfg = adapt_cfg(base, training, recipe, size_for(training, base));
     warn_of(collection.warnings.list(), listener);
     for (const std::string& note : base.notes) listener.note(note);
     warn_of(cfg.warnings, listener);
     if (listener.should_stop()) throw Error("stopped before anything was written");
-    write_project(options.out, collection, cfg.lines, base, threads);
+    write_project(options.out, import, training, with_tile_size(cfg.lines, tile_size), base, threads);
     return {.data = options.out / ProjectFolder::data_name,
             .cfg = options.out / ProjectFolder::cfg_name,
             .weights = base.model ? options.out / ProjectFolder::start_weights_name : base.weights.value_or(""),
@@ -185,7 +156,10 @@ NewResult api::new_project(const NewOptions& options, Listener& listener) try {
             .mirrored_class = recipe.mirrored_class,
             .train_images = collection.count(Subset::train),
             .valid_images = collection.count(Subset::valid),
-            .classes = count_classes(collection)};
+            .classes = count_classes(collection),
+            .backgrounds = std::ranges::count_if(collection.photos, &Photo::is_background),
+            .tile_size = tile_size,
+            .tiles = std::ranges::count_if(tiles.photos, [](const Photo& photo) { return photo.tile.has_value(); })};
 } catch (...) {
     rethrow_as_error();
 }
