@@ -28,13 +28,20 @@ struct PassMemory {
     uint64_t calls = 0;
 
     void grow_for(const KernelSchedule& schedule) {
-        const auto grow = [](Buffer& buffer, size_t floats) {
-            if (buffer.data() == nullptr || buffer.size() < floats) buffer = Buffer(floats);
-        };
-        grow(arena, schedule.memory.arena_bytes / sizeof(float));
-        grow(shared_scratch, schedule.shared_scratch_size);
-        workers.resize(schedule.threads);
-        for (WorkerMemory& worker : workers) grow(worker.scratch, schedule.worker_scratch_size);
+        const size_t arena_size = schedule.memory.arena_bytes / sizeof(float);
+        const size_t worker_size = workers.empty() ? 0 : workers.front().scratch.size();
+        if (std::ssize(workers) == schedule.threads && worker_size >= schedule.worker_scratch_size &&
+            shared_scratch.size() >= schedule.shared_scratch_size && arena.size() >= arena_size)
+            return;
+        // The scratch comes first, since it gains the most from huge pages.
+        std::vector<size_t> sizes(schedule.threads, std::max(worker_size, schedule.worker_scratch_size));
+        sizes.push_back(std::max(shared_scratch.size(), schedule.shared_scratch_size));
+        sizes.push_back(std::max(arena.size(), arena_size));
+        const std::vector<Buffer> buffers = Buffer::side_by_side(sizes);
+        workers.assign(schedule.threads, {});
+        for (int worker = 0; worker < schedule.threads; ++worker) workers[worker].scratch = buffers[worker];
+        shared_scratch = buffers[schedule.threads];
+        arena = buffers.back();
     }
 };
 

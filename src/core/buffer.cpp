@@ -27,10 +27,27 @@ Buffer::Buffer(size_t floats) : size_(floats) {
     void* aligned = start;
     size_t space = mapped;
     data_ = static_cast<float*>(std::align(huge_page, bytes, aligned, space));
-    // Only a hint, so failure is harmless. From a quarter of a huge page on, one fault is cheaper than many.
-    if (bytes >= huge_page / 4) madvise(data_, round_up(bytes, huge_page), MADV_HUGEPAGE);
+    // Only a hint, so failure is harmless. A last page that would be much less than full is left to small ones.
+    madvise(data_, (bytes + huge_page / 4) / huge_page * huge_page, MADV_HUGEPAGE);
     ASAN_POISON_MEMORY_REGION(start, mapped);
     ASAN_UNPOISON_MEMORY_REGION(data_, bytes);
+}
+
+std::vector<Buffer> Buffer::side_by_side(std::span<const size_t> sizes) {
+    constexpr size_t gap = 4096;  // or a core's prefetcher would keep pulling in lines that the next core is writing
+    const auto room_for = [](size_t size) { return round_up(size + slack, gap) + gap; };
+    size_t total = 0;
+    for (const size_t size : sizes) total += room_for(size);
+    Buffer next(total);
+    ASAN_POISON_MEMORY_REGION(next.data_, total * sizeof(float));
+    std::vector<Buffer> buffers;
+    for (const size_t size : sizes) {
+        next.size_ = size;
+        buffers.push_back(next);
+        ASAN_UNPOISON_MEMORY_REGION(next.data_, (size + slack) * sizeof(float));
+        next.data_ += room_for(size);
+    }
+    return buffers;
 }
 
 }  // namespace dusknet

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <memory>
+#include <span>
+#include <vector>
 
 namespace dusknet {
 
@@ -14,6 +16,9 @@ public:
 
     Buffer() = default;
     explicit Buffer(size_t floats);
+
+    /// Buffers of these sizes that share their huge pages, so that small ones have them too.
+    static std::vector<Buffer> side_by_side(std::span<const size_t> sizes);
 
     float* data() const { return data_; }
     size_t size() const { return size_; }

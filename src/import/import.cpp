@@ -22,20 +22,47 @@
 namespace dusknet::importer {
 namespace {
 
+/// It holds no array that it can read from `stored`.
 class ArrayParameters : public Parameters {
 public:
-    ArrayParameters(std::vector<Array> arrays, Location file) : arrays_(std::move(arrays)), file_(std::move(file)) {}
+    ArrayParameters(std::vector<Array> arrays, Location where, const StoredFloats& stored = {})
+        : arrays_(std::move(arrays)), offsets_(arrays_.size()), file_(stored.file), where_(std::move(where)) {
+        for (size_t id = 0; file_ && id < arrays_.size(); ++id) {
+            const std::span<const float> values = arrays_[id].floats();
+            const auto found = stored.offsets.find(values.data());
+            if (found != stored.offsets.end() && values.size() >= least_stored) {
+                offsets_[id] = found->second;
+                arrays_[id] = {};
+            } else if (found != stored.offsets.end()) {  // which would keep all the file's bytes
+                arrays_[id] = {arrays_[id].shape(), std::vector(values.begin(), values.end())};
+            }
+        }
+    }
 
     void read(ParameterId id, int64_t first, std::span<float> values) const override {
-        std::ranges::copy(arrays_.at(id).floats().subspan(first, values.size()), values.begin());
+        if (const std::optional<int64_t> offset = offsets_.at(id)) {
+            file_->read_at(*offset + first * int64_t{sizeof(float)}, std::as_writable_bytes(values));
+        } else {
+            std::ranges::copy(arrays_[id].floats().subspan(first, values.size()), values.begin());
+        }
         if (!all_finite(values))
-            throw Error(file_, "has weights that are not finite (NaN or infinity)", "export the model again");
+            throw Error(where_, "has weights that are not finite (NaN or infinity)", "export the model again");
     }
 
 private:
+    static constexpr size_t least_stored = 1024;  // fewer values are not worth a system call
+
     std::vector<Array> arrays_;
-    Location file_;
+    std::vector<std::optional<int64_t>> offsets_;
+    std::shared_ptr<const InputFile> file_;
+    Location where_;
 };
+
+void adopt_arrays(Imported& imported, std::vector<Array> arrays, const OnnxFile& file, const Location& where) {
+    for (const Array& array : arrays) imported.array_sizes.push_back(array.count());
+    if (!imported.tail) imported.parameters_in_file = std::make_shared<ArrayParameters>(arrays, where, file.stored);
+    imported.parameters = std::make_shared<ArrayParameters>(std::move(arrays), where);
+}
 
 bool has_channels_last(const Port& input) {
     const auto is_colours = [](int64_t extent) { return extent >= 1 && extent <= 4; };
@@ -146,8 +173,7 @@ Imported import_unlocated(const OnnxFile& file, const std::filesystem::path& pat
             tail.feeds[index].layer = written.last_references[index];
     }
     imported.cfg = std::move(written.text);
-    for (const Array& array : written.arrays) imported.array_sizes.push_back(std::ssize(array.floats()));
-    imported.parameters = std::make_shared<ArrayParameters>(std::move(written.arrays), Location{path.string()});
+    adopt_arrays(imported, std::move(written.arrays), file, {path.string()});
     return imported;
 }
 
@@ -157,8 +183,7 @@ Imported import_own(OwnModel own, const OnnxFile& file, const Location& where) {
                       .family = "Dusknet",
                       .licence = stated_licence(file),
                       .int8 = std::move(own.int8)};
-    for (const Array& array : own.arrays) imported.array_sizes.push_back(array.count());
-    imported.parameters = std::make_shared<ArrayParameters>(std::move(own.arrays), where);
+    adopt_arrays(imported, std::move(own.arrays), file, where);
     return imported;
 }
 

@@ -22,6 +22,7 @@ struct ImportSettings {
 struct Imported {
     std::string cfg;
     std::shared_ptr<const Parameters> parameters;
+    std::shared_ptr<const Parameters> parameters_in_file;  // the same, read as they are asked for; null with a tail
     std::vector<int64_t> array_sizes;
     std::vector<std::string> class_names;  // none if they are not known
     std::string family;                    // empty if it is raw, or its head is not known

@@ -67,6 +67,11 @@ std::shared_ptr<const importer::Imported> import_if_onnx(const fs::path& file,
     return std::make_shared<importer::Imported>(importer::import_onnx(importer::read_onnx_file(file), file, settings));
 }
 
+std::shared_ptr<const importer::Imported> without_parameters(importer::Imported imported) {
+    imported.parameters = imported.parameters_in_file = nullptr;
+    return std::make_shared<importer::Imported>(std::move(imported));
+}
+
 /// The user cannot see its lines, so messages name the file alone.
 Cfg cfg_of(const importer::Imported& imported, const fs::path& file) {
     const std::vector<std::string_view> lines = split(imported.cfg, '\n');
@@ -264,6 +269,13 @@ std::vector<std::string> Model::adopt_names(const std::optional<fs::path>& names
 
 void Model::close_files() {
     if (!weights_path_.empty() && !int8_) parameters_ = std::make_shared<LoadedParameters>(specs_, *parameters_);
+    if (imported_) imported_ = without_parameters(*imported_);
+}
+
+void Model::leave_weights_in_file() {
+    if (!imported_ || !imported_->parameters_in_file) return;
+    if (parameters_ == imported_->parameters) parameters_ = imported_->parameters_in_file;
+    imported_ = without_parameters(*imported_);
 }
 
 Model Model::with_int8(std::shared_ptr<const Int8Network> int8) const {

@@ -120,6 +120,9 @@ public:
     /// Reads a .weights file into memory, for a model that is kept for long.
     void close_files();
 
+    /// The reverse, for a model that serves one command: it drops its copy of an ONNX file, and reads from the file.
+    void leave_weights_in_file();
+
     /// The same network as `int8` has it, which must have been made of this model.
     Model with_int8(std::shared_ptr<const Int8Network> int8) const;
 

@@ -22,6 +22,7 @@ Network::Network(const ModelSource& source, const fs::path& data, Options option
       options_(std::move(options)),
       data_(data_file_if_any(find_data_file(data, source.model))),
       model_(open_model(source)) {
+    model_.leave_weights_in_file();
     warn_of(model_.warnings(), listener);
     for (const std::string& note : model_.notes()) listener.note(note);
     if (source.weights.empty() && !find_data_file({}, source.model).empty())

@@ -133,6 +133,7 @@ public:
     RawEngine(const std::filesystem::path& file, const Options& options)
         : path_(raw_file({file})), options_(plan_options(options)), file_(importer::read_onnx_file(path_)) {
         options_.batch = 1;
+        file_.stored = {};
         // A network may work at only some sizes, so one that leaves its size open waits for the first call.
         const bool is_resized = options.width != 0 || options.height != 0;
         if (is_resized || !has_open_size(file_)) compile_now(options);

@@ -4,7 +4,9 @@
 
 #include <cmath>
 #include <fstream>
+#include <numeric>
 
+#include "api/dusknet/export.h"
 #include "api/dusknet/project.h"
 #include "core/random.h"
 #include "runtime/weights_fit.h"
@@ -46,6 +48,24 @@ protected:
 };
 
 constexpr std::string_view two_scales = "[maxpool] stride=16 [maxpool] stride=2 [upsample] [route] layers=-1,0";
+
+TEST_F(ModelTest, OnnxWeightsAreReadAgainOnlyIfLeftInTheFile) {
+    std::vector<float> values(64 + 64 * 27);
+    std::iota(values.begin(), values.end(), 0.0F);
+    const ModelSource source{cfg("[convolutional]\nfilters=64\nsize=3\n"), weights(weights_bytes(values))};
+    const fs::path file = export_onnx({source, folder.path() / "net.onnx"}).file;
+    const auto filters_of = [](const Model& model) { return model.parameters().values(1, 64 * 27); };
+    Model held(file);
+    Model left(file);
+    held.close_files();
+    left.leave_weights_in_file();
+    values.erase(values.begin(), values.begin() + 64);
+    EXPECT_EQ(filters_of(left), values);
+
+    fs::resize_file(file, 10);
+    EXPECT_EQ(filters_of(held), values);
+    EXPECT_THAT(error_from([&] { filters_of(left); }), HasSubstr("changed while it was in use"));
+}
 
 TEST_F(ModelTest, RefusesBadValuesWithTheirLine) {
     expect_errors({

@@ -135,7 +135,7 @@ void sort_nodes(OnnxFile& file) {
 
 class FileReader {
 public:
-    explicit FileReader(const InputFile& input) : tensors_(input) {}
+    explicit FileReader(const std::shared_ptr<const InputFile>& input) : tensors_(*input) { file_.stored.file = input; }
 
     OnnxFile read() && {
         const Message model = tensors_.model();
@@ -152,6 +152,7 @@ public:
         for (const std::string_view bytes : nodes) add_node(Message(bytes));
         type_zero_points();
         sort_nodes(file_);
+        file_.stored.offsets = tensors_.offsets();
         return std::move(file_);
     }
 
@@ -289,7 +290,8 @@ uint32_t graph_checksum(std::string_view graph) {
 
 OnnxFile read_onnx_file(const std::filesystem::path& path) {
     refuse_foreign_model(path);
-    InputFile input(path, "an ONNX file");
+    const auto opened = std::make_shared<InputFile>(path, "an ONNX file");
+    InputFile& input = *opened;
     if (input.size() == 0) throw Error(input.where(), "is empty", "download or export it again");
     if (input.size() > max_file_bytes) {
         throw Error(input.where(), "is over the limit of 2 GB for an ONNX file", "check that it is the right file");
@@ -306,7 +308,7 @@ OnnxFile read_onnx_file(const std::filesystem::path& path) {
         throw Error(input.where(), "is not an ONNX file", "check that it is the right file");
     }
     try {
-        return FileReader(input).read();
+        return FileReader(opened).read();
     } catch (const Error& error) {
         const Diagnostic& cause = error.diagnostic();
         if (!cause.where.file.empty()) throw;

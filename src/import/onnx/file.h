@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "formats/files/input_file.h"
 #include "import/onnx/array.h"
 #include "import/onnx/element_type.h"
 
@@ -42,6 +44,12 @@ struct Port {
     std::vector<std::string> extent_names;  // one for each extent; empty where the file gives none
 };
 
+/// Where the floats of arrays can be read again.
+struct StoredFloats {
+    std::shared_ptr<const InputFile> file;
+    std::unordered_map<const float*, int64_t> offsets;  // in bytes, by the address of an array's first value
+};
+
 /// An ONNX file as plain data. Each node comes after those whose outputs it reads, and no value is written twice.
 struct OnnxFile {
     std::string producer;
@@ -54,6 +62,7 @@ struct OnnxFile {
     std::unordered_map<std::string, Array> constants;  // the initializers, and the values of the Constant nodes
     std::vector<OnnxNode> nodes;                       // without the Constant nodes
     uint32_t checksum = 0;                             // of its graph, if the metadata has `own_export_key`
+    StoredFloats stored;                               // which keeps the file open
 };
 
 constexpr std::string_view own_export_key = "dusknet";

@@ -141,6 +141,7 @@ Array TensorReader::read(const Message& tensor) {
     require_length(std::ssize(raw), count * type.bytes);
     float* aligned = buffer_->data() + (raw.data() - bytes_.data()) / sizeof(float);
     std::memmove(aligned, raw.data(), raw.size());
+    offsets_[aligned] = raw.data() - bytes_.data();
     return {shape, aligned, buffer_};
 }
 

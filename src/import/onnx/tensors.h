@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <unordered_map>
 
 #include "core/buffer.h"
 #include "formats/files/input_file.h"
@@ -21,6 +22,9 @@ public:
     Array read(const Message& tensor);
     Array read_sparse(const Message& tensor);
 
+    /// As in `StoredFloats`.
+    const std::unordered_map<const float*, int64_t>& offsets() const { return offsets_; }
+
 private:
     int64_t claim(const Integers& shape);
     Array read_external(const Message& tensor, const Integers& shape, const ElementTraits& type) const;
@@ -28,6 +32,7 @@ private:
     std::filesystem::path folder_;
     std::shared_ptr<const Buffer> buffer_;
     std::string_view bytes_;
+    std::unordered_map<const float*, int64_t> offsets_;
     int64_t values_ = 0;
 };
 
