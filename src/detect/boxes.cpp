@@ -1,7 +1,9 @@
 #include "detect/boxes.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "heads/registry.h"
@@ -20,9 +22,20 @@ float logit_floor(float probability) {
 }
 
 float largest_of(const float* values, int count, ptrdiff_t stride) {
-    float largest = no_limit;
-#pragma omp simd reduction(max : largest)
-    for (int i = 0; i < count; ++i) largest = values[i * stride] > largest ? values[i * stride] : largest;
+    using Floats [[gnu::vector_size(16)]] = float;
+    const auto larger = [](auto a, auto b) { return a > b ? a : b; };
+    Floats even = Floats{} + no_limit;
+    Floats odd = even;
+    int i = 0;
+    for (; stride == 1 && i + 8 <= count; i += 8) {
+        std::array<Floats, 2> next{};
+        std::memcpy(next.data(), values + i, sizeof next);
+        even = larger(next[0], even);
+        odd = larger(next[1], odd);
+    }
+    even = larger(even, odd);
+    float largest = larger(larger(even[0], even[1]), larger(even[2], even[3]));
+    for (; i < count; ++i) largest = larger(values[i * stride], largest);
     return largest;
 }
 
