@@ -10,6 +10,7 @@ find_file(DUSKNET_FONT DejaVuSans-Bold.ttf
 target_include_directories(dusknet SYSTEM PUBLIC ${STB_INCLUDE_DIR})
 target_include_directories(dusknet SYSTEM PRIVATE ${TIFF_INCLUDE_DIR} ${WEBP_INCLUDE_DIR})
 target_link_libraries(dusknet PRIVATE ${EXIF_LIBRARY} JPEG::JPEG)
+dusknet_link_system_library(dusknet deflate)
 set_source_files_properties(src/image/text.cpp PROPERTIES
   COMPILE_DEFINITIONS DUSKNET_FONT="${DUSKNET_FONT}" OBJECT_DEPENDS ${DUSKNET_FONT})
 # While floating-point operations may trap, the compiler will not turn a choice between them into vector code.

@@ -11,7 +11,7 @@ packages_of() {
     build) echo g++ cmake ninja-build curl protobuf-compiler "$(packages_of libraries)" ;;
     libraries) echo libfmt-dev libopenblas-openmp-dev libstb-dev libexif-dev libjpeg-dev libtiff-dev libwebp-dev \
         fonts-dejavu-core nlohmann-json3-dev libcli11-dev libonnx-dev libprotobuf-dev libyaml-cpp-dev \
-        libpugixml-dev zlib1g-dev libmd-dev ;;
+        libpugixml-dev zlib1g-dev libdeflate-dev libmd-dev ;;
     arm) echo g++-aarch64-linux-gnu ;;
     python) echo python3 python3-dev python3-venv ;;
     test-libraries) echo libgtest-dev libgmock-dev ;;

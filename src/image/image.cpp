@@ -3,7 +3,6 @@
 #include <malloc.h>
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <new>
 #include <utility>
@@ -16,24 +15,6 @@ namespace dusknet {
 namespace {
 
 size_t bytes_of(Size size, int channels) { return size_t{1} * size.width * size.height * channels; }
-
-bool is_transposed(int orientation) { return orientation >= 5 && orientation <= 8; }
-
-/// Copies `from` to `to`, where one step right or down is `step_x` or `step_y` bytes from `origin`.
-template <int Channels>
-void copy_turned(const uint8_t* origin, ptrdiff_t step_x, ptrdiff_t step_y, Image& to) {
-    constexpr int strip = 64;  // narrow enough that a transposed read stays in cache
-    const Size size = to.size();
-    for (int left = 0; left < size.width; left += strip) {
-        const int right = std::min(left + strip, size.width);
-        for (int y = 0; y < size.height; ++y) {
-            uint8_t* out = to.pixel(y, left);
-            for (int x = left; x < right; ++x, out += Channels) {
-                std::memcpy(out, origin + y * step_y + x * step_x, Channels);  // std::copy_n would be a call
-            }
-        }
-    }
-}
 
 }  // namespace
 
@@ -98,21 +79,5 @@ Image shrunk(Image image, int factor) {
     }
     return result;
 }
-
-Image upright(Image image, int orientation) {
-    if (orientation < 2 || orientation > 8) return image;
-    const bool from_right = orientation == 2 || orientation == 3 || orientation >= 7;
-    const bool from_bottom = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
-    const Size size = image.size();
-    const uint8_t* origin = image.pixel(from_bottom ? size.height - 1 : 0, from_right ? size.width - 1 : 0);
-    ptrdiff_t step_x = from_right ? -image.channels() : image.channels();
-    ptrdiff_t step_y = from_bottom ? -image.row_bytes() : image.row_bytes();
-    if (is_transposed(orientation)) std::swap(step_x, step_y);
-    Image result(upright(size, orientation), image.channels());
-    (image.channels() == 1 ? copy_turned<1> : copy_turned<3>)(origin, step_x, step_y, result);
-    return result;
-}
-
-Size upright(Size size, int orientation) { return is_transposed(orientation) ? Size{size.height, size.width} : size; }
 
 }  // namespace dusknet

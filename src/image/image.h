@@ -45,8 +45,4 @@ Image with_channels(Image image, int channels);
 /// `image` with each side divided by `factor`, which is at most the shorter one. Each pixel is the mean of its block.
 Image shrunk(Image image, int factor);
 
-/// `image` as it should be seen, given its EXIF orientation, from 1 (as stored) to 8.
-Image upright(Image image, int orientation);
-Size upright(Size size, int orientation);
-
 }  // namespace dusknet

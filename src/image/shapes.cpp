@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <string_view>
 #include <utility>
 #include <vector>
 
+#include "image/each_isa.h"
 #include "image/mask.h"
 #include "image/paint.h"
 
@@ -55,20 +57,28 @@ void paint_line(Image& image, Point from, Point to, double thickness, Colour col
     }
 }
 
+FOR_EACH_ISA void add_tint(const uint8_t* tint, size_t count, uint8_t* bytes) {
+    constexpr int opacity = 115;  // of 256
+#pragma omp simd
+    for (size_t at = 0; at < count; ++at) bytes[at] = (tint[at] * opacity + bytes[at] * (256 - opacity)) >> 8;
+}
+
 }  // namespace
 
 void paint_mask(Image& image, const Mask& mask, Colour colour) {
-    constexpr float opacity = 0.45F;
     const Rectangle bounds = bounds_of(mask);
+    if (bounds.area() == 0) return;
     const std::vector<uint8_t> inside = pixels_within(mask, bounds);
+    std::vector<uint8_t> tint(colour.size() * bounds.width());
+    for (size_t at = 0; at < tint.size(); ++at) tint[at] = colour[at % colour.size()];
     for (int y = bounds.top; y < bounds.bottom; ++y) {
-        const uint8_t* const row = inside.data() + ptrdiff_t{y - bounds.top} * bounds.width();
-        const uint8_t* const end = row + bounds.width();
-        const auto column_of = [&](const uint8_t* pixel) { return bounds.left + static_cast<int>(pixel - row); };
-        for (const uint8_t* first = std::find(row, end, 1); first != end;) {
-            const uint8_t* const last = std::find(first, end, 0);
-            paint(image, {column_of(first), y, column_of(last), y + 1}, colour, [](int, int) { return opacity; });
-            first = std::find(last, end, 1);
+        const std::string_view row(
+            reinterpret_cast<const char*>(&inside[size_t{1} * (y - bounds.top) * bounds.width()]), bounds.width());
+        for (size_t first = row.find('\1'); first < row.size();) {
+            const size_t last = std::min(row.find('\0', first), row.size());
+            add_tint(tint.data(), colour.size() * (last - first),
+                     image.pixel(y, bounds.left + static_cast<int>(first)));
+            first = row.find('\1', last);
         }
     }
 }

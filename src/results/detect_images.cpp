@@ -87,8 +87,9 @@ public:
             last.emplace(index, std::move(result));
         });
         if (!draws || draws_at_once || !last) return;
-        Image image = load_image(files[last->first]);
-        write_last_picture(encode_jpeg(draw_objects(std::move(image), last->second.objects, names_)), inputs);
+        const int threads = plan_options(options_.options).threads;
+        Image image = load_image(files[last->first], 3, threads);
+        write_last_picture(encode_jpeg(draw_objects(std::move(image), last->second.objects, names_), threads), inputs);
     }
 
     /// Answers each image before it asks for the next.

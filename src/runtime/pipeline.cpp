@@ -77,12 +77,13 @@ struct Job {
 struct Stages {
     Engine& engine;
     const Request& request;
+    int threads;  // for one image
 
     void load(Job& job) const {
         job.attempt([&] {
             if (const auto* file = std::get_if<std::filesystem::path>(job.input)) {
                 const Stopwatch reading;
-                job.pixels = job.decoded.emplace(load_image(*file, engine.plans->full_input().channels));
+                job.pixels = job.decoded.emplace(load_image(*file, engine.plans->full_input().channels, threads));
                 job.result.timings.read_ms = reading.elapsed_ms();
             } else {
                 job.pixels = view_of(std::get<Pixels>(*job.input));
@@ -94,7 +95,7 @@ struct Stages {
     }
 
     /// Takes a pass for each size in the batch. `session` is borrowed, or exchanged, as they need.
-    void infer(std::unique_ptr<Session>& session, int threads, std::span<Job> batch) const {
+    void infer(std::unique_ptr<Session>& session, std::span<Job> batch) const {
         for (auto first = batch.begin(); first != batch.end(); ++first) {
             const auto is_alike = [&](const Job& other) { return other.plan == first->plan; };
             if (!first->plan || std::any_of(batch.begin(), first, is_alike)) continue;
@@ -112,7 +113,8 @@ struct Stages {
             }
             if (!request.picture) return;
             Image canvas = job.decoded ? std::move(*job.decoded) : job.pixels->copy(3);
-            job.result.picture = encode_jpeg(draw_objects(std::move(canvas), job.result.objects, engine.class_names));
+            canvas = draw_objects(std::move(canvas), job.result.objects, engine.class_names);
+            job.result.picture = encode_jpeg(canvas, threads);
         });
         job.decoded.reset();  // the result may have long to wait for its turn
     }
@@ -207,7 +209,7 @@ public:
 
     Pipeline(Engine& engine, std::span<const Input> images, const Request& request, Delivery deliver)
         : engine_(engine),
-          stages_{engine, request},
+          stages_{engine, request, threads_for_each(engine.plans->options().threads, images.size())},
           images_(images),
           deliver_(std::move(deliver)),
           batch_(engine.plans->batch()),
@@ -301,8 +303,7 @@ private:
         if (const std::scoped_lock lock(mutex_); ++progress(index).loaded < batch.size()) return;
         {
             const std::scoped_lock lock(lane.mutex);
-            const int threads = threads_for_each(engine_.plans->options().threads, images_.size());
-            stages_.infer(lane.session, threads, batch);
+            stages_.infer(lane.session, batch);
         }
         for (Job& each : batch) stages_.finish(each);
         update([&] { progress(index).is_finished = true; });
@@ -345,11 +346,11 @@ ImageView view_of(const Pixels& pixels) {
 
 Result detect_one(Engine& engine, const Input& image, const Request& request) try {
     check_request(request);
-    const Stages stages{engine, request};
+    const Stages stages{engine, request, engine.plans->options().threads};
     Job job{&image};
     stages.load(job);
     std::unique_ptr<Session> session;
-    stages.infer(session, ThreadPool::max_threads, {&job, 1});
+    stages.infer(session, {&job, 1});
     if (session) engine.give_back(std::move(session));
     stages.finish(job);
     if (job.failure) throw Error(*job.failure);

@@ -8,6 +8,8 @@
 
 #include "image/codecs/encode.h"
 #include "image/fixtures.h"
+#include "image/image_view.h"
+#include "image/orientation.h"
 #include "support/files.h"
 
 namespace dusknet::testing {
@@ -35,9 +37,9 @@ std::string png_chunk(const std::string& kind, const std::string& data) {
     return big_endian(data.size(), 4) + kind + data + big_endian(0, 4);
 }
 
-enum PngColour { grey = 0, rgb = 2, paletted = 3, rgba = 6 };
+enum PngColour { grey = 0, rgb = 2, paletted = 3, grey_alpha = 4, rgba = 6 };
 
-/// `rows` each start with a filter byte of 0, and are stored uncompressed.
+/// `rows` each start with a filter byte, and are stored uncompressed.
 std::string png(Size size, int bits, PngColour colour, const std::string& rows, const std::string& chunks = "") {
     const std::string header =
         big_endian(size.width, 4) + big_endian(size.height, 4) + big_endian(bits << 8 | colour, 2) + big_endian(0, 3);
@@ -74,7 +76,7 @@ std::string jpeg(const Image& image, JpegSetting setting) {
     jpeg_error_mgr errors{};
     jpeg_compress_struct state{.err = jpeg_std_error(&errors)};
     jpeg_create_compress(&state);
-    std::string bytes(1 << 20, '\0');
+    std::string bytes(4 << 20, '\0');
     auto* buffer = reinterpret_cast<unsigned char*>(bytes.data());
     unsigned long length = bytes.size();
     jpeg_mem_dest(&state, &buffer, &length);
@@ -158,14 +160,79 @@ TEST_F(Decode, CmykBecomesRgb) {
 
 TEST_F(Decode, WhatIsEncodedComesBackAt24Megapixels) {
     Image image({6000, 4000}, 3);
-    for (int y = 3992; y < 4000; ++y) {
-        for (int x = 5992; x < 6000; ++x) image.pixel(y, x)[0] = 200;
+    for (int y = 3984; y < 4000; ++y) {
+        for (int x = 5984; x < 6000; ++x) image.pixel(y, x)[0] = 200;
     }
     const Image loaded = load(encode_jpeg(image));
     ASSERT_EQ(loaded.size(), image.size());
     EXPECT_NEAR(loaded.pixel(3999, 5999)[0], 200, 3);
     EXPECT_NEAR(loaded.pixel(3999, 5999)[2], 0, 3);
     EXPECT_EQ(loaded.pixel(2000, 3000)[0], 0);
+}
+
+TEST_F(Decode, ThreadsChangeNoPixel) {
+    constexpr JpegSetting full_colour = [](j_compress_ptr state) {
+        state->comp_info[0].h_samp_factor = state->comp_info[0].v_samp_factor = 1;
+    };
+    constexpr JpegSetting half_width = [](j_compress_ptr state) { state->comp_info[0].v_samp_factor = 1; };
+    constexpr JpegSetting half_height = [](j_compress_ptr state) { state->comp_info[0].h_samp_factor = 1; };
+    const Image noise = noise_image({1031, 1027}, 3);
+    int orientation = 0;
+    for (const JpegSetting setting : {baseline, with_restarts, full_colour, half_width, half_height}) {
+        const std::string photo = jpeg(noise, setting);
+        const Image alone = load(photo);
+        for (const int threads : {2, 4}) {
+            orientation = orientation % 8 + 1;
+            const auto file = folder.write("turned.jpg", with_app1(photo, "Exif\0\0"s + exif(orientation)));
+            const Image expected = upright(ImageView(alone).copy(3), orientation);
+            EXPECT_EQ(largest_difference(load_image(file, 3, threads), expected), 0) << orientation;
+        }
+    }
+}
+
+TEST_F(Decode, ThreadsStillNoticeACut) {
+    const std::string photo = jpeg(noise_image({1031, 1027}, 3), baseline);
+    for (const size_t length : {photo.size() / 4, photo.size() - 3000}) {
+        const auto file = folder.write("cut.jpg", photo.substr(0, length) + "\xFF\xD9");
+        EXPECT_THAT(error_from([&] { load_image(file, 3, 4); }), HasSubstr("truncated"));
+    }
+}
+
+// A palette takes a file to stb_image, so the same filtered bytes are decoded both ways.
+TEST_F(Decode, EveryPngFilterGivesStbsPixels) {
+    constexpr Size size{23, 25};
+    const auto rows_of = [&](const Image& filtered, const std::vector<int>& channels) {
+        std::string rows;
+        for (int y = 0; y < size.height; ++y) {
+            rows += static_cast<char>((y + 4) % 5);
+            for (int x = 0; x < size.width; ++x) {
+                for (const int channel : channels) rows += static_cast<char>(filtered.pixel(y, x)[channel]);
+            }
+        }
+        return rows;
+    };
+    std::string greys;
+    for (int level = 0; level < 256; ++level) greys += std::string(3, static_cast<char>(level));
+    const Image filtered = noise_image(size, 4);
+    const std::vector<int> colour = pixels(png(size, 8, rgb, rows_of(filtered, {0, 1, 2})));
+    EXPECT_EQ(pixels(png(size, 8, rgba, rows_of(filtered, {0, 1, 2, 3}))), colour);
+    for (int channel = 0; channel < 3; ++channel) {
+        const std::string rows = rows_of(filtered, {channel});
+        const std::vector<int> expected = pixels(png(size, 8, paletted, rows, png_chunk("PLTE", greys)), 1);
+        EXPECT_EQ(pixels(png(size, 8, grey, rows), 1), expected);
+        EXPECT_EQ(pixels(png(size, 8, grey_alpha, rows_of(filtered, {channel, 3})), 1), expected);
+        for (size_t at = 0; at < expected.size(); ++at) ASSERT_EQ(colour[3 * at + channel], expected[at]);
+    }
+    EXPECT_THAT(refusal(png({2, 1}, 8, grey, "\5\1\2"s)), HasSubstr("invalid filter"));
+    EXPECT_THAT(refusal(png({2, 2}, 8, grey, "\0\1\2"s)), HasSubstr("not enough pixels"));
+}
+
+TEST_F(Decode, ALargePictureIsEncodedAlikeOnAnyThreads) {
+    Image image({3001, 3203}, 3);  // of more strips than there are restart markers
+    for (int y = 0; y < image.size().height; ++y) std::fill_n(image.pixel(y, 0), image.row_bytes(), y / 16);
+    const std::string file = encode_jpeg(image, 3);
+    EXPECT_TRUE(file == encode_jpeg(image));
+    EXPECT_LE(largest_difference(load(file), image), 1);
 }
 
 TEST(Encode, RefusesWhatAJpegCannotHold) {

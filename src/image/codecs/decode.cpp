@@ -19,9 +19,12 @@
 #include "image/codecs/bmp.h"
 #include "image/codecs/depth.h"
 #include "image/codecs/jpeg.h"
+#include "image/codecs/png.h"
 #include "image/codecs/survey.h"
 #include "image/codecs/tiff.h"
 #include "image/codecs/webp.h"
+#include "image/huge_pages.h"
+#include "image/orientation.h"
 
 namespace dusknet {
 namespace {
@@ -32,15 +35,16 @@ void check_length(uintmax_t bytes) {
         throw Error("this is over the limit of 2 GiB for an image", "check that it is the right file");
 }
 
-/// Refuses a film or a vast image before reading all of it.
-void check_start(const std::filesystem::path& file, std::string_view start) {
+/// Refuses a film or a vast image before reading all of it. Returns the file's length, or 0 for a pipe.
+uintmax_t check_start(const std::filesystem::path& file, std::string_view start) {
     constexpr uintmax_t quickly_read = 16 << 20;
     identify_image(start);
     std::error_code is_pipe;
     const uintmax_t length = file_size(file, is_pipe);
-    if (is_pipe || length <= quickly_read) return;
-    check_claimed_size(start);
+    if (is_pipe) return 0;
+    if (length > quickly_read) check_claimed_size(start);
     check_length(length);
+    return length;
 }
 
 std::string read_image_file(const std::filesystem::path& file) {
@@ -55,7 +59,10 @@ std::string read_image_file(const std::filesystem::path& file) {
     while (stream) {
         const std::string_view got(block.data(), stream.read(block.data(), block.size()).gcount());
         if (stream.bad()) throw Error("cannot read the image: " + std::generic_category().message(errno));
-        if (bytes.empty()) check_start(file, got);
+        if (bytes.empty()) {
+            bytes.reserve(check_start(file, got));
+            on_huge_pages(bytes.data(), bytes.capacity());
+        }
         check_length(bytes.size() + got.size());
         bytes += got;
     }
@@ -124,12 +131,13 @@ Image decode_pnm(const Survey& survey) {
 /// The pixels as they are stored, which may not be upright. A decoder heeds `channels` and `least_side` if that saves
 /// it work.
 Image decode_as_stored(const Survey& survey, int channels, int least_side) {
-    if (survey.format == ImageFormat::jpeg) return decode_jpeg(survey, channels, least_side);
+    if (survey.format == ImageFormat::jpeg) return decode_jpeg(survey, {channels, least_side});
     if (survey.format == ImageFormat::webp) return decode_webp(survey);
     if (survey.format == ImageFormat::tiff) return decode_tiff(survey);
     if (survey.format == ImageFormat::pgm || survey.format == ImageFormat::ppm) return decode_pnm(survey);
     if (survey.has_runs) return decode_run_length_bmp(survey);
     if (survey.white > UINT8_MAX) return decode_16_bit_png(survey);
+    if (std::optional<Image> image = decode_plain_png(survey)) return std::move(*image);
     return {survey.size(), channels, load_with_stb(stbi_load_from_callbacks, survey, channels)};
 }
 
@@ -161,9 +169,12 @@ void require_image_channels(int channels) {
                 "set channels=1 or channels=3 in [net]");
 }
 
-Image load_image(const std::filesystem::path& file, int channels) {
-    return open_image(file,
-                      [&](const Survey& survey) { return upright(decode(survey, channels), survey.orientation); });
+Image load_image(const std::filesystem::path& file, int channels, int threads) {
+    return open_image(file, [&](const Survey& survey) {
+        if (survey.format != ImageFormat::jpeg) return upright(decode(survey, channels), survey.orientation);
+        const JpegRequest request{.channels = channels, .orientation = survey.orientation, .threads = threads};
+        return with_channels(decode_jpeg(survey, request), channels);
+    });
 }
 
 ReducedImage load_reduced_image(const std::filesystem::path& file, int channels, int least_side) {

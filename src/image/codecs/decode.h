@@ -17,8 +17,9 @@ void require_image_size(Size size);
 void require_image_channels(int channels);
 
 /// Reads a JPEG, PNG, WebP, TIFF, BMP, GIF, PPM or PGM file, whatever its name, and turns it upright as its EXIF data
-/// says. `channels` is 1 or 3; alpha is dropped. Throws an Error that names the file and the cause.
-Image load_image(const std::filesystem::path& file, int channels = 3);
+/// says. `channels` is 1 or 3; alpha is dropped. Throws an Error that names the file and the cause. A large JPEG
+/// is shared among `threads`, which changes no pixel.
+Image load_image(const std::filesystem::path& file, int channels = 3, int threads = 1);
 
 struct ReducedImage {
     Image image;

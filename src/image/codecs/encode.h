@@ -6,7 +6,7 @@
 
 namespace dusknet {
 
-/// The bytes of a JPEG file.
-std::string encode_jpeg(const Image& image);
+/// The bytes of a JPEG file. A large image is shared among `threads`, which changes no byte.
+std::string encode_jpeg(const Image& image, int threads = 1);
 
 }  // namespace dusknet

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstdio>  // before jpeglib.h, which needs FILE
 #include <memory>
 #include <vector>
@@ -13,6 +14,8 @@
 #include <jerror.h>
 
 #include "core/arithmetic.h"
+#include "core/thread_pool.h"
+#include "image/orientation.h"
 
 namespace dusknet {
 namespace {
@@ -94,16 +97,70 @@ void inks_to_rgb(const std::vector<uint8_t>& inks, uint8_t* out) {
     }
 }
 
-Image read_scanlines(jpeg_decompress_struct& state) {
-    Image image({static_cast<int>(state.output_width), static_cast<int>(state.output_height)},
-                std::min(state.output_components, 3));
-    std::vector<uint8_t> inks(state.out_color_space == JCS_CMYK ? size_t{4} * state.output_width : 0);
-    for (int y = 0; y < image.size().height; ++y) {
-        JSAMPROW row = inks.empty() ? image.pixel(y, 0) : inks.data();
-        jpeg_read_scanlines(&state, &row, 1);
-        inks_to_rgb(inks, image.pixel(y, 0));
+/// One pass through a file, which reads a band of its rows.
+class JpegReader {
+public:
+    JpegReader(const Survey& survey, const JpegRequest& request) : orientation_(request.orientation) {
+        jpeg_create_decompress(&state_);
+        owner_.reset(&state_);
+        jpeg_mem_src(&state_, reinterpret_cast<const unsigned char*>(survey.data.data()), survey.data.size());
+        jpeg_read_header(&state_, TRUE);
+        if (state_.out_color_space != JCS_CMYK)
+            state_.out_color_space = request.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+        const int side = static_cast<int>(std::min(state_.image_width, state_.image_height));
+        if (request.least_side > 0 && side / 2 >= request.least_side) {
+            state_.scale_num = divide_up(8 * request.least_side, side);
+            state_.scale_denom = 8;
+        }
+        jpeg_start_decompress(&state_);  // reads all the scans, if there are several
+        has_one_scan_ = jpeg_has_multiple_scans(&state_) == 0;
+        if (!has_one_scan_ && !has_every_scan(state_)) throw truncated_image(ImageFormat::jpeg);
     }
-    return image;
+
+    Size size() const { return {static_cast<int>(state_.output_width), static_cast<int>(state_.output_height)}; }
+    int channels() const { return std::min(state_.output_components, 3); }
+    int block_rows() const { return state_.max_v_samp_factor * DCTSIZE; }
+
+    /// Whether a second reader gets to a later row much sooner than this one.
+    bool skips_quickly() const { return has_one_scan_ && state_.arith_code == 0; }
+
+    void read(Range rows, Image& image) {
+        if (rows.begin > 0) jpeg_skip_scanlines(&state_, rows.begin);
+        if (orientation_ == 1) return read_next(rows, image);
+        constexpr int strip_rows = 64;  // turned while they are in the cache
+        Image strip({size().width, std::min(strip_rows, rows.size())}, channels());
+        for (int top = rows.begin; top < rows.end; top += strip_rows) {
+            const Range part{top, std::min(top + strip_rows, rows.end)};
+            read_next({0, part.size()}, strip);
+            paste_upright(strip, part, orientation_, image);
+        }
+    }
+
+private:
+    void read_next(Range rows, Image& to) {
+        std::vector<uint8_t> inks(state_.out_color_space == JCS_CMYK ? size_t{4} * state_.output_width : 0);
+        for (int y = rows.begin; y < rows.end; ++y) {
+            JSAMPROW row = inks.empty() ? to.pixel(y, 0) : inks.data();
+            jpeg_read_scanlines(&state_, &row, 1);
+            inks_to_rgb(inks, to.pixel(y, 0));
+        }
+    }
+
+    int orientation_;
+    bool has_one_scan_ = true;
+    JpegErrors errors_;
+    jpeg_decompress_struct state_{.err = &errors_};
+    std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner_{nullptr,
+                                                                                       &jpeg_destroy_decompress};
+};
+
+/// The share of the rows that lies above band number `band`. To skip a row, its Huffman codes must still be read, so
+/// later bands are narrower if all are to end together.
+double share_above(int band, int bands, const Survey& survey) {
+    constexpr double pixels_per_byte = 6.5;  // whose other steps take as long as reading a byte's codes
+    const auto pixels = static_cast<double>(survey.width * survey.height);
+    const double spared = pixels / (pixels + pixels_per_byte * static_cast<double>(survey.data.size()));
+    return (1 - std::pow(spared, band)) / (1 - std::pow(spared, bands));
 }
 
 }  // namespace
@@ -133,24 +190,27 @@ void survey_jpeg(Cursor file, Survey& survey) {
                 "save it again from an image editor");
 }
 
-Image decode_jpeg(const Survey& survey, int channels, int least_side) {
-    JpegErrors errors;
-    jpeg_decompress_struct state{.err = &errors};
-    jpeg_create_decompress(&state);
-    const std::unique_ptr<jpeg_decompress_struct, decltype(&jpeg_destroy_decompress)> owner(&state,
-                                                                                            &jpeg_destroy_decompress);
-    jpeg_mem_src(&state, reinterpret_cast<const unsigned char*>(survey.data.data()), survey.data.size());
-    jpeg_read_header(&state, TRUE);
-
-    if (state.out_color_space != JCS_CMYK) state.out_color_space = channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
-    const int side = static_cast<int>(std::min(state.image_width, state.image_height));
-    if (least_side > 0 && side / 2 >= least_side) {
-        state.scale_num = divide_up(8 * least_side, side);
-        state.scale_denom = 8;
+Image decode_jpeg(const Survey& survey, const JpegRequest& request) {
+    constexpr int64_t least_shared_pixels = 1 << 20;
+    constexpr int most_bands = 4;
+    JpegReader first(survey, request);
+    Image image(upright(first.size(), request.orientation), first.channels());
+    const bool is_shared = first.skips_quickly() && survey.width * survey.height >= least_shared_pixels;
+    const int bands = is_shared ? std::min(request.threads, most_bands) : 1;
+    const int height = first.size().height;
+    const int block = first.block_rows();
+    if (bands == 1) {
+        first.read({0, height}, image);
+        return image;
     }
-    jpeg_start_decompress(&state);  // reads all the scans, if there are several
-    if (jpeg_has_multiple_scans(&state) != 0 && !has_every_scan(state)) throw truncated_image(ImageFormat::jpeg);
-    return read_scanlines(state);
+    const auto top_of = [&](int band) {
+        return band == bands ? height : static_cast<int>(share_above(band, bands, survey) * height) / block * block;
+    };
+    ThreadPool(bands).for_each(bands, [&](int band, int /*worker*/) {
+        const Range rows{top_of(band), top_of(band + 1)};
+        if (rows.size() > 0) band == 0 ? first.read(rows, image) : JpegReader(survey, request).read(rows, image);
+    });
+    return image;
 }
 
 }  // namespace dusknet

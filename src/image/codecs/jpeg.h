@@ -8,9 +8,14 @@ namespace dusknet {
 
 void survey_jpeg(Cursor file, Survey& survey);
 
-/// Decodes through libjpeg-turbo, to the pixels that Pillow gives. CMYK comes out in colour, whatever `channels` is. If
-/// `least_side` is not 0, a JPEG whose shorter side is at least twice that comes out at the fewest eighths of its size
-/// that keep that side.
-Image decode_jpeg(const Survey& survey, int channels, int least_side);
+struct JpegRequest {
+    int channels = 3;    // CMYK comes out in colour all the same
+    int least_side = 0;  // if the shorter side is at least twice this, the fewest eighths of the size that keep it
+    int orientation = 1;
+    int threads = 1;
+};
+
+/// Decodes through libjpeg-turbo, to the pixels that Pillow gives.
+Image decode_jpeg(const Survey& survey, const JpegRequest& request);
 
 }  // namespace dusknet

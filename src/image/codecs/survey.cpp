@@ -14,6 +14,7 @@
 #include "image/codecs/cursor.h"
 #include "image/codecs/decode.h"
 #include "image/codecs/jpeg.h"
+#include "image/codecs/png.h"
 #include "image/codecs/tiff.h"
 #include "image/codecs/webp.h"
 
@@ -58,26 +59,6 @@ constexpr auto unreadable = std::to_array<Signature>({{"an AVIF image", "ftypavi
 
 std::string_view name_of(ImageFormat format) {
     return std::ranges::find(readable, format, &std::pair<ImageFormat, Signature>::first)->second.name;
-}
-
-void survey_png(Cursor file, Survey& survey) {
-    survey.data = file.rest();
-    file.take(8);
-    for (std::string_view kind; kind != "IEND"; file.take(4)) {
-        const uint32_t length = file.big_endian(4);
-        kind = file.take(4);
-        Cursor chunk(file.take(length), ImageFormat::png);
-        if (kind == "eXIf") survey.orientation = orientation_in(chunk.rest());
-        const int bits = kind == "sBIT" && length > 0 ? static_cast<unsigned char>(chunk.rest()[0]) : 0;
-        if (bits > 0 && bits <= 16) survey.significant_bits = bits;
-        if (kind != "IHDR") continue;
-        survey.width = chunk.big_endian(4);
-        survey.height = chunk.big_endian(4);
-        survey.check_size();
-        if (chunk.big_endian(1) == 16) survey.white = UINT16_MAX;
-        constexpr uint32_t has_colour = 2;
-        survey.channels = (chunk.big_endian(1) & has_colour) != 0 ? 3 : 1;
-    }
 }
 
 void survey_gif(Cursor file, Survey& survey) {

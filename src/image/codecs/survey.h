@@ -16,12 +16,13 @@ struct Survey {
     ImageFormat format = ImageFormat::jpeg;
     int64_t width = 0;
     int64_t height = 0;
-    int orientation = 1;       // as in EXIF
-    std::string_view data;     // what the decoder reads: in a PGM or PPM the samples, else from the file's start
-    int channels = 3;          // PNG, PGM, PPM: without alpha
-    int white = UINT8_MAX;     // PNG, PGM, PPM: the largest value that a sample may have
-    int significant_bits = 0;  // PNG: from its sBIT chunk, if it has one
-    bool has_runs = false;     // BMP: is run-length encoded
+    int orientation = 1;        // as in EXIF
+    std::string_view data;      // what the decoder reads: in a PGM or PPM the samples, else from the file's start
+    int channels = 3;           // PNG, PGM, PPM: without alpha
+    int white = UINT8_MAX;      // PNG, PGM, PPM: the largest value that a sample may have
+    int significant_bits = 0;   // PNG: from its sBIT chunk, if it has one
+    int plain_pixel_bytes = 0;  // PNG: with alpha; 0 unless `decode_plain_png` can read it
+    bool has_runs = false;      // BMP: is run-length encoded
 
     /// Called as soon as the size is known, so that a wild claim is refused as such even if the file ends there.
     void check_size() const;
