@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "core/arithmetic.h"
 #include "core/quant_params.h"
@@ -78,10 +79,21 @@ struct PixelwiseJob {
     Pixels<const float> other;  // for add and multiply; a stride of 0 repeats one pixel
 };
 
+/// An activation that a microkernel applies to the sums in its registers: swish, or else a rectifier.
+struct FusedActivation : Rectifier {
+    bool is_swish = false;
+};
+
+constexpr std::optional<FusedActivation> as_fused(Activation kind) {
+    if (kind == Activation::swish) return FusedActivation{.is_swish = true};
+    const std::optional<Rectifier> rectifier = as_rectifier(kind);
+    return rectifier ? std::optional(FusedActivation{*rectifier}) : std::nullopt;
+}
+
 /// How the sums of an integer kernel become its output, once they have their scales and biases.
 struct Requantization {
-    /// The usual case, of one rectifier and then bytes. The scales, the biases and the rectifier's cap are then in
-    /// bytes already, and of what follows only the zero point counts.
+    /// The usual case, of one fused activation and then bytes. For a rectifier, the scales, the biases and the cap are
+    /// then in bytes already.
     bool scales_to_bytes = false;
 
     Activation activation = Activation::linear;
@@ -97,13 +109,13 @@ struct Requantization {
     float zero_point = 0;
 };
 
-/// Where a convolution's sums go: output = rectifier(sum), or last_rectifier(rectifier(sum) + residual).
+/// Where a convolution's sums go: output = activation(sum), or last_activation(activation(sum) + residual).
 struct Destination {
     OutputPixels output;
     int channels;
-    Rectifier rectifier;
+    FusedActivation activation;
     InputPixels residual;  // or null
-    Rectifier last_rectifier;
+    FusedActivation last_activation;
 
     // For integers, whose sums start from 0 and not from a bias. Those of int16 have only the biases.
     const float* scales;

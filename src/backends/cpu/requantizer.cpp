@@ -43,19 +43,20 @@ Requantizer::Requantizer(const PostOps& post_ops, const OpQuantParams& all_qpara
     how_.inverse_scale = 1 / qparams->scale;
     how_.zero_point = static_cast<float>(qparams->zero_point);
 
-    const std::optional<Rectifier> rectifier = as_rectifier(post_ops.activation);
-    if (!rectifier || post_ops.adds_residual) return;
+    const std::optional<FusedActivation> activation = as_fused(post_ops.activation);
+    if (!activation || post_ops.adds_residual) return;
     how_.scales_to_bytes = true;
+    activation_ = *activation;
+    activation_.cap = std::min(activation->cap / qparams->scale + how_.zero_point, QuantParams::highest_byte);
+    if (activation->is_swish) return;
     factor_ = 1.0 / qparams->scale;
     offset_ = qparams->zero_point;
-    rectifier_ = {rectifier->slope,
-                  std::min(rectifier->cap / qparams->scale + how_.zero_point, QuantParams::highest_byte)};
 }
 
 Destination Requantizer::destination(const Call& call, const float* table, ptrdiff_t pixel, Range channels) const {
     return {.output = pixels_of(call.output, pixel, channels.begin),
             .channels = channels.size(),
-            .rectifier = rectifier_,
+            .activation = activation_,
             .residual = adds_residual_ ? pixels_of(call.inputs[1], pixel, channels.begin) : Pixels<std::byte>{},
             .scales = table + channels.begin,
             .biases = table + biases_offset_ + channels.begin,

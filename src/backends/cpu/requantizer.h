@@ -27,7 +27,7 @@ private:
     Requantization how_;
     bool adds_residual_;
     size_t biases_offset_;
-    Rectifier rectifier_;
+    FusedActivation activation_;
     double factor_ = 1;
     double offset_ = 0;
 };

@@ -6,9 +6,9 @@
 
 namespace dusknet::cpu {
 
-/// All that follows a convolution's sums. A float microkernel does rectifiers and the residual in its registers; any
-/// other activation is a second pass over pixels that are still in the nearest cache. An integer one does everything,
-/// with a table of scales and biases that follows the weights.
+/// All that follows a convolution's sums. A float microkernel does rectifiers, swish and the residual in its
+/// registers; any other activation is a second pass over pixels that are still in the cache. An integer one does
+/// everything, with a table of scales and biases that follows the weights.
 class Epilogue {
 public:
     Epilogue(const ConvolutionSite& site, const VectorUnit& unit, size_t weights_size);
@@ -25,7 +25,7 @@ public:
 
     /// Does what the microkernel left undone.
     void complete(const Call& call, Range pixels, Range channels) const {
-        if (!last_rectifier_ && !requantizer_) second_pass(call, pixels, channels);
+        if (!last_activation_ && !requantizer_) second_pass(call, pixels, channels);
     }
 
 private:
@@ -35,8 +35,8 @@ private:
     int input_channels_;
     size_t table_offset_;
     const FloatMicrokernels* kernels_;
-    std::optional<Rectifier> rectifier_;
-    std::optional<Rectifier> last_rectifier_;  // set if the microkernel does everything
+    std::optional<FusedActivation> activation_;
+    std::optional<FusedActivation> last_activation_;  // set if the microkernel does everything
     std::optional<Requantizer> requantizer_;
 };
 

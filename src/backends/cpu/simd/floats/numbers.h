@@ -1,6 +1,7 @@
 #pragma once
 
 #include "backends/cpu/simd/by_lane.h"
+#include "backends/cpu/simd/floats/exponential.h"
 
 namespace dusknet::cpu::DUSKNET_ISA {
 
@@ -50,14 +51,19 @@ DUSKNET_INLINE void rectify(Block<Rows, Vectors>& block, const Rectifier& rectif
     }
 }
 
-/// Rectifies, adds the residual, and stores the rows as the pixels from `pixel` on.
+/// Activates, adds the residual, and stores the rows as the pixels from `pixel` on.
 template <int Rows, int Vectors>
 DUSKNET_INLINE void finish(Block<Rows, Vectors>& block, const Destination& to, ptrdiff_t pixel, int channel) {
-    rectify(block, to.rectifier);
-    if (to.residual.data != nullptr) {
+    // A loop, so that there is one copy of the activations' code.
+    for (const FusedActivation* activation = &to.activation;; activation = &to.last_activation) {
+        if (activation->is_swish) {
+            block.update([](Vector sum, int, int) { return sum * logistic(sum); });
+        } else {
+            rectify(block, *activation);
+        }
+        if (to.residual.data == nullptr || activation == &to.last_activation) break;
         block.combine(to.residual.data + pixel * to.residual.stride + channel * element_bytes, to.residual.stride,
                       [](Vector sum, Vector residual) { return sum + residual; });
-        rectify(block, to.last_rectifier);
     }
     block.store_rows(to.output.data + pixel * to.output.stride + channel * element_bytes, to.output.stride,
                      to.channels - channel);

@@ -31,7 +31,7 @@ DUSKNET_INLINE void activate_vectors(Pixels<const float> input, Pixels<float> ou
         Bundle values;
         DUSKNET_UNROLL
         for (int i = 0; i < Bundle::count; ++i) values.parts[i] = load(input.data + min(i, count - 1) * input.stride);
-        values = Kind == Activation::swish ? VectorMath::swish(values) : dusknet::activate<VectorMath>(Kind, values);
+        values = dusknet::activate<VectorMath>(Kind, values);
         DUSKNET_UNROLL
         for (int i = 0; i < Bundle::count; ++i) {
             if (i < count) store_up_to(output.data + i * output.stride, values.parts[i], channels);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/cpu/simd/vector.h"
+#include "backends/cpu/simd/floats/exponential.h"
 
 namespace dusknet::cpu::DUSKNET_ISA {
 
@@ -59,10 +59,12 @@ struct VectorMath {
         for (int i = 0; i < Value::count; ++i) result.parts[i] = a.parts[i] > b.parts[i] ? yes.parts[i] : no.parts[i];
         return result;
     }
-    DUSKNET_INLINE static Value logistic(const Value& x) { return 1.0F / (1.0F + power_of_two(x * -log2_e)); }
-    /// x times its logistic, with one multiplication fewer.
-    DUSKNET_INLINE static Value swish(const Value& x) { return x / (1.0F + power_of_two(x * -log2_e)); }
-    DUSKNET_INLINE static Value exp(const Value& x) { return power_of_two(x * log2_e); }
+    DUSKNET_INLINE static Value logistic(const Value& values) {
+        return Value::zip(values, values, [](Vector x, Vector) { return DUSKNET_ISA::logistic(x); });
+    }
+    DUSKNET_INLINE static Value exp(const Value& values) {
+        return Value::zip(values, values, [](Vector x, Vector) { return exponential(x); });
+    }
 
     DUSKNET_INLINE static Value floor(const Value& values) {
         return Value::zip(values, max(values, 0.0F - values), [](Vector x, Vector magnitude) {
@@ -70,34 +72,6 @@ struct VectorMath {
             const Vector floored = truncated > x ? truncated - 1.0F : truncated;
             return magnitude < 0x1p23F ? floored : x;  // larger floats are whole already
         });
-    }
-
-private:
-    static constexpr float log2_e = 1.44269504F;
-
-    /// 2^r for |r| <= 1/2, by a minimax fit that is good to one part in 10^7.
-    DUSKNET_INLINE static Value near_one(const Value& r) {
-        return ((((r * 0.00132647272F + 0.00967151281F) * r + 0.0555073374F) * r + 0.240222421F) * r + 0.693146978F) *
-                   r +
-               1.0F;
-    }
-
-    /// 2^x = 2^n 2^r, with n whole.
-    DUSKNET_INLINE static Value power_of_two(const Value& unbounded) {
-#if defined(__AVX512F__)
-        // These instructions split and scale any float, so nothing needs clamping.
-        const Value r = Value::zip(unbounded, unbounded,
-                                   [](Vector x, Vector) -> Vector { return _mm512_reduce_ps(x, _MM_FROUND_NO_EXC); });
-        return Value::zip(near_one(r), unbounded - r,
-                          [](Vector mantissa, Vector n) -> Vector { return _mm512_maskz_scalef_ps(-1, mantissa, n); });
-#else
-        constexpr float rounder = 0x1.8p23F + 127;  // adding it leaves n plus the exponent's bias in the low bits
-        const Value x = min(126.0F, max(-125.0F, unbounded));
-        const Value shifted = x + rounder;
-        return Value::zip(near_one(x - (shifted - rounder)), shifted, [](Vector mantissa, Vector exponent) {
-            return mantissa * __builtin_bit_cast(Vector, __builtin_bit_cast(IntegerVector, exponent) << 23);
-        });
-#endif
     }
 };
 

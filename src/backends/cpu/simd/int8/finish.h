@@ -1,5 +1,6 @@
 #pragma once
 
+#include "backends/cpu/simd/floats/exponential.h"
 #include "backends/cpu/simd/int8/numbers.h"
 
 // From a block of sums to the output.
@@ -83,10 +84,13 @@ DUSKNET_INLINE void finish(Block<Rows, Vectors>& block, const Destination& to, p
         block.store_rows(reinterpret_cast<float*>(values), Vectors * lanes, Vectors * lanes);
         return finish_generally(to, values, Rows, Vectors, pixel, channel);
     }
-    const float slope = to.rectifier.slope;
+    const float slope = to.activation.slope;
     const float knee = how.zero_point * (1 - slope);
-    Vector cap = broadcast(to.rectifier.cap);
+    Vector cap = broadcast(to.activation.cap);
     keep_in_register(cap);
+    if (to.activation.is_swish) {
+        block.update([&](Vector sum, int, int) { return sum * how.inverse_scale * logistic(sum) + how.zero_point; });
+    }
     if (slope != 1) block.update([&](Vector sum, int, int) { return max(sum * slope + knee, sum); });
     block.update([&](Vector sum, int, int) { return min(sum, cap); });
 
