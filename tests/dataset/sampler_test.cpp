@@ -102,7 +102,8 @@ TEST_F(Samples, LabelsFollowThePixels) {
                                           {.jitter = .2F, .flip = true, .mosaic = true},
                                           {.jitter = .2F, .flip = true, .mosaic = true},
                                           {.jitter = .2F, .flip = true, .mixup = true},
-                                          {.flip = true, .blur = 4, .gaussian_noise = 2}};
+                                          {.flip = true, .blur = 4, .gaussian_noise = 2},
+{.flip = true, .empty_crops = .3F}};
     for (size_t index = 0; index < cases.size(); ++index) {
         const Sampler sampler(dataset, cases[index], 3, index, ample,
                               {.fit = index == 3 || index == 6 ? Fit::letterbox : Fit::stretch,
@@ -120,6 +121,32 @@ TEST_F(Samples, LabelsFollowThePixels) {
         }
         EXPECT_GT(labels, 16);
     }
+}
+
+TEST_F(Samples, EmptyCropsShowNoObject) {
+    add_painted();
+    const Sampler sampler(dataset, {.flip = true, .empty_crops = .5F}, 3, 0, ample);
+    const Sampler plain(dataset, {.flip = true}, 3, 0, ample);
+    int empty = 0;
+    int unchanged = 0;
+    for (int number = 0; number < 100; ++number) {
+        const Sample sample(sampler, number, {3, 64, 64});
+        unchanged += sample == Sample(plain, number, {3, 64, 64}) ? 1 : 0;
+        if (!sample.labels.empty()) continue;
+        ++empty;
+        const auto painted = std::ranges::count_if(sample.values, [](float value) { return value > .9F; });
+        EXPECT_LT(painted, 64);  // a sliver at the most
+    }
+    EXPECT_NEAR(empty, 50, 12);
+    EXPECT_NEAR(unchanged, 50, 12);
+}
+
+TEST(PlacedLabels, AreDroppedIfTooLittleShows) {
+    const std::vector<Label> labels{{0, .5F, .5F, .2F, .2F}, {1, .58F, .5F, .2F, .2F}};
+    std::vector<Label> placed;
+    place_labels(labels, {{0, 0, 100, 100}, {0, 0, 50, 100}}, {100, 100}, placed, .25F);
+    ASSERT_EQ(placed.size(), 1);  // half of the first shows, and a tenth of the second
+    EXPECT_EQ(placed[0].class_id, 0);
 }
 
 TEST_F(Samples, UnvariedTheyAreWhatDetectionSees) {
