@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/random.h"
-
 namespace dusknet {
 namespace {
 
@@ -68,27 +66,6 @@ Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input
     return {{x.frame.begin, y.frame.begin, x.frame.end, y.frame.end},
             {x.window.begin, y.window.begin, x.window.end, y.window.end},
             ingredient.mirrored};
-}
-
-std::optional<Framing> empty_crop(std::span<const Label> labels, Framing framing, Size fitted, uint64_t seed) {
-    constexpr int attempts = 20;
-    constexpr float largest_zoom = 4;
-    Random random(seed);
-    std::vector<Label> shown;
-    for (int attempt = 0; attempt < attempts; ++attempt, shown.clear()) {
-        const float zoom = std::pow(largest_zoom, random.uniform(0, 1));
-        const auto covering = [&](Range window, int side) {
-            const int length = std::max(nearest(zoom * static_cast<float>(side)), window.size());
-            const int begin = random.between(window.end - length, window.begin);
-            return Range{begin, begin + length};
-        };
-        const Range x = covering(framing.window.columns(), fitted.width);
-        const Range y = covering(framing.window.rows(), fitted.height);
-        framing.frame = {x.begin, y.begin, x.end, y.end};
-        place_labels(labels, framing, fitted, shown);
-        if (shown.empty()) return framing;
-    }
-    return std::nullopt;
 }
 
 void place_labels(std::span<const Label> labels, const Framing& framing, Size input, std::vector<Label>& placed,

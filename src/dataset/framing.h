@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -12,10 +11,6 @@ namespace dusknet {
 
 /// Where ingredient `part` goes on the input. `fitted` is the size at which detection would show its image there.
 Framing framing_of(const SampleRecipe& recipe, int part, Size fitted, Size input, Align align = Align::centre);
-
-/// Fills the same window with a part of the image that touches no label, enlarged up to four times. Nothing if it finds
-/// no such part.
-std::optional<Framing> empty_crop(std::span<const Label> labels, Framing framing, Size fitted, uint64_t seed);
 
 /// Appends an image's labels as they fall on the input, cut to what shows. Those left with less than a pixel, or less
 /// than `min_visible` of their area, are dropped.

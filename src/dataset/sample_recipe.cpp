@@ -67,9 +67,7 @@ SampleRecipe choose_recipe(const Augmentation& augmentation, size_t images, uint
     Random random(derived(derived(seed, 0), number));
     SampleRecipe recipe;
     int count = 1;
-    Random crops(derived(derived(seed, 5), number));  // apart, so that it leaves the other samples as they are
-    const bool is_empty = crops.uniform(0, 1) < augmentation.empty_crops;
-    if ((toss(random) && augmentation.mosaic) || is_empty) {
+    if (toss(random) && augmentation.mosaic) {
         recipe.kind = SampleRecipe::Kind::mosaic;
         recipe.cut_x = random.uniform(0.2F, 0.8F);
         recipe.cut_y = random.uniform(0.2F, 0.8F);
@@ -81,7 +79,6 @@ SampleRecipe choose_recipe(const Augmentation& augmentation, size_t images, uint
     for (int part = 0; part < count; ++part) {
         const uint64_t order = derived(derived(seed, 1 + part), number / images);
         recipe.ingredients.push_back(vary(shuffled(number % images, images, order), augmentation, random));
-        if (is_empty) recipe.ingredients.back().empty_crop = crops.bits();
     }
     if (augmentation.blur > 0) recipe.blur = static_cast<SampleRecipe::Blur>(random.between(0, 2));
     recipe.noisy = toss(random) && augmentation.gaussian_noise > 0;

@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <vector>
 
 #include "dataset/augmentation.h"
@@ -23,8 +22,7 @@ struct Ingredient {
     Margins vertical;
     bool mirrored = false;
     ColourShift colour;
-    bool cornered = false;               // in a mosaic: its margins all move to the sides that face the cut
-    std::optional<uint64_t> empty_crop;  // if it is to show no object: the seed of the search for such a part
+    bool cornered = false;  // in a mosaic: its margins all move to the sides that face the cut
 };
 
 /// All the random choices for one sample. Making them needs no file and no size, so a sample's files can be prefetched.
@@ -42,7 +40,7 @@ struct SampleRecipe {
     float cut_y = 0;
     Blur blur = Blur::none;
     bool noisy = false;
-    uint64_t seed = 0;  // for the noise
+    uint64_t seed = 0;  // for the decoys and the noise
 };
 
 /// Samples 0 to `images` - 1 are the first epoch, and so on. In each epoch, every image is the first ingredient once.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "dataset/decoys.h"
 #include "dataset/framing.h"
 #include "image/codecs/decode.h"
 #include "image/degrade.h"
@@ -56,8 +57,9 @@ Sampler::Sampler(const Dataset& dataset, Augmentation augmentation, int channels
 std::vector<Label> Sampler::draw(int64_t number, View input) const {
     const SampleRecipe recipe = recipe_of(number);
     std::vector<Label> labels = compose(recipe, input);
-    blur_sample(recipe.blur, augmentation_.blur, labels, input);
     Random random(recipe.seed);
+    if (augmentation_.decoys > 0) paste_decoys(input, labels, augmentation_.decoys, random);
+    blur_sample(recipe.blur, augmentation_.blur, labels, input);
     if (recipe.noisy) add_noise(input, static_cast<float>(std::min(augmentation_.gaussian_noise, 127)) / 255, random);
     if (preprocessing_.normalization != Normalization{}) normalize_sample(preprocessing_.normalization, input);
     return labels;
@@ -88,10 +90,8 @@ void Sampler::add_ingredient(const SampleRecipe& recipe, int part, View canvas, 
     const Size size = canvas.shape.size();
     const std::shared_ptr<const LabelledImage> source = cache_.get(ingredient.image, size);
     const Size fitted = fitted_size(source->image.size(), size, preprocessing_);
-    Framing framing = framing_of(recipe, part, fitted, size,
+    const Framing framing = framing_of(recipe, part, fitted, size,
                                  preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
-    if (ingredient.empty_crop)
-        framing = empty_crop(source->labels, framing, fitted, *ingredient.empty_crop).value_or(framing);
     place(source->image, framing, ingredient.colour, preprocessing_, canvas);
     place_labels(source->labels, framing, size, labels, augmentation_.min_visible);
 }

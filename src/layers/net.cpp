@@ -20,7 +20,7 @@ constexpr std::string_view training_keys =
     "sequential_subdivisions contrastive contrastive_jit_flip contrastive_color unsupervised adversarial_lr attention "
     "weights_reject_freq equidistant_point badlabels_rejection_percentage num_sigmas_reject_badlabels try_fix_nan "
     "optimized_memory use_cuda_graph show_receptive_field workspace_size_limit_MB random notruth center clip "
-    "clip_norm empty_crops min_visible";
+    "clip_norm decoys min_visible";
 
 Shape read_input(Keys& keys) {
     if (keys.has("inputs") && !keys.has("width")) return {keys.integer("inputs", 1, limits::channels), 1, 1};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numeric>
 #include <optional>
 #include <utility>
@@ -107,6 +108,28 @@ std::vector<float> variance_scales(const Graph& graph, std::span<const HeadPrior
     return scales;
 }
 
+/// A long run of 3x3 convolutions with no shortcuts hardly learns from random filters. So in a repeated [conv_block]
+/// each starts as little more than the identity, which RepVGG has as a branch of its own.
+void start_runs_as_identity(const Graph& graph, ParameterStore& store, Range layers) {
+    std::map<int, std::vector<const Node*>> runs;
+    for (const Node& node : graph.nodes) {
+        const int layer = node.layers.front();
+        if (op_of<Convolution>(&node) != nullptr && layers.contains(layer) && graph.layers[layer].kind == "conv_block")
+            runs[layer].push_back(&node);
+    }
+    for (const auto& [layer, run] : runs) {
+        for (const Node* node : run) {
+            const auto& op = std::get<Convolution>(node->op);
+            if (run.size() == 1 || op.groups > 1 || graph.shape(node->inputs[0]) != graph.shape(node->output)) continue;
+            // Adam moves every weight alike, so a longer filter would lose its identity sooner.
+            const int64_t columns = graph.parameters[op.weights].columns;
+            const float centre = 0.2F * std::sqrt(static_cast<float>(columns));
+            for (int64_t filter = 0; filter < op.filters; ++filter)
+                store.array(op.weights)[filter * columns + filter * op.window.taps() + op.window.taps() / 2] += centre;
+        }
+    }
+}
+
 }  // namespace
 
 void initialise(const Graph& graph, ParameterStore& store, Range layers, uint64_t seed) {
@@ -129,6 +152,7 @@ void initialise(const Graph& graph, ParameterStore& store, Range layers, uint64_
         const bool sees_image = spec.layer == graph.parameters.front().layer;
         if (scales[id] == scale_before_rectifier && !sees_image) centre_filters(store.array(id), spec.columns);
     }
+    start_runs_as_identity(graph, store, layers);
     for (const HeadPrior& wanted : priors) {
         const ParameterId bias = wanted.feeder.bias;
         if (layers.contains(graph.parameters[bias].layer)) set_prior(wanted, store.array(bias));

@@ -127,7 +127,7 @@ Augmentation read_augmentation(Keys& net, Keys& last_head) {
     augmentation.mixup = mixing == 1;
     augmentation.blur = net.integer("blur", 0, {0, 1000});
     augmentation.gaussian_noise = net.integer("gaussian_noise", 0, {0, 1000});
-    augmentation.empty_crops = net.real_within("empty_crops", 0, 0, 0.9F);
+    augmentation.decoys = net.integer("decoys", 0, {0, 100});
     augmentation.min_visible = net.real_within("min_visible", 0, 0, 0.9F);
     return augmentation;
 }

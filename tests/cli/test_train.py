@@ -39,7 +39,7 @@ def tiny_cfg(classes=2, net="", head="", frozen=""):
 
 # Everything that has a state or draws random numbers.
 RESTLESS = tiny_cfg(
-    net="adam=1 ema_alpha=0.9 mosaic=1 empty_crops=.2 hue=.1 learning_rate=.001", head="random=1", frozen="stopbackward=99"
+    net="adam=1 ema_alpha=0.9 mosaic=1 decoys=2 hue=.1 learning_rate=.001", head="random=1", frozen="stopbackward=99"
 )
 REGION = (
     tiny_cfg(head="random=1 softmax=1 bias_match=1 rescore=1 object_scale=5 thresh=.6")

@@ -102,8 +102,7 @@ TEST_F(Samples, LabelsFollowThePixels) {
                                           {.jitter = .2F, .flip = true, .mosaic = true},
                                           {.jitter = .2F, .flip = true, .mosaic = true},
                                           {.jitter = .2F, .flip = true, .mixup = true},
-                                          {.flip = true, .blur = 4, .gaussian_noise = 2},
-{.flip = true, .empty_crops = .3F}};
+                                          {.flip = true, .blur = 4, .gaussian_noise = 2}};
     for (size_t index = 0; index < cases.size(); ++index) {
         const Sampler sampler(dataset, cases[index], 3, index, ample,
                               {.fit = index == 3 || index == 6 ? Fit::letterbox : Fit::stretch,
@@ -123,22 +122,27 @@ TEST_F(Samples, LabelsFollowThePixels) {
     }
 }
 
-TEST_F(Samples, EmptyCropsShowNoObject) {
+TEST_F(Samples, DecoysChangeOnlyTheBackground) {
     add_painted();
-    const Sampler sampler(dataset, {.flip = true, .empty_crops = .5F}, 3, 0, ample);
-    const Sampler plain(dataset, {.flip = true}, 3, 0, ample);
-    int empty = 0;
-    int unchanged = 0;
-    for (int number = 0; number < 100; ++number) {
-        const Sample sample(sampler, number, {3, 64, 64});
-        unchanged += sample == Sample(plain, number, {3, 64, 64}) ? 1 : 0;
-        if (!sample.labels.empty()) continue;
-        ++empty;
-        const auto painted = std::ranges::count_if(sample.values, [](float value) { return value > .9F; });
-        EXPECT_LT(painted, 64);  // a sliver at the most
+    for (const Shape shape : {Shape{3, 48, 64}, Shape{1, 64, 40}, Shape{3, 4, 4}}) {
+        const Sampler sampler(dataset, {.decoys = 6}, shape.channels, 0, ample);
+        const Sampler plain(dataset, {}, shape.channels, 0, ample);
+        int changed = 0;
+        for (int number = 0; number < 20; ++number) {
+            const Sample with(sampler, number, shape);
+            const Sample without(plain, number, shape);
+            changed += with.values != without.values ? 1 : 0;
+            EXPECT_EQ(with.labels, without.labels);
+            EXPECT_THAT(with.values, ::testing::Each(::testing::FloatNear(.5F, .5001F)));
+            for (size_t i = 0; i < with.values.size(); ++i) {
+                const int pixel = static_cast<int>(i) / shape.channels;
+                const Rectangle place = Rectangle::covering({1, 1}).moved(pixel % shape.width, pixel / shape.width);
+                const auto holds = [&](const Label& box) { return pixels_of(box, shape.size()).within(place).area() > 0; };
+                ASSERT_TRUE(with.values[i] == without.values[i] || std::ranges::none_of(with.labels, holds));
+            }
+        }
+        EXPECT_TRUE(changed > 10 || shape.width == 4);
     }
-    EXPECT_NEAR(empty, 50, 12);
-    EXPECT_NEAR(unchanged, 50, 12);
 }
 
 TEST(PlacedLabels, AreDroppedIfTooLittleShows) {

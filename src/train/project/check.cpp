@@ -42,7 +42,7 @@ std::string describe(const Augmentation& augmentation, Fit fit) {
     amount("exposure", &Augmentation::exposure);
     amount("blur", &Augmentation::blur);
     amount("gaussian_noise", &Augmentation::gaussian_noise);
-    amount("empty_crops", &Augmentation::empty_crops);
+    amount("decoys", &Augmentation::decoys);
     if (fit == Fit::letterbox) parts.emplace_back("letter_box");
     if (augmentation.mosaic) parts.emplace_back("mosaic");
     if (augmentation.mixup) parts.emplace_back("mixup");

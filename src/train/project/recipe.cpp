@@ -49,7 +49,7 @@ Recipe recipe_for(const Collection& collection) {
 Recipe recipe_for(const Collection& collection, const BaseNetwork& base) {
     Recipe recipe = recipe_for(collection);
     recipe.fits_anchors = !base.is_imported && !base.is_project;  // or the boxes that it knows would be lost
-    overrule(recipe.net, {{"empty_crops", "0.1"}});
+    overrule(recipe.net, {{"decoys", "6"}});
     if (!base.is_imported) return recipe;
 
     recipe.frozen_stride = 8;
