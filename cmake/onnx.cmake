@@ -1,4 +1,8 @@
 option(DUSKNET_ONNX "Read and write ONNX files, which needs protobuf" ON)
+# While floating-point operations may trap, the compiler will not turn a choice between them into vector code.
+set_source_files_properties(src/import/evaluator/exponential.cpp PROPERTIES
+  COMPILE_OPTIONS -fno-trapping-math SKIP_PRECOMPILE_HEADERS ON)
+
 file(GLOB onnx_sources CONFIGURE_DEPENDS src/export/*.cpp src/import/onnx/*.cpp)
 if(NOT DUSKNET_ONNX)
   list(FILTER onnx_sources INCLUDE REGEX "/(without_onnx|export|array|element_type|foreign|node)\\.cpp$")

@@ -8,6 +8,7 @@
 #include "core/error.h"
 #include "formats/text.h"
 #include "import/evaluator/evaluator.h"
+#include "import/evaluator/parallel.h"
 
 namespace dusknet::importer {
 namespace {
@@ -57,8 +58,9 @@ std::vector<Array> evaluate_in_tail(const OnnxNode& node, Arguments arguments) t
 
 }  // namespace
 
-std::vector<Array> run_tail(const Tail& tail, std::vector<Array> feeds) {
+std::vector<Array> run_tail(const Tail& tail, std::vector<Array> feeds, ThreadPool& thread_pool) {
     keep_freed_memory();
+    const EvaluationThreads threads(thread_pool);
     TailValues values(tail);
     for (size_t i = 0; i < feeds.size(); ++i) values.put(tail.feeds[i].name, std::move(feeds[i]));
     for (const OnnxNode& node : tail.nodes) {

@@ -40,29 +40,53 @@ Model raw_model(const importer::OnnxFile& file, const std::filesystem::path& pat
     return {file, path, {.raw = true, .size = size}};
 }
 
-std::vector<Array> raw_outputs(const Model& model, const Session& session, const std::function<void(int64_t)>& pass) {
-    const importer::Tail& tail = *model.imported()->tail;
+namespace {
+
+bool is_dense_nhwc(ConstView view) { return view.channel_stride == 1 && view.pixel_stride == view.shape.channels; }
+
+/// Those of a single image are read where they lie, if their layout allows it.
+std::vector<Array> tail_feeds(const importer::Tail& tail, const Session& session,
+                              const std::function<void(int64_t)>& pass) {
     const Graph& graph = session.plan().graph();
     const int64_t batch = tail.input.shape[0];
-    std::vector<std::vector<float>> values(tail.feeds.size());
+    std::vector<Array> feeds(tail.feeds.size());
+    std::vector<std::shared_ptr<float[]>> copies(feeds.size());
     for (int64_t image = 0; image < batch; ++image) {
         pass(image);
-        for (size_t i = 0; i < values.size(); ++i) {
+        for (size_t i = 0; i < feeds.size(); ++i) {
             const ConstView output = session.output(graph.layers[tail.feeds[i].layer].output);
-            values[i].resize(batch * output.shape.count());
-            copy(output, View::nhwc(values[i].data() + image * output.shape.count(), output.shape));
+            if (batch > 1 || !is_dense_nhwc(output)) {
+                if (image == 0) copies[i].reset(new float[batch * output.shape.count()]);
+                copy(output, View::nhwc(copies[i].get() + image * output.shape.count(), output.shape));
+            }
+            feeds[i] = {tail.feeds[i].shape, copies[i] ? copies[i].get() : output.data, copies[i]};
         }
     }
+    return feeds;
+}
+
+/// An output that is only a reshaped feed may lie in the session, where the next pass would overwrite it.
+Array outliving(std::span<const Array> feeds, const Array& output) {
+    const auto is_same = [&](const Array& feed) { return feed.floats().data() == output.floats().data(); };
+    if (output.is_integer() || std::ranges::none_of(feeds, is_same)) return output;
+    return {output.shape(), std::vector(output.floats().begin(), output.floats().end())};
+}
+
+}  // namespace
+
+std::vector<Array> raw_outputs(const Model& model, Session& session, const std::function<void(int64_t)>& pass) {
+    const importer::Tail& tail = *model.imported()->tail;
+    const std::vector<Array> feeds = tail_feeds(tail, session, pass);
     try {
-        std::vector<Array> feeds(values.size());
-        for (size_t i = 0; i < feeds.size(); ++i) feeds[i] = {tail.feeds[i].shape, std::move(values[i])};
-        return run_tail(tail, std::move(feeds));
+        std::vector<Array> outputs = run_tail(tail, feeds, session.thread_pool());
+        for (Array& output : outputs) output = outliving(feeds, output);
+        return outputs;
     } catch (const Error& error) {
         throw Error({model.cfg_path().string()}, error.diagnostic().problem, error.diagnostic().remedy);
     }
 }
 
-double time_tail(const Model& model, const Session& session) {
+double time_tail(const Model& model, Session& session) {
     std::vector<double> times;
     for (const Stopwatch all; times.size() < 3 || (times.size() < 30 && all.elapsed_ms() < 60);) {
         const Stopwatch one;

@@ -18,10 +18,10 @@ Model raw_model(const importer::OnnxFile& file, const std::filesystem::path& pat
 
 /// The outputs of a model that was imported raw. `pass(image)` leaves in `session` the results for that image of the
 /// batch.
-std::vector<importer::Array> raw_outputs(const Model& model, const Session& session,
+std::vector<importer::Array> raw_outputs(const Model& model, Session& session,
                                          const std::function<void(int64_t image)>& pass);
 
 /// The time from the results of the session's last pass to those outputs, for one image.
-double time_tail(const Model& model, const Session& session);
+double time_tail(const Model& model, Session& session);
 
 }  // namespace dusknet

@@ -71,7 +71,8 @@ void try_tail(const importer::Tail& tail) {
         for (size_t i = 0; i < values.size(); ++i) values[i] = static_cast<float>(i * 7 % 11) / 4 - 1;
         feeds.emplace_back(feed.shape, std::move(values));
     }
-    run_tail(tail, std::move(feeds));
+    ThreadPool thread_pool(1);
+    run_tail(tail, std::move(feeds), thread_pool);
 }
 
 void try_onnx(const fs::path& file) {

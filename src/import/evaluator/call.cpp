@@ -78,9 +78,8 @@ Integers broadcast_strides(const Integers& shape, const Integers& whole) {
     return strides;
 }
 
-Walk::Walk(const Integers& shape, std::initializer_list<Integers> strides) {
-    const int64_t count = product(shape);
-    if (count == 0) return;
+Walk::Walk(const Integers& shape, std::initializer_list<Integers> strides) : left_(product(shape)) {
+    if (left_ == 0) return;
     for (size_t i = shape.size(); i-- > 0;) {
         if (shape[i] == 1) continue;
         Axis axis{shape[i]};
@@ -96,23 +95,25 @@ Walk::Walk(const Integers& shape, std::initializer_list<Integers> strides) {
         }
     }
     if (!axes_.empty()) {
-        length = axes_.front().extent;
+        length = run_length_ = axes_.front().extent;
         step = axes_.front().stride;
         axes_.erase(axes_.begin());
     }
-    runs_ = count / length;
 }
 
-bool Walk::next() {
-    if (taken_ == runs_) return false;
-    if (taken_++ == 0) return true;
-    for (Axis& axis : axes_) {
-        const int64_t move = axis.position + 1 < axis.extent ? 1 : -axis.position;
-        axis.position += move;
-        for (size_t k = 0; k < at.size(); ++k) at[k] += move * axis.stride[k];
-        if (move > 0) break;
+Walk Walk::between(int64_t begin, int64_t end) const {
+    Walk part = *this;
+    part.position = begin;
+    part.left_ = end - begin;
+    part.skipped_ = begin % run_length_;
+    part.move(step, part.skipped_);
+    int64_t runs = begin / run_length_;
+    for (Axis& axis : part.axes_) {
+        axis.position = runs % axis.extent;
+        part.move(axis.stride, axis.position);
+        runs /= axis.extent;
     }
-    return true;
+    return part;
 }
 
 }  // namespace dusknet::importer

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <initializer_list>
 
+#include "core/arithmetic.h"
 #include "core/error.h"
 #include "import/evaluator/movement.h"
+#include "import/evaluator/parallel.h"
 
 // What the evaluator's operators share.
 
@@ -71,6 +74,31 @@ const Value* values_of(const Array& array) {
     }
 }
 
+/// A new array, each of whose values `write` must set. Floats start on a cache line, and are not zeroed first.
+template <class Value>
+Array written(const Integers& shape, const auto& write) {
+    if constexpr (std::is_integral_v<Value>) {
+        Integers values(checked_count(shape));
+        write(values.data());
+        return {shape, std::move(values)};
+    } else {
+        std::shared_ptr<float[]> owner(new float[checked_count(shape) + cache_line_floats]);
+        float* values = owner.get() + -reinterpret_cast<uintptr_t>(owner.get()) / sizeof(float) % cache_line_floats;
+        write(values);
+        return {shape, values, std::move(owner)};
+    }
+}
+
+/// The C library's copy is the quicker only once it has paid for its call.
+template <class Value>
+void copy_run(const Value* from, int64_t stride, int64_t length, Value* to) {
+    if (stride == 1 && length > 4) {
+        std::copy_n(from, length, to);
+    } else {
+        for (int64_t i = 0; i < length; ++i) to[i] = from[i * stride];
+    }
+}
+
 /// A shape as three axes: all before one axis, that axis, and all after it.
 struct AroundAxis {
     AroundAxis(const Integers& shape, int axis);
@@ -96,9 +124,6 @@ Array padded(const Array& array, const Integers& amounts, std::string_view mode,
 /// `picks` has the rank of `array`, and the position along `axis` of each value that is wanted.
 Array gathered_elements(const Array& array, int axis, const Array& picks);
 
-/// Each value becomes e to its power.
-void exponentiate(std::span<float> values);
-
 /// Visits the positions of a shape in row-major order, in runs that are as long as the strides of up to three arrays
 /// allow.
 class Walk {
@@ -106,9 +131,23 @@ public:
     Walk(const Integers& shape, std::initializer_list<Integers> strides);
 
     /// Moves to the next run, or to the first one.
-    bool next();
+    bool next() {
+        if (left_ == 0) return false;
+        if (std::exchange(has_begun_, true)) advance();
+        length = std::min(run_length_ - skipped_, left_);
+        left_ -= length;
+        return true;
+    }
+
+    /// In place of `next`: calls `action` with a walk at each run, or piece of one, perhaps on several threads.
+    void for_each_run(const auto& action, int64_t values_each = 1) const {
+        for_each_part(left_, values_each, [&](int64_t begin, int64_t end) {
+            for (Walk walk = between(begin, end); walk.next();) action(walk);
+        });
+    }
 
     int64_t length = 1;
+    int64_t position = 0;           // of the run's start, in the shape
     std::array<int64_t, 3> at{};    // where the run starts in each array
     std::array<int64_t, 3> step{};  // between its values
 
@@ -119,9 +158,26 @@ private:
         int64_t position = 0;
     };
 
+    Walk between(int64_t begin, int64_t end) const;
+
+    void move(const std::array<int64_t, 3>& stride, int64_t times) {
+        for (size_t k = 0; k < at.size(); ++k) at[k] += times * stride[k];
+    }
+
+    void advance() {
+        position += length;
+        if (skipped_ > 0) move(step, -std::exchange(skipped_, 0));
+        for (Axis& axis : axes_) {
+            if (++axis.position < axis.extent) return move(axis.stride, 1);
+            move(axis.stride, 1 - std::exchange(axis.position, 0));
+        }
+    }
+
     std::vector<Axis> axes_;  // outside the run, the innermost first
-    int64_t runs_ = 0;
-    int64_t taken_ = 0;
+    int64_t run_length_ = 1;
+    int64_t skipped_ = 0;  // positions of this run that belong to another part
+    int64_t left_ = 0;
+    bool has_begun_ = false;
 };
 
 }  // namespace dusknet::importer

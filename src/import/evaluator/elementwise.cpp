@@ -1,48 +1,13 @@
 #include <algorithm>
-#include <bit>
 #include <cmath>
-#include <cstring>
 #include <functional>
 
 #include "import/evaluator/arithmetic.h"
 #include "import/evaluator/call.h"
+#include "import/evaluator/exponential.h"
 
 namespace dusknet::importer {
 namespace {
-
-using Lanes [[gnu::vector_size(16)]] = float;
-using LaneBits [[gnu::vector_size(16)]] = uint32_t;
-
-/// Within two units of the last place. The C library's takes one value at a time.
-inline Lanes exp_of(Lanes x) {
-    constexpr float rounder = 0x1.8p23F;  // a sum with it has the nearest integer in its low bits
-    const Lanes shifted = x * 1.44269504F + rounder;
-    const Lanes n = shifted - rounder;
-    const Lanes r = x - n * 0.693359375F + n * 2.12194440e-4F;
-    const Lanes cubic = ((r * (1.0F / 5040) + 1.0F / 720) * r + 1.0F / 120) * r + 1.0F / 24;
-    const Lanes series = ((cubic * r + 1.0F / 6) * r + 0.5F) * (r * r) + r + 1.0F;
-    const Lanes half_power = std::bit_cast<Lanes>((std::bit_cast<LaneBits>(shifted) + 126) << 23);
-    const Lanes result = series * 2.0F * half_power;
-    return x < -86.0F ? Lanes{} : x > 88.73F ? Lanes{} + INFINITY : result;
-}
-
-void map_lanes(std::span<const float> from, float* to, const auto& function) {
-    const auto map_some = [&](size_t first, size_t count) {
-        Lanes lanes{};
-        std::memcpy(&lanes, from.data() + first, count * sizeof(float));
-        lanes = function(lanes);
-        std::memcpy(to + first, &lanes, count * sizeof(float));
-    };
-    const size_t whole = from.size() / 4 * 4;
-    for (size_t i = 0; i < whole; i += 4) map_some(i, 4);
-    if (whole < from.size()) map_some(whole, from.size() - whole);
-}
-
-Array map_lanes(const Array& array, const auto& function) {
-    std::vector<float> result(array.count());
-    map_lanes(array.floats(), result.data(), function);
-    return {array.shape(), std::move(result)};
-}
 
 /// For the rare operators, which share one loop.
 Array map_floats(const Array& array, const std::function<float(float)>& function) {
@@ -72,25 +37,25 @@ Array rounding(const Call& call) {
 template <class Value, class Result>
 Array zip(const Array& a, const Array& b, const auto& function) {
     const Integers shape = broadcast_shape(a.shape(), b.shape());
-    std::vector<Result> result(product(shape));
-    Result* __restrict to = result.data();
     const Value* left = values_of<Value>(a);
     const Value* right = values_of<Value>(b);
-    for (Walk walk(shape, {broadcast_strides(a.shape(), shape), broadcast_strides(b.shape(), shape)}); walk.next();) {
-        const Value* x = left + walk.at[0];
-        const Value* y = right + walk.at[1];
-        const int64_t length = walk.length, x_step = walk.step[0], y_step = walk.step[1];
-        constexpr bool is_common = std::is_same_v<Result, float>;
-        if (is_common && x_step == 1 && y_step == 1) {
-            for (int64_t i = 0; i < length; ++i) to[i] = function(x[i], y[i]);
-        } else if (is_common && x_step == 1) {
-            for (int64_t i = 0; i < length; ++i) to[i] = function(x[i], *y);
-        } else {
-            for (int64_t i = 0; i < length; ++i) to[i] = function(x[i * x_step], y[i * y_step]);
-        }
-        to += length;
-    }
-    return {shape, std::move(result)};
+    const Walk all(shape, {broadcast_strides(a.shape(), shape), broadcast_strides(b.shape(), shape)});
+    return written<Result>(shape, [&](Result* result) {
+        all.for_each_run([&](const Walk& walk) {
+            const Value* x = left + walk.at[0];
+            const Value* y = right + walk.at[1];
+            Result* __restrict to = result + walk.position;
+            const int64_t length = walk.length, x_step = walk.step[0], y_step = walk.step[1];
+            constexpr bool is_common = std::is_same_v<Result, float>;
+            if (is_common && x_step == 1 && y_step == 1) {
+                for (int64_t i = 0; i < length; ++i) to[i] = function(x[i], y[i]);
+            } else if (is_common && x_step == 1 && y_step == 0) {
+                for (int64_t i = 0; i < length; ++i) to[i] = function(x[i], *y);
+            } else {
+                for (int64_t i = 0; i < length; ++i) to[i] = function(x[i * x_step], y[i * y_step]);
+            }
+        });
+    });
 }
 
 Array zip_integers(const Array& a, const Array& b, int64_t (*function)(int64_t, int64_t)) {
@@ -248,10 +213,6 @@ Array sign(const Call& call) {
 
 }  // namespace
 
-void exponentiate(std::span<float> values) {
-    map_lanes(values, values.data(), [](Lanes x) { return exp_of(x); });
-}
-
 std::span<const Operator> elementwise_operators() {
     static constexpr Operator table[] = {
         {"Abs",
@@ -274,7 +235,7 @@ std::span<const Operator> elementwise_operators() {
         {"Elu", elu},
         {"Equal", comparison<std::equal_to<>>},
         {"Erf", unary<erff>},
-        {"Exp", [](const Call& call) { return map_lanes(call[0], [](Lanes x) { return exp_of(x); }); }},
+        {"Exp", [](const Call& call) { return exponential(call[0]); }},
         {"Floor", rounding<floorf>},
         {"Gelu", gelu},
         {"Greater", comparison<std::greater<>>},
@@ -324,8 +285,7 @@ std::span<const Operator> elementwise_operators() {
              return step("Max", {call[0], number_like(call[0], 0)});
          }},
         {"Round", rounding<nearbyintf>},
-        {"Sigmoid",
-         [](const Call& call) { return map_lanes(call[0], [](Lanes x) { return 1.0F / (exp_of(-x) + 1.0F); }); }},
+        {"Sigmoid", [](const Call& call) { return sigmoid(call[0]); }},
         {"Sign", sign},
         {"Sin", unary<sinf>},
         {"Softplus",

@@ -62,10 +62,12 @@ Runs runs_at_coordinates(const Integers& shape, const Array& indices, int64_t ba
 
 Array read_runs(const Array& array, const Runs& runs) {
     return with_values(array, [&]<class Value>(std::span<const Value> values) {
-        std::vector<Value> result(checked_count(runs.shape));
-        Value* to = result.data();
-        for (const int64_t start : runs.starts) to = std::copy_n(values.data() + start, runs.length, to);
-        return Array(runs.shape, std::move(result));
+        return written<Value>(runs.shape, [&](Value* to) {
+            for (const int64_t start : runs.starts) {
+                copy_run(values.data() + start, 1, runs.length, to);
+                to += runs.length;
+            }
+        });
     });
 }
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
-#include "core/arithmetic.h"
 #include "import/evaluator/call.h"
 
 namespace dusknet::importer {
@@ -171,17 +171,50 @@ Array rearrange_blocks(const Call& call) {
     return moved.reshaped({batch, channels, height * block, width * block});
 }
 
-/// Fills `to` with the runs, one after another.
-template <class Value>
-void copy_runs(std::span<const Value* const> runs, int64_t stride, std::span<Value> to) {
-    constexpr int64_t tile = 64;
-    const int64_t length = std::ssize(to) / std::ssize(runs);
-    for (int64_t first = 0; first < length; first += tile) {
-        for (int64_t run = 0; run < std::ssize(runs); ++run) {
-            const Value* from = runs[run];
-            for (int64_t i = first; i < std::min(first + tile, length); ++i) to[run * length + i] = from[i * stride];
+/// Four rows of four floats become four columns.
+inline void transpose_square(const float* from, int64_t from_stride, float* to, int64_t to_stride) {
+    using Four [[gnu::vector_size(16)]] = float;
+    Four rows[4];
+    for (int i = 0; i < 4; ++i) std::memcpy(&rows[i], from + i * from_stride, sizeof(Four));
+    for (int round = 0; round < 2; ++round) {
+        const Four a = rows[0], b = rows[1], c = rows[2], d = rows[3];
+        rows[0] = __builtin_shufflevector(a, c, 0, 4, 1, 5);
+        rows[1] = __builtin_shufflevector(a, c, 2, 6, 3, 7);
+        rows[2] = __builtin_shufflevector(b, d, 0, 4, 1, 5);
+        rows[3] = __builtin_shufflevector(b, d, 2, 6, 3, 7);
+    }
+    for (int i = 0; i < 4; ++i) std::memcpy(to + i * to_stride, &rows[i], sizeof(Four));
+}
+
+/// A band of rows at a time, which then stays in the cache. There are at least four columns.
+void transpose_matrix(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
+                      int64_t to_stride) {
+    static const int64_t band = getenv("BAND") ? atoi(getenv("BAND")) : 64;
+    for (int64_t first = 0; first < rows; first += band) {
+        const int64_t last = std::min(first + band, rows);
+        for (int64_t j = 0; j < columns; j += 4) {
+            const int64_t column = std::min(j, columns - 4);
+            int64_t row = first;
+            for (; row + 4 <= last; row += 4)
+                transpose_square(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
+            for (; row < last; ++row) {
+                for (int64_t k = column; k < column + 4; ++k) to[k * to_stride + row] = from[row * from_stride + k];
+            }
         }
     }
+}
+
+/// As `strided`, where the values that lie side by side belong to an axis `across` that is not the last.
+Array strided_across(const float* from, const Integers& shape, const Integers& strides, int64_t across) {
+    const Integers own_strides = strides_of(shape);
+    Integers others = shape;
+    const int64_t columns = std::exchange(others[across], 1);
+    return written<float>(shape, [&](float* to) {
+        const auto move = [&](const Walk& walk) {
+            transpose_matrix(from + walk.at[0], walk.step[0], walk.length, columns, to + walk.at[1], own_strides[across]);
+        };
+        Walk(others, {strides, own_strides}).for_each_run(move, columns);
+    });
 }
 
 }  // namespace
@@ -277,21 +310,18 @@ Array shape_array(const OnnxNode& node, const Integers& shape) {
 
 Array strided(const Array& array, const Integers& shape, const Integers& strides, int64_t offset) {
     const int64_t count = checked_count(shape);
-    Walk walk(shape, {strides});
-    if (count == array.count() && walk.length == count && walk.step[0] == 1) return array.reshaped(shape);
+    const Walk all(shape, {strides});
+    if (count == array.count() && all.length == count && all.step[0] == 1) return array.reshaped(shape);
+    for (int axis = 0; axis < std::ssize(shape) && all.step[0] != 1 && !array.is_integer(); ++axis) {
+        if (strides[axis] == 1 && shape[axis] >= 4)
+            return strided_across(array.floats().data() + offset, shape, strides, axis);
+    }
     return with_values(array, [&]<class Value>(std::span<const Value> values) {
-        const int64_t length = walk.length, stride = walk.step[0];
-        const auto start = [&] { return values.data() + offset + walk.at[0]; };
-        std::vector<Value> result;
-        result.reserve(count);
-        while (stride == 1 && walk.next()) result.insert(result.end(), start(), start() + length);
-        // Neighbouring runs of a transposition share their cache lines, so several advance together.
-        for (std::vector<const Value*> runs; std::ssize(result) < count; runs.clear()) {
-            while (std::ssize(runs) < cache_line_floats && walk.next()) runs.push_back(start());
-            result.resize(result.size() + runs.size() * length);
-            copy_runs<Value>(runs, stride, std::span(result).last(runs.size() * length));
-        }
-        return Array(shape, std::move(result));
+        return written<Value>(shape, [&](Value* to) {
+            all.for_each_run([&](const Walk& walk) {
+                copy_run(values.data() + offset + walk.at[0], walk.step[0], walk.length, to + walk.position);
+            });
+        });
     });
 }
 
@@ -342,13 +372,19 @@ Array concatenated(std::span<const Array> parts, int axis) {
         for (const Array& part : parts) {
             if (part.count() > 0) runs.emplace_back(values_of<Value>(part), part.shape()[axis] * around.inner);
         }
-        std::vector<Value> result;
-        result.reserve(count);
-        for (int64_t i = 0; i < around.outer; ++i) {
-            for (const auto& run : runs)
-                result.insert(result.end(), run.data() + i * run.size(), run.data() + (i + 1) * run.size());
-        }
-        return Array(shape, std::move(result));
+        return written<Value>(shape, [&](Value* to) {
+            for_each_part(count, 1, [&](int64_t begin, int64_t end) {
+                const int64_t row_length = around.extent * around.inner;
+                for (int64_t row = begin / row_length, at = row * row_length; at < end; ++row) {
+                    for (const auto& run : runs) {
+                        const int64_t length = std::ssize(run);
+                        const int64_t first = std::max(at, begin), last = std::min(at + length, end);
+                        if (first < last) copy_run(run.data() + row * length + (first - at), 1, last - first, to + first);
+                        at += length;
+                    }
+                }
+            });
+        });
     });
 }
 

@@ -6,9 +6,23 @@
 
 #include "import/evaluator/arithmetic.h"
 #include "import/evaluator/call.h"
+#include "import/evaluator/exponential.h"
 
 namespace dusknet::importer {
 namespace {
+
+/// In several lanes, so that no step waits for the one before it.
+template <class Function, class Sum, class Value>
+Sum folded_run(const Value* from, int64_t length, Sum identity) {
+    std::array<Sum, 8> lanes{};
+    lanes.fill(identity);
+    for (; length >= std::ssize(lanes); length -= std::ssize(lanes), from += lanes.size()) {
+#pragma omp simd
+        for (size_t i = 0; i < lanes.size(); ++i) lanes[i] = Function{}(lanes[i], static_cast<Sum>(from[i]));
+    }
+    const auto fold = [](Sum a, Sum b) { return Function{}(a, b); };
+    return std::accumulate(from, from + length, std::reduce(lanes.begin(), lanes.end(), identity, fold), fold);
+}
 
 /// Keeps the axes, with an extent of 1. Floats are folded as `Total`.
 template <class Function, class Total>
@@ -18,15 +32,23 @@ Array folded(const Array& array, const Integers& axes, float identity) {
     return with_values(array, [&]<class Value>(std::span<const Value> values) {
         using Sum = std::conditional_t<std::is_integral_v<Value>, Value, Total>;
         const Array start = array.is_integer() ? real_scalar(identity).as_integers() : real_scalar(identity);
-        std::vector<Sum> sums(product(shape), *values_of<Value>(start));
-        const Value* from = values.data();
-        for (Walk walk(array.shape(), {broadcast_strides(shape, shape)}); walk.next(); from += walk.length) {
-            Sum* to = sums.data() + walk.at[0];
-            const int64_t length = walk.length;
-            if (walk.step[0] == 0) {
-                *to = std::accumulate(from, from + length, *to, [](Sum a, Sum b) { return Function{}(a, b); });
-            } else {
-                for (int64_t i = 0; i < length; ++i) to[i] = Function{}(to[i], static_cast<Sum>(from[i]));
+        const auto neutral = static_cast<Sum>(*values_of<Value>(start));
+        std::vector<Sum> sums(product(shape), neutral);
+        Walk walk(array.shape(), {broadcast_strides(shape, shape)});
+        const int64_t length = walk.length;
+        if (walk.step[0] == 0 && std::ssize(sums) * length == std::ssize(values)) {  // each run has a sum of its own
+            for_each_part(std::ssize(sums), length, [&](int64_t begin, int64_t end) {
+                for (int64_t i = begin; i < end; ++i) sums[i] = folded_run<Function>(&values[i * length], length, neutral);
+            });
+        } else {
+            while (walk.next()) {
+                const Value* from = &values[walk.position];
+                Sum* to = &sums[walk.at[0]];
+                if (walk.step[0] == 0) {
+                    *to = Function{}(*to, folded_run<Function>(from, length, neutral));
+                } else {
+                    for (int64_t i = 0; i < length; ++i) to[i] = Function{}(to[i], static_cast<Sum>(from[i]));
+                }
             }
         }
         return Array(shape, std::vector<Value>(sums.begin(), sums.end()));
@@ -103,36 +125,7 @@ Array around_softmax_axis(const Call& call) {
     return call[0].reshaped({outer, is_old ? extent * inner : extent, is_old ? 1 : inner});
 }
 
-/// Calls `action` with the index of each value, and that of its line along the axis.
-void for_each_in_lines(const AroundAxis& around, const auto& action) {
-    const int64_t extent = around.extent, inner = around.inner;
-    for (int64_t outer = 0; outer < around.outer; ++outer) {
-        if (inner == 1) {
-            for (int64_t k = 0; k < extent; ++k) action(outer * extent + k, outer);
-            continue;
-        }
-        for (int64_t row = outer * extent; row < (outer + 1) * extent; ++row) {
-            for (int64_t i = 0; i < inner; ++i) action(row * inner + i, outer * inner + i);
-        }
-    }
-}
-
-/// In one array, since a detector's box bins fill megabytes.
-Array softmax(const Call& call) {
-    const Array input = around_softmax_axis(call);
-    const AroundAxis around(input.shape(), 1);
-    const Array largest = max_over(input, {1});
-    const float* values = input.floats().data();
-    const float* peaks = largest.floats().data();
-    std::vector<float> powers(input.count());
-    std::vector<double> sums(largest.count());
-    for_each_in_lines(around, [&](int64_t at, int64_t line) { powers[at] = values[at] - peaks[line]; });
-    exponentiate(powers);
-    for_each_in_lines(around, [&](int64_t at, int64_t line) { sums[line] += powers[at]; });
-    const std::vector<float> divisors(sums.begin(), sums.end());
-    for_each_in_lines(around, [&](int64_t at, int64_t line) { powers[at] /= divisors[line]; });
-    return {call[0].shape(), std::move(powers)};
-}
+Array softmax(const Call& call) { return softmax_of_columns(around_softmax_axis(call)).reshaped(call[0].shape()); }
 
 Array log_softmax(const Call& call) {
     const Array input = around_softmax_axis(call);
