@@ -20,9 +20,11 @@ namespace {
 bool is_bytes(const TensorType& type) { return type.element == Element::uint8; }
 
 /// The cycles of the cheapest way to run a convolution on a dense input, if there is any.
-double least_cycles(const FusedConvolution& op, const TensorType& input, const Machine& machine) {
-    const auto candidates =
-        candidates_for({op, TensorView::nhwc(nullptr, input), output_shape(op, std::array{input.shape})}, machine);
+double least_cycles(const FusedConvolution& op, const TensorType& input, const Machine& machine,
+                    Layout layout = Layout::nhwc) {
+    TensorView view = TensorView::nhwc(nullptr, input);
+    view.layout = layout;
+    const auto candidates = candidates_for({op, view, output_shape(op, std::array{input.shape})}, machine);
     return candidates.empty() ? std::numeric_limits<double>::infinity() : cheapest(candidates).cycles;
 }
 
@@ -38,6 +40,25 @@ bool integers_are_faster(FusedConvolution op, const TensorType& input, const Mac
     const auto converted = static_cast<double>(input.shape.count() + output_shape(op, std::array{input.shape}).count());
     return in_integers < least_cycles(op, {input.shape}, machine) + 2 * Machine::job_cycles +
                              converted * cycles_to_convert / machine.threads;
+}
+
+/// A direct first layer copies its input anyway, to pad it, and can interleave the image's planes as it does so.
+Graph skip_interleaving(Graph graph, const Machine& machine) {
+    if (graph.nodes.size() < 2) return graph;
+    const Node& conversion = graph.nodes[0];
+    Node& first = graph.nodes[1];
+    const auto* affine = std::get_if<Affine>(&conversion.op);
+    const auto* convolution = std::get_if<FusedConvolution>(&first.op);
+    const TensorType& image = graph.values[Graph::input];
+    const TensorType& interleaved = graph.values[conversion.output];
+    if (affine == nullptr || affine->factor != 1 || affine->offset != 0 || convolution == nullptr) return graph;
+    if (image.shape.channels != 3 || is_bytes(interleaved) || conversion.inputs[0] != Graph::input) return graph;
+    if (first.inputs[0] != conversion.output || graph.count_readers()[conversion.output] != 1) return graph;
+
+    const double saved = Machine::level3_cycles_per_float * static_cast<double>(image.shape.count()) / machine.threads;
+    if (least_cycles(*convolution, image, machine, image.layout) > least_cycles(*convolution, interleaved, machine) + saved) return graph;
+    first.inputs[0] = Graph::input;
+    return prune(std::move(graph));
 }
 
 }  // namespace
@@ -70,7 +91,7 @@ std::unique_ptr<Program> compile_with(const Picker& pick, const Graph& graph, co
     const Element narrowest = std::ranges::any_of(stored.values, is_bytes) ? Element::uint8 : Element::float32;
     const bool has_int16 = narrowest == Element::float32 && !machine.int16_units.empty();
     const VectorUnit& widest = (has_int16 ? machine.int16_units : machine.units_for(narrowest)).front();
-    Graph lowered = chain_light_convolutions(hoisted.hoist(stored), options.threads);
+    Graph lowered = skip_interleaving(chain_light_convolutions(hoisted.hoist(stored), options.threads), machine);
     const bool is_sparse = options.sparse_heads && narrowest == Element::float32;
     const DeferredBranches deferred = is_sparse ? defer_branches(lowered) : DeferredBranches{};
     const auto choose = [&](const Op& op, const Operands& operands) {

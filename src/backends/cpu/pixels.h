@@ -34,4 +34,7 @@ void copy_padded(const TensorView& image, Range rows, Range columns, void* targe
 /// The same for bytes, each of which becomes 16 bits.
 void copy_widened(const TensorView& image, Range rows, Range columns, void* target);
 
+/// The same from three planes of floats.
+void interleave_padded(ConstView planes, Range rows, Range columns, const FloatMicrokernels& kernels, float* target);
+
 }  // namespace dusknet::cpu

@@ -19,6 +19,7 @@ const Candidate& cheapest(std::span<const Candidate> candidates) {
 std::vector<Candidate> candidates_for(const ConvolutionSite& site, const Machine& machine) {
     std::vector<Candidate> candidates;
     propose_direct(site, machine, candidates);
+    if (site.reads_planes()) return candidates;
     propose_depthwise(site, machine, candidates);
     if (!site.is_link()) propose_winograd(site, machine, candidates);
     return candidates;

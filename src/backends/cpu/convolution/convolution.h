@@ -24,6 +24,8 @@ struct ConvolutionSite {
     bool follows_link = false;  // so that its input is in the nearest cache
 
     bool is_integer() const { return input.element != Element::float32; }
+    /// Whether the input is the image as three planes of floats, which only the direct kernel can take.
+    bool reads_planes() const { return input.layout == Layout::nchw; }
     int zero_point() const { return input.byte_qparams().value_or(QuantParams{}).zero_point; }
     /// The weights as the microkernel takes them. Integers leave their scales and biases to the epilogue.
     FoldedWeights weights(const Parameters& parameters) const;

@@ -233,7 +233,10 @@ private:
     void run_band(const Call& call, Range band, Range panel_run, Word* scratch) const {
         const Range rows = input_rows(band);
         const Word* input = scratch + offsets_size();
-        if (copies_) {
+        if (site.reads_planes()) {
+            interleave_padded(call.input(0), rows, columns_, *unit.floats,
+                              reinterpret_cast<float*>(scratch) + offsets_size());
+        } else if (copies_) {
             (widens ? copy_widened : copy_padded)(call.inputs[0], rows, columns_, scratch + offsets_size());
         } else {
             input = reinterpret_cast<const Word*>(call.inputs[0].pixel(rows.begin, 0));
@@ -291,7 +294,7 @@ private:
 
     Range columns_ = site.op.window.x.covered_by({0, convolved_.width});
     bool copies_ =
-        widens || !lies_within(site.input.shape, site.op.window.y.covered_by({0, convolved_.height}), columns_);
+        widens || site.reads_planes() || !lies_within(site.input.shape, site.op.window.y.covered_by({0, convolved_.height}), columns_);
     int pixel_stride_ =
         copies_ ? pixel_words : static_cast<int>(site.input.pixel_stride / word_bytes);  // in words, as are all offsets
     int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;

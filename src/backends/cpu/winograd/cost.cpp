@@ -10,9 +10,9 @@
 namespace dusknet::cpu {
 namespace {
 
-/// From 0 while `floats` fit well in the second-level cache, to 1 when they are far too many.
+/// From 0 while `floats` fit well in the second-level cache, to 1 when they overflow it by half, and on to 3.
 double spilt_share(double floats, const Machine& machine) {
-    return std::clamp(floats / machine.level2_floats - 0.5, 0.0, 1.0);
+    return std::clamp(floats / machine.level2_floats - 0.5, 0.0, 3.0);
 }
 
 /// The products at one point, for one unit of depth and all panels.
@@ -85,7 +85,7 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const double storing_and_interpolating =
         block_points * unit.vectors_for(layout.site.op.filters) * (2 + 4 * chunks) * unit.cycles;
     const double refetching =
-        0.11 * layout.panels * inputs * spilt + 0.04 * weights * spilt_share(weights + inputs + sums, machine);
+        0.11 * layout.panels * inputs * spilt + 0.04 * weights * std::min(1.0, spilt_share(weights + inputs + sums, machine));
     // With few tiles, the products wait for the weights.
     const double streaming = 0.2 * weights;
     const double block = std::max(product_cycles(layout), streaming) + raw_cycles(layout, chunks) + calling +

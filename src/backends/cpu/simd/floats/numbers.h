@@ -56,12 +56,12 @@ template <int Rows, int Vectors>
 DUSKNET_INLINE void finish(Block<Rows, Vectors>& block, const Destination& to, ptrdiff_t pixel, int channel) {
     // A loop, so that there is one copy of the activations' code.
     for (const FusedActivation* activation = &to.activation;; activation = &to.last_activation) {
-        if (activation->is_swish) {
+        if (activation->is_swish) [[unlikely]] {  // so that the short way has no jump
             block.update([](Vector sum, int, int) { return sum * logistic(sum); });
         } else {
             rectify(block, *activation);
         }
-        if (to.residual.data == nullptr || activation == &to.last_activation) break;
+        if (to.residual.data == nullptr || activation == &to.last_activation) [[likely]] break;
         block.combine(to.residual.data + pixel * to.residual.stride + channel * element_bytes, to.residual.stride,
                       [](Vector sum, Vector residual) { return sum + residual; });
     }
