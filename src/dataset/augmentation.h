@@ -14,7 +14,7 @@ struct Augmentation {
     bool mixup = false;
     int blur = 0;
     int gaussian_noise = 0;
-    int decoys = 0;  // the most in a sample
+    int decoys = 0;         // the most in a sample
     float min_visible = 0;  // the share of a box that must show for it to stay a label
 };
 

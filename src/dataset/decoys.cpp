@@ -15,7 +15,8 @@ using Levels = std::array<float, 3>;
 
 /// From a twentieth of the sample's shorter side to a half, and small ones as often as large ones.
 Size decoy_size(Size sample, Random& random) {
-    const float side = static_cast<float>(std::min(sample.width, sample.height)) * std::pow(10.0F, random.uniform(-1.3F, -0.3F));
+    const float side =
+        static_cast<float>(std::min(sample.width, sample.height)) * std::pow(10.0F, random.uniform(-1.3F, -0.3F));
     const float stretch = std::exp2(random.uniform(-0.4F, 0.4F));
     return {static_cast<int>(side * stretch), static_cast<int>(side / stretch)};
 }
@@ -64,7 +65,8 @@ void paste_oval(View sample, Rectangle from, Rectangle to, Random& random) {
             float* const pixel = sample.pixel(to.top + y, to.left + x);
             for (int c = 0; c < channels; ++c) {
                 const float pattern = colour[c] + contrast * (source[c] - mean[c]);
-                const float value = std::clamp(rim_colour[c] + (pattern - rim_colour[c]) * within(rim_start), 0.0F, 1.0F);
+                const float value =
+                    std::clamp(rim_colour[c] + (pattern - rim_colour[c]) * within(rim_start), 0.0F, 1.0F);
                 pixel[c] += (value - pixel[c]) * within(1);
             }
         }

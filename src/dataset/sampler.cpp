@@ -91,7 +91,7 @@ void Sampler::add_ingredient(const SampleRecipe& recipe, int part, View canvas, 
     const std::shared_ptr<const LabelledImage> source = cache_.get(ingredient.image, size);
     const Size fitted = fitted_size(source->image.size(), size, preprocessing_);
     const Framing framing = framing_of(recipe, part, fitted, size,
-                                 preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
+                                       preprocessing_.fit == Fit::letterbox ? preprocessing_.align : Align::centre);
     place(source->image, framing, ingredient.colour, preprocessing_, canvas);
     place_labels(source->labels, framing, size, labels, augmentation_.min_visible);
 }

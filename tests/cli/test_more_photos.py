@@ -28,7 +28,11 @@ def sides(project):
 
 
 def contents(folder):
-    return {path: path.readlink() if path.is_symlink() else path.read_bytes() for path in folder.rglob("*") if not path.is_dir()}
+    return {
+        path: path.readlink() if path.is_symlink() else path.read_bytes()
+        for path in folder.rglob("*")
+        if not path.is_dir()
+    }
 
 
 def rename(work, scenes, suffix=".png"):
@@ -183,7 +187,11 @@ def test_tiles(run, work):
     assert 8 <= labelled < len(train)
 
     run("train first -steps 1 -map")
-    assert run("map first -json").stdout == run("map first -tile_size 100 -json").stdout != run("map first -tile_size 0 -json").stdout
+    assert (
+        run("map first -json").stdout
+        == run("map first -tile_size 100 -json").stdout
+        != run("map first -tile_size 0 -json").stdout
+    )
     assert "for 10 photos" in run(SECOND).stdout
     assert (work / "second/train.txt").read_text() == (work / "first/train.txt").read_text()
     run("new photos -out third -from first -tile_size 0")

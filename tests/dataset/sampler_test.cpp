@@ -137,7 +137,9 @@ TEST_F(Samples, DecoysChangeOnlyTheBackground) {
             for (size_t i = 0; i < with.values.size(); ++i) {
                 const int pixel = static_cast<int>(i) / shape.channels;
                 const Rectangle place = Rectangle::covering({1, 1}).moved(pixel % shape.width, pixel / shape.width);
-                const auto holds = [&](const Label& box) { return pixels_of(box, shape.size()).within(place).area() > 0; };
+                const auto holds = [&](const Label& box) {
+                    return pixels_of(box, shape.size()).within(place).area() > 0;
+                };
                 ASSERT_TRUE(with.values[i] == without.values[i] || std::ranges::none_of(with.labels, holds));
             }
         }

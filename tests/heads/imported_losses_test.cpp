@@ -140,7 +140,10 @@ OneHead yolo26(const std::string& net, const std::string& keys) {
 TEST(Yolo26, TheDeltasOfDistancesAreTheGradient) {
     OneHead test = yolo26("", "top_cells=1 cls_normalizer=0");
     const auto weight = [&] {
-        return std::any_cast<heads::AnchorFreeHead>(test.head.kind).assign(test.head, test.raw.values, test.labels).at(0).score;
+        return std::any_cast<heads::AnchorFreeHead>(test.head.kind)
+            .assign(test.head, test.raw.values, test.labels)
+            .at(0)
+            .score;
     };
     test.expect_slopes([&] { return test.loss() / weight(); }, [&](size_t /*entry*/) { return 1 / weight(); });
     EXPECT_THAT(test.rising(5, 2), ElementsAre(27));
@@ -154,7 +157,8 @@ TEST(Yolo26, WithoutNmsOnlyOneCellLearnsToScoreALabel) {
     OneHead without = yolo26("nms=1", "");
     without.loss();
     EXPECT_THAT(without.rising(5, 4), ElementsAre(27));
-    for (size_t i = 0; i < without.delta.values.size(); i += 5) EXPECT_EQ(without.delta.values[i], with_nms.delta.values[i]);
+    for (size_t i = 0; i < without.delta.values.size(); i += 5)
+        EXPECT_EQ(without.delta.values[i], with_nms.delta.values[i]);
 }
 
 }  // namespace

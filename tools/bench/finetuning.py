@@ -91,7 +91,9 @@ class Ultralytics:
     def __init__(self, job: Job, data: DataSet, folder: Path) -> None:
         self.job = job
         self.folder = folder
-        trained, self.peak_mb = self.call("train", weights=str(MODELS / f"{job.model}.pt"), data=str(data.for_training / "data.yaml"))
+        trained, self.peak_mb = self.call(
+            "train", weights=str(MODELS / f"{job.model}.pt"), data=str(data.for_training / "data.yaml")
+        )
         self.weights = trained["weights"]
         self.images_per_second = trained["images"] / trained["seconds"]
 

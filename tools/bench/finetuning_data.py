@@ -58,7 +58,9 @@ def copy_set(source: Path, folder: Path, only_class: str | None = None) -> None:
     """The source's valid list becomes the test set. The end of its train list, whose neighbours may be near copies of
     each other, is what the engines choose their weights on. With `only_class`, every photo shows that class."""
     names = (source / "names.txt").read_text().splitlines()
-    train, test = ([source / line for line in (source / f"{key}.txt").read_text().split()] for key in ("train", "valid"))
+    train, test = (
+        [source / line for line in (source / f"{key}.txt").read_text().split()] for key in ("train", "valid")
+    )
     cut = round(len(train) * (1 - CHOOSING_SHARE))
     for subset, photos in {"seen/train": train[:cut], "seen/val": train[cut:], "test": test}.items():
         for kind in ("images", "labels"):

@@ -56,7 +56,9 @@ Graph skip_interleaving(Graph graph, const Machine& machine) {
     if (first.inputs[0] != conversion.output || graph.count_readers()[conversion.output] != 1) return graph;
 
     const double saved = Machine::level3_cycles_per_float * static_cast<double>(image.shape.count()) / machine.threads;
-    if (least_cycles(*convolution, image, machine, image.layout) > least_cycles(*convolution, interleaved, machine) + saved) return graph;
+    if (least_cycles(*convolution, image, machine, image.layout) >
+        least_cycles(*convolution, interleaved, machine) + saved)
+        return graph;
     first.inputs[0] = Graph::input;
     return prune(std::move(graph));
 }

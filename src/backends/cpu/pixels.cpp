@@ -6,7 +6,8 @@
 namespace dusknet::cpu {
 namespace {
 
-/// Writes a rectangle of pixels of `size` numbers. `copy(y, the columns inside the image, target)` does each row's middle.
+/// Writes a rectangle of pixels of `size` numbers. `copy(y, the columns inside the image, target)` does each row's
+/// middle.
 template <class Number, class Copy>
 void pad_rows(Shape image, Range rows, Range columns, ptrdiff_t size, Number zero, Number* target, const Copy& copy) {
     const Range inside = intersection(columns, {0, image.width});

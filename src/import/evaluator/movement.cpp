@@ -196,7 +196,8 @@ void transpose_matrix(const float* from, int64_t from_stride, int64_t rows, int6
             const int64_t column = std::min(j, columns - 4);
             int64_t row = first;
             for (; row + 4 <= last; row += 4)
-                transpose_square(from + row * from_stride + column, from_stride, to + column * to_stride + row, to_stride);
+                transpose_square(from + row * from_stride + column, from_stride, to + column * to_stride + row,
+                                 to_stride);
             for (; row < last; ++row) {
                 for (int64_t k = column; k < column + 4; ++k) to[k * to_stride + row] = from[row * from_stride + k];
             }
@@ -211,7 +212,8 @@ Array strided_across(const float* from, const Integers& shape, const Integers& s
     const int64_t columns = std::exchange(others[across], 1);
     return written<float>(shape, [&](float* to) {
         const auto move = [&](const Walk& walk) {
-            transpose_matrix(from + walk.at[0], walk.step[0], walk.length, columns, to + walk.at[1], own_strides[across]);
+            transpose_matrix(from + walk.at[0], walk.step[0], walk.length, columns, to + walk.at[1],
+                             own_strides[across]);
         };
         Walk(others, {strides, own_strides}).for_each_run(move, columns);
     });
@@ -379,7 +381,8 @@ Array concatenated(std::span<const Array> parts, int axis) {
                     for (const auto& run : runs) {
                         const int64_t length = std::ssize(run);
                         const int64_t first = std::max(at, begin), last = std::min(at + length, end);
-                        if (first < last) copy_run(run.data() + row * length + (first - at), 1, last - first, to + first);
+                        if (first < last)
+                            copy_run(run.data() + row * length + (first - at), 1, last - first, to + first);
                         at += length;
                     }
                 }

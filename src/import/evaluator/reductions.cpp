@@ -38,7 +38,8 @@ Array folded(const Array& array, const Integers& axes, float identity) {
         const int64_t length = walk.length;
         if (walk.step[0] == 0 && std::ssize(sums) * length == std::ssize(values)) {  // each run has a sum of its own
             for_each_part(std::ssize(sums), length, [&](int64_t begin, int64_t end) {
-                for (int64_t i = begin; i < end; ++i) sums[i] = folded_run<Function>(&values[i * length], length, neutral);
+                for (int64_t i = begin; i < end; ++i)
+                    sums[i] = folded_run<Function>(&values[i * length], length, neutral);
             });
         } else {
             while (walk.next()) {

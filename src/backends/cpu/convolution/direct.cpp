@@ -293,8 +293,8 @@ private:
     Shape convolved_ = site.convolved();
 
     Range columns_ = site.op.window.x.covered_by({0, convolved_.width});
-    bool copies_ =
-        widens || site.reads_planes() || !lies_within(site.input.shape, site.op.window.y.covered_by({0, convolved_.height}), columns_);
+    bool copies_ = widens || site.reads_planes() ||
+                   !lies_within(site.input.shape, site.op.window.y.covered_by({0, convolved_.height}), columns_);
     int pixel_stride_ =
         copies_ ? pixel_words : static_cast<int>(site.input.pixel_stride / word_bytes);  // in words, as are all offsets
     int row_stride_ = (copies_ ? columns_.size() : site.input.shape.width) * pixel_stride_;

@@ -84,8 +84,8 @@ double estimate_cycles(const WinogradLayout& layout, const Machine& machine) {
     const double calling = layout.panels * (100.0 * chunks * layout.y.most_points + 100 * tiles);
     const double storing_and_interpolating =
         block_points * unit.vectors_for(layout.site.op.filters) * (2 + 4 * chunks) * unit.cycles;
-    const double refetching =
-        0.11 * layout.panels * inputs * spilt + 0.04 * weights * std::min(1.0, spilt_share(weights + inputs + sums, machine));
+    const double refetching = 0.11 * layout.panels * inputs * spilt +
+                              0.04 * weights * std::min(1.0, spilt_share(weights + inputs + sums, machine));
     // With few tiles, the products wait for the weights.
     const double streaming = 0.2 * weights;
     const double block = std::max(product_cycles(layout), streaming) + raw_cycles(layout, chunks) + calling +

@@ -13,7 +13,8 @@ class SplitExponent {
 public:
 #if defined(__AVX512F__)
     // These instructions split and scale any float, so nothing needs clamping.
-    DUSKNET_INLINE explicit SplitExponent(Vector x) : rest_(_mm512_reduce_ps(x, _MM_FROUND_NO_EXC)), whole_(x - rest_) {}
+    DUSKNET_INLINE explicit SplitExponent(Vector x)
+        : rest_(_mm512_reduce_ps(x, _MM_FROUND_NO_EXC)), whole_(x - rest_) {}
 
     /// value 2^n
     DUSKNET_INLINE Vector scaled(Vector value) const { return _mm512_maskz_scalef_ps(-1, value, whole_); }

@@ -61,7 +61,8 @@ DUSKNET_INLINE void finish(Block<Rows, Vectors>& block, const Destination& to, p
         } else {
             rectify(block, *activation);
         }
-        if (to.residual.data == nullptr || activation == &to.last_activation) [[likely]] break;
+        if (to.residual.data == nullptr || activation == &to.last_activation) [[likely]]
+            break;
         block.combine(to.residual.data + pixel * to.residual.stride + channel * element_bytes, to.residual.stride,
                       [](Vector sum, Vector residual) { return sum + residual; });
     }
