@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times Dusknet beside other engines on the same networks: passes, or what a first word `detect` or `train` says."""
+"""Runs Dusknet beside other engines. It times passes, unless the first word is `detect`, `train` or `finetune`."""
 
 import argparse
 import os
@@ -39,10 +39,16 @@ def python_with(packages: Sequence[str], bare_packages: Sequence[str] = ()) -> P
 
 if __name__ == "__main__":
     arguments = sys.argv[1:]
+    needs_peer = not {"--no-peer", "--help", "-h"} & set(arguments)
     if arguments[:1] == ["train"]:
-        needs_peer = not {"--no-peer", "--help", "-h"} & set(arguments)
         interpreter = python_with(TRAINING_PACKAGES + (["torch"] if needs_peer else []))
         command = ["bench.training", *arguments[1:]]
+    elif arguments[:1] == ["finetune"]:
+        peer_packages = ["opencv-python-headless", *ULTRALYTICS_PACKAGES] if needs_peer else []
+        interpreter = python_with(
+            [*TRAINING_PACKAGES, "pycocotools", *peer_packages], ["ultralytics"] if needs_peer else []
+        )
+        command = ["bench.finetuning", *arguments[1:]]
     elif arguments[:1] == ["detect"]:
         chooser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
         chooser.add_argument("--peers", default="ultralytics")

@@ -3,9 +3,10 @@
 import numpy as np
 import onnx
 import pytest
+from PIL import Image
 
 import lint
-from bench import training
+from bench import finetuning_data, training
 from bench.detection import missed_share
 from bench.layers_only import write_layers
 from bench.report import OURS, Measurement, Row, table
@@ -59,3 +60,26 @@ def test_the_training_benchmark_alternates_and_keeps_each_best_round():
     rates = training.best_rates({"a": trainer("a", [0.1, 1, 0.5]), "b": trainer("b", [9, 4, 8])}, rounds=2)
     assert rates == {"a": 32, "b": 4}
     assert turns == ["a", "b"] * 3
+
+
+def test_the_fine_tuning_benchmark_scores_on_photos_that_no_engine_sees(tmp_path):
+    source = tmp_path / "source"
+    for kind in ("images", "labels"):
+        (source / kind).mkdir(parents=True)
+    for number in range(23):
+        Image.new("RGB", (200, 100)).save(source / f"images/{number}.png")
+        (source / f"labels/{number}.txt").write_text("0 .2 .2 .1 .1\n" + "1 .5 .5 .2 .4\n" * (number != 22))
+    (source / "names.txt").write_text("other\nkept\n")
+    for key, numbers in [("train", range(20)), ("valid", range(20, 23))]:
+        (source / f"{key}.txt").write_text("".join(f"images/{number}.png\n" for number in numbers))
+
+    data = finetuning_data.DataSet(tmp_path / "set")
+    finetuning_data.copy_set(source, data.folder, "kept")
+    assert {int(photo.stem) for photo in data.for_training.glob("train/images/*")} == set(range(17))
+    assert {int(photo.stem) for photo in data.for_training.glob("val/images/*")} == {17, 18, 19}
+    assert {int(photo.stem) for photo in data.test_photos.iterdir()} == {20, 21}
+
+    found = [finetuning_data.Found(photo, 0, 0.9, 80, 30, 120, 70) for photo in ("20.png", "21.png")]
+    assert finetuning_data.coco_ap(data, found) == pytest.approx(1)
+    assert finetuning_data.coco_ap(data, found[:1]) == pytest.approx(51 / 101)
+    assert finetuning_data.coco_ap(data, []) == 0
