@@ -1,5 +1,6 @@
 """The networks of cfg/families, from labelled pictures to a trained detector."""
 
+import json
 import re
 import subprocess
 
@@ -39,6 +40,16 @@ def test_a_small_one_learns_shapes_and_keeps_them_in_int8(run, project):
     for weights in ["p/backup/model_final.weights", "model.int8"]:
         report = run("map p/model.data p/model.cfg", weights).stdout
         assert float(re.search(r"mAP@0.50\) = ([\d.]+)", report)[1]) > 0.8, weights
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
+def test_yolov6_does_not_stall_at_its_own_rate(run, root, work, shared, seed):
+    """From random filters alone, these seeds reach 0.04 and 0.32."""
+    run("new", shared / "data/bccd", "-from", root / "cfg/families/yolov6.cfg", "-size 96 -out p")
+    assert "learning_rate=0.01\n" in (work / "p/model.cfg").read_text()
+    run(f"train p -steps 100 -seed {seed}")
+    assert json.loads(run("map p -json").stdout)["map"] > 0.42
 
 
 @pytest.mark.parametrize("family", FAMILIES)

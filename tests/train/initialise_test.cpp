@@ -98,6 +98,20 @@ TEST(Initialise, KeepsNarrowLayersAliveWithoutBatchNorm) {
     }
 }
 
+TEST(Initialise, StartsARunOfConvolutionsNearTheIdentity) {
+    constexpr int filters = 16;
+    const auto mean_own_centre = [](int repeats) {
+        const std::string block = "[conv_block] filters=16 repeats=" + std::to_string(repeats);
+        const std::vector<float> weights =
+            Fresh(graph_of(cfg_of({filters, 8, 8}, block))).values(0, ParameterRole::weights);
+        float sum = 0;
+        for (int filter = 0; filter < filters; ++filter) sum += weights[(filter * filters + filter) * 9 + 4];
+        return sum / filters;
+    };
+    EXPECT_NEAR(mean_own_centre(1), 0, 0.2);
+    EXPECT_GT(mean_own_centre(2), 2);
+}
+
 TEST(Initialise, StartsCpuNetWithCentredBoxesAndNoObjects) {
     const Fresh fresh(graph_of(read_cfg(project_path("cfg/cpuNet.cfg"))));
     const Head& last = fresh.graph.heads.front();
