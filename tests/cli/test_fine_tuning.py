@@ -4,6 +4,8 @@ import ast
 import json
 import re
 import shutil
+import signal
+import subprocess
 
 import numpy as np
 import onnxruntime
@@ -58,7 +60,7 @@ def test_a_project_starts_as_the_file_and_exports_in_its_layout(run, work, share
 
 
 def test_the_restored_statistics_are_those_of_training(run, work, shared, coco):
-    """A step that learns nothing still replaces them with those of its mini-batch, and the objects must survive that."""
+    """A step that learns nothing still replaces them with its mini-batch's, and the objects must survive that."""
     run("new coco -out p -size 256 -from", shared / "onnx/models/yolox-nano.onnx")
     cfg = work / "p/model.cfg"
     cfg.write_text(re.sub(r"batch=\d+", "batch=32", cfg.read_text(), count=1))
@@ -69,6 +71,50 @@ def test_the_restored_statistics_are_those_of_training(run, work, shared, coco):
     before = mean_ap()
     run("train p -steps 1")
     assert mean_ap() > 0.8 * before > 0.02  # most of the classes have no labels
+
+
+@pytest.fixture(scope="module")
+def shapes(detector, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("scenes") / "shapes"
+    command = [detector.with_name("scenes"), "shapes", folder, "-count", "300", "-size", "96", "-smallest", "0.3"]
+    subprocess.run(command, check=True, capture_output=True)
+    return folder
+
+
+@pytest.mark.parametrize("name", [*PUBLISHED, pytest.param("yolo11n", marks=pytest.mark.slow)])
+def test_each_head_learns_new_classes(run, shared, shapes, name):
+    run("new", shapes, "-out p -size 96 -from", shared / f"onnx/models/{name}.onnx")
+    run("train p -steps 200")
+    assert json.loads(run("map p -json").stdout)["map"] > 0.8
+
+
+def test_a_stopped_run_resumes_bit_for_bit(run, detector, work, shared, shapes):
+    for out in ("whole", "stopped"):
+        run("new", shapes, "-out", out, "-size 64 -from", shared / "onnx/models/yolo26n.onnx")
+    run("train whole -steps 70 -threads 2")
+    command = [detector, *"train stopped -steps 70 -threads 2".split()]
+    # The smallest pipe holds fewer lines than the run has, so it cannot be over before the signal.
+    with subprocess.Popen(command, cwd=work, stdout=subprocess.PIPE, bufsize=0, pipesize=4096) as training:
+        assert training.stdout.readline()
+        training.send_signal(signal.SIGINT)
+        training.stdout.read()
+    assert "resuming" in run("train stopped -threads 2").stderr
+    whole, resumed = ((work / out / "backup/model_final.weights").read_bytes() for out in ("whole", "stopped"))
+    assert whole == resumed
+
+
+def test_the_first_layers_stay_as_they_were(run, work, shared, shapes):
+    run("new", shapes, "-out p -size 64 -from", shared / "onnx/models/yolox-nano.onnx")
+    frozen = len(re.findall(r"^\[", (work / "p/model.cfg").read_text().split("stopbackward=1")[0], re.MULTILINE)) - 1
+    run("train p -steps 3")
+
+    def first(layers, weights):
+        run(f"partial p/model.cfg p/{weights} part.weights {layers}")
+        return (work / "part.weights").read_bytes()
+
+    assert frozen > 10
+    assert first(frozen, "start.weights") == first(frozen, "backup/model_final.weights")
+    assert first(frozen + 1, "start.weights") != first(frozen + 1, "backup/model_final.weights")
 
 
 @pytest.fixture

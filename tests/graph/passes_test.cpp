@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "backends/networks.h"
+#include "graph/differentiate.h"
 #include "graph/fold.h"
 #include "graph/fuse.h"
 #include "graph/layout.h"
@@ -24,6 +25,19 @@ ValueId add_inverted_residual(Graph& graph, ValueId input, int inner) {
 }
 
 const FusedConvolution& fused_in(const Node& node) { return std::get<FusedConvolution>(node.op); }
+
+TEST(Differentiate, AFrozenLayerCostsOnlyItsForwardPass) {
+    Graph graph({3, 8, 8});
+    graph.outputs = {add_unit(graph, add_unit(graph, Graph::input, 5), 4)};
+    const auto ops_on_the_first_units_output = [&](int frozen_layers) {
+        const Graph passes = differentiate(graph, {.frozen_layers = frozen_layers}).graph;
+        return std::ranges::count_if(passes.nodes, [&](const Node& node) {
+            return passes.shape(node.output) == Shape{5, 8, 8};
+        });
+    };
+    EXPECT_EQ(ops_on_the_first_units_output(1), 3);  // the convolution, the batch norm and the activation
+    EXPECT_GT(ops_on_the_first_units_output(0), 3);
+}
 
 TEST(Fuse, MergesALayerAndItsPoolAndRemembersBothLayers) {
     Graph graph({3, 8, 8});
