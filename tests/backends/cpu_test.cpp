@@ -82,6 +82,27 @@ TEST_P(CpuKernels, ConvolutionsThatSuitWinograd) {
     }
 }
 
+TEST_P(CpuKernels, ConvolutionsThatSuitKaratsuba) {
+    std::vector<std::string> kernels;
+    for (int seed = 0; seed < affordable(60) && !HasFailure(); ++seed) {
+        SCOPED_TRACE(::testing::Message() << "seed " << seed);
+        Random random(seed);
+        const Comparison comparison(some_halving_convolution(random), seed);
+        const CompileOptions options{random.between(1, 5), GetParam()};
+        std::ranges::copy(comparison.expect_same(options, any_named(random, "^karatsuba")),
+                          std::back_inserter(kernels));
+    }
+    EXPECT_THAT(kernels, IsSupersetOf({ContainsRegex("karatsuba.*t[0-9]+$"), ContainsRegex("karatsuba.*split")}));
+}
+
+TEST_P(CpuKernels, ADirectFirstLayerInterleavesTheImageItself) {
+    for (const int padding : {0, 1}) {
+        Graph graph({3, 37, 41});
+        graph.outputs = {add_convolution(graph, Graph::input, 16, Window::square({3, 3, padding, padding}))};
+        EXPECT_THAT(Comparison(graph, 0).expect_same({3, GetParam()}), ElementsAre(StartsWith("direct")));
+    }
+}
+
 // Under a pool, the larger tiles of a strided layer have two more points, which are not a pair.
 TEST_P(CpuKernels, RawWinogradWeightsServeSeveralBlocksOfUnevenTiles) {
     for (const int stride : {1, 2}) {

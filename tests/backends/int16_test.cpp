@@ -18,18 +18,7 @@ using ::testing::HasSubstr;
 using ::testing::Not;
 
 /// Picks at random among the kernels whose names have `word` and that round, if there are any.
-cpu::Picker any_in_int16(Random& random, const std::string& word = "") {
-    return [&random, word](std::span<const cpu::Candidate> all) -> const cpu::Candidate& {
-        const int first = random.between(0, static_cast<int>(all.size()) - 1);
-        // They come after those of floats, so a search that went round in order would mostly find the same one.
-        for (size_t step = 0; step < all.size(); ++step) {
-            const cpu::Candidate& candidate = all[(first + step * 7919) % all.size()];
-            const std::string name = candidate.make().name;
-            if (name.ends_with("int16") && name.find(word) != std::string::npos) return candidate;
-        }
-        return all[first];
-    };
-}
+cpu::Picker any_in_int16(Random& random, const std::string& word = "") { return any_named(random, word + ".*int16$"); }
 
 /// Every weight is `weight`, and all else is 0.
 class EqualWeights : public Parameters {
@@ -122,6 +111,10 @@ TEST_P(Int16Kernels, Winograd) {
     for (const char* variant : {"winograd.*,2\\).*int16", "winograd.*,3\\).*int16", "winograd.*split int16"}) {
         EXPECT_THAT(kernels, Contains(ContainsRegex(variant)));
     }
+}
+
+TEST_P(Int16Kernels, Karatsuba) {
+    EXPECT_THAT(check(40, "karatsuba", some_halving_convolution), Contains(ContainsRegex("karatsuba.*int16")));
 }
 
 TEST_P(Int16Kernels, Chains) {

@@ -1,5 +1,6 @@
 #include "backends/networks.h"
 
+#include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -32,10 +33,13 @@ int64_t longest_sum(const Graph& graph) {
 }
 
 /// Rounding errors add up like a random walk, and the worst of many sums of n terms is off by some 3 sqrt(n)
-/// epsilons. Winograd's transforms on eight points magnify that about sixfold along each axis.
+/// epsilons. Winograd's transforms on eight points magnify that about sixfold along each axis, and
+/// Karatsuba's differences twofold in all.
 double tolerance_for(const Graph& graph, const std::vector<std::string>& kernels) {
-    const auto is_winograd = [](const std::string& name) { return name.starts_with("winograd"); };
-    const double magnification = std::ranges::any_of(kernels, is_winograd) ? 6 * 6 : 1;
+    const auto uses = [&](std::string_view algorithm) {
+        return std::ranges::any_of(kernels, [&](const std::string& name) { return name.starts_with(algorithm); });
+    };
+    const double magnification = uses("winograd") ? 6 * 6 : uses("karatsuba") ? 2 : 1;
     return 3 * std::sqrt(longest_sum(graph)) * std::numeric_limits<float>::epsilon() * magnification;
 }
 
@@ -45,7 +49,7 @@ double int16_tolerance_for(const Graph& graph, const std::vector<std::string>& k
     double variance = 0;
     for (const std::string& name : kernels) {
         for (size_t at = name.find("int16"); at != std::string::npos; at = name.find("int16", at + 1))
-            variance += name.starts_with("winograd") ? 12 * 12 : 1;
+            variance += name.starts_with("winograd") ? 12 * 12 : name.starts_with("karatsuba") ? 2 * 2 : 1;
     }
     return 0x1p-14 * std::sqrt(variance * static_cast<double>(longest_sum(graph)));
 }
@@ -103,6 +107,27 @@ cpu::Picker any_candidate(Random& random) {
     return [&random](std::span<const cpu::Candidate> candidates) -> const cpu::Candidate& {
         return candidates[random.between(0, static_cast<int>(candidates.size()) - 1)];
     };
+}
+
+cpu::Picker any_named(Random& random, const std::string& pattern) {
+    return [&random,
+            wanted = ::testing::ContainsRegex(pattern)](std::span<const cpu::Candidate> all) -> const cpu::Candidate& {
+        const int first = random.between(0, static_cast<int>(all.size()) - 1);
+        // Those of a kind stand together, so a search that went round in order would mostly find the same one.
+        for (size_t step = 0; step < all.size(); ++step) {
+            const cpu::Candidate& candidate = all[(first + step * 7919) % all.size()];
+            if (::testing::Value(candidate.make().name, wanted)) return candidate;
+        }
+        return all[first];
+    };
+}
+
+Graph some_halving_convolution(Random& random) {
+    const auto slide = [&] { return Slide{3, 2, one_of(random, {0, 1, 1, 3}), one_of(random, {0, 1, 1, 3})}; };
+    Graph graph(some_shape(random, 3));
+    const ValueId input = add_convolution(graph, Graph::input, 16 * random.between(1, 5), {});
+    add_fused_convolution(graph, input, some_channels(random), {slide(), slide()}, 1, random);
+    return graph;
 }
 
 cpu::Picker raw_winograd(int vectors) {

@@ -32,6 +32,9 @@ ValueId some_view_of_input(Graph& graph, Random& random);
 /// Picks kernels at random.
 cpu::Picker any_candidate(Random& random);
 
+/// Picks at random among the kernels whose names match `pattern`, if there are any.
+cpu::Picker any_named(Random& random, const std::string& pattern);
+
 /// Picks Winograd's algorithm with raw weights, panels of `vectors`, and the most tiles in a block.
 cpu::Picker raw_winograd(int vectors);
 
@@ -43,6 +46,9 @@ ValueId add_convolution(Graph& graph, ValueId input, int filters, Window window,
 
 /// A convolution with a random choice of all that can be fused into it.
 void add_fused_convolution(Graph& graph, ValueId input, int filters, Window window, int groups, Random& random);
+
+/// A 3x3 convolution of stride 2, whose input fills whole vectors.
+Graph some_halving_convolution(Random& random);
 
 /// A square window with Darknet's `pad=1`.
 Resize some_resize(Random& random);

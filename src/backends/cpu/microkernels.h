@@ -261,6 +261,42 @@ struct OutputTransformJob {
     int output_width;
 };
 
+/// The 5x5 terms of a tile in convolution/karatsuba.cpp. Along each axis they fall into three parts: the first two, the
+/// centre and the last two. Each pair of parts is one matrix product.
+struct KaratsubaTile {
+    static constexpr int side = 5;
+    static constexpr int centre = 2;
+    static constexpr int terms = side * side;
+    static constexpr int products = 9;
+
+    static constexpr int terms_of(int product) { return size_of_part(product / 3) * size_of_part(product % 3); }
+    static constexpr int first_term_of(int product) {
+        return side * start_of_part(product / 3) + size_of_part(product / 3) * start_of_part(product % 3);
+    }
+
+    /// A tile is stored as [product][vector of channels][term][lanes].
+    static constexpr ptrdiff_t position(int y, int x, ptrdiff_t channel, ptrdiff_t channels, int lanes) {
+        const int product = 3 * part_of(y) + part_of(x);
+        const int term = (y - start_of_part(part_of(y))) * size_of_part(part_of(x)) + x - start_of_part(part_of(x));
+        const ptrdiff_t lane = channel & (lanes - 1);
+        return first_term_of(product) * channels + terms_of(product) * (channel - lane) + term * lanes + lane;
+    }
+
+private:
+    static constexpr int part_of(int index) { return index < centre ? 0 : index == centre ? 1 : 2; }
+    static constexpr int start_of_part(int part) { return part == 0 ? 0 : part + 1; }
+    static constexpr int size_of_part(int part) { return part == 1 ? 1 : 2; }
+};
+
+/// Adds up the products of some tiles, for one panel.
+struct KaratsubaOutputJob {
+    const float* sums;  // [product][tile][the panel's channels in whole vectors]
+    ptrdiff_t product_stride;
+    Range tiles;  // counted along the rows of the output
+    Size output;
+    Destination to;  // from the output's first pixel
+};
+
 /// The most terms of a sum in int16. Longer ones would leave each term too few bits.
 constexpr int deepest_int16_product = 1 << 14;
 
@@ -402,6 +438,9 @@ struct FloatMicrokernels {
     /// Space to depth on dense rows: a point of `input` is `stride` pixels side by side, and `stride` such runs, one
     /// below the other, make a pixel of the output, which is padded to whole vectors.
     void (&gather_phases)(PointGrid<const float> input, int points_y, int points_x, int stride, float* output);
+    /// The terms of one tile, from 5x5 pixels whose channels fill whole vectors.
+    void (&karatsuba_inputs)(PointGrid<const float> input, int channels, float* output);
+    void (&karatsuba_outputs)(const KaratsubaOutputJob&);
     void (&activate)(const PixelwiseJob&, Activation);
     void (&affine)(const PixelwiseJob&, float factor, float offset);
     void (&round_to_grid)(const PixelwiseJob&, QuantParams);

@@ -21,7 +21,9 @@ std::vector<Candidate> candidates_for(const ConvolutionSite& site, const Machine
     propose_direct(site, machine, candidates);
     if (site.reads_planes()) return candidates;
     propose_depthwise(site, machine, candidates);
-    if (!site.is_link()) propose_winograd(site, machine, candidates);
+    if (site.is_link()) return candidates;
+    propose_karatsuba(site, machine, candidates);
+    propose_winograd(site, machine, candidates);
     return candidates;
 }
 

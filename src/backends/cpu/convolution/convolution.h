@@ -74,6 +74,7 @@ std::vector<Candidate> candidates_for(const ConvolutionSite& site, const Machine
 // Each algorithm adds its candidates, if it can run the convolution at all.
 void propose_direct(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
 void propose_depthwise(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
+void propose_karatsuba(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
 void propose_winograd(const ConvolutionSite& site, const Machine& machine, std::vector<Candidate>& candidates);
 
 /// Takes a few rows at a time through all the links, so that what lies between them never leaves the nearest cache.

@@ -1,5 +1,6 @@
 #include "backends/cpu/simd/common.h"
 #include "backends/cpu/simd/floats/gradients.h"
+#include "backends/cpu/simd/floats/karatsuba.h"
 #include "backends/cpu/simd/floats/matrices.h"
 #include "backends/cpu/simd/floats/pixelwise.h"
 #include "backends/cpu/simd/floats/rearrange.h"
@@ -26,6 +27,8 @@ constexpr TrainingMicrokernels training{.outer_product = outer_product,
 extern constinit const FloatMicrokernels microkernels{.products = product_table,
                                                       .common = common_table,
                                                       .gather_phases = gather_phases,
+                                                      .karatsuba_inputs = karatsuba_inputs,
+                                                      .karatsuba_outputs = karatsuba_outputs,
                                                       .activate = activate,
                                                       .affine = affine,
                                                       .round_to_grid = round_to_grid,
