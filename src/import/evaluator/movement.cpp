@@ -189,7 +189,7 @@ inline void transpose_square(const float* from, int64_t from_stride, float* to, 
 /// A band of rows at a time, which then stays in the cache. There are at least four columns.
 void transpose_matrix(const float* from, int64_t from_stride, int64_t rows, int64_t columns, float* to,
                       int64_t to_stride) {
-    static const int64_t band = getenv("BAND") ? atoi(getenv("BAND")) : 64;
+    constexpr int64_t band = 64;
     for (int64_t first = 0; first < rows; first += band) {
         const int64_t last = std::min(first + band, rows);
         for (int64_t j = 0; j < columns; j += 4) {
