@@ -65,9 +65,11 @@ def test_map_on_libjpeg_turbos_pixels(run, coco, model, name, expected):
     assert figure("(mAP@0.50)", text) == pytest.approx(expected, abs=0.001)
 
 
-def test_int16_keeps_the_map(run, coco, model):
-    text = run("map coco.data", *model("yolo-fastest-1.1-xl"), "-precision int16").stdout
-    assert figure("(mAP@0.50)", text) == pytest.approx(0.3691, abs=0.003)
+def test_int16_keeps_the_coco_ap(run, coco, model):
+    """Not mAP@0.50, which one near tie in a class of four objects moves by 0.003."""
+    fp32, int16 = (run("map coco.data", *model("yolo-fastest-1.1-xl"), *flags) for flags in ([], ["-precision int16"]))
+    label = "COCO AP[.50:.95]"
+    assert figure(label, int16.stdout) == pytest.approx(figure(label, fp32.stdout), abs=0.003)
 
 
 def test_coco_ap_agrees_with_pycocotools(run, work, coco, model):
