@@ -132,7 +132,8 @@ def new(
     Args:
         folder: With YOLO, PASCAL VOC, COCO or LabelMe labels. It is never changed.
         out: The folder to make.
-        base: A cfg or a model's name. By default Yolo-Fastest 1.1 if it has been pulled, else Squeezed Edge YOLO.
+        base: An ONNX file, a cfg, a project or a model's name. By default the most accurate model that has been
+            pulled, else Squeezed Edge YOLO.
         classes: Those to keep, by name or number. A dict also renames them, and merges those that get one name.
         size: The network's input, as one number or as (width, height).
         backgrounds: A folder of photos that show none of the classes.
