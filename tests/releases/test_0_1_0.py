@@ -105,7 +105,7 @@ def test_the_cpp_program_finds_the_stop_sign(prefix, work):
 
 
 def test_every_name_of_the_header_means_the_same(prefix, work):
-    output = built_and_run(prefix, work, "c++ -std=c++17", "header.cpp", "dusknet")
+    output = built_and_run(prefix, work, "c++ -std=c++17 -Werror=narrowing", "header.cpp", "dusknet")
     assert words_of(output) == pytest.approx(words_of((RELEASE / "expected/header.txt").read_text()), abs=1e-3)
 
 

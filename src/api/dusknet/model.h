@@ -28,14 +28,14 @@ struct Options {
     std::string backend = "cpu";  // or "blas" or "cuda"
     int gpu = 0;                  // which one, for cuda
     bool fp16 = false;            // likewise
-    bool int16 = false;           // for cpu: multiplies in 16-bit integers where that is faster
     std::filesystem::path names;  // empty for <cfg name>.names beside the cfg or the weights, else numbers
+    bool int16 = false;           // for cpu: multiplies in 16-bit integers where that is faster
 
     /// Detects in overlapping tiles as well as in the whole image, to find small objects in large photos. The tiles are
     /// of the network's input size, unless `tile_size` or the cfg gives another.
     bool tile = false;
-    std::optional<int> tile_size =
-        {};  // in pixels; it implies `tile`, and 0 switches off the tiles that a cfg asks for
+    /// In pixels. It implies `tile`, and 0 switches off the tiles that a cfg asks for.
+    std::optional<int> tile_size = {};
 };
 
 }  // namespace api
