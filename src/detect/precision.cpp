@@ -218,7 +218,7 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
                                std::span<const Truth> difficult, std::span<const Truth> crowds, AreaRange areas,
                                std::vector<Outcome>& outcomes) {
     const int class_id = ranked.front().class_id;
-    Record& record = records_.at(class_id);
+    Tally& tally = records_.at(class_id).tally;
     const float least_iou = std::min(options_.iou_threshold, least_coco_iou);
     const auto has_class = [&](const Truth& truth) { return truth.class_id == class_id; };
     Labels labels(truths, least_iou, [&](const Truth& each) { return has_class(each) && !areas.excludes(each.box); });
@@ -237,28 +237,35 @@ void PrecisionMeter::add_class(std::span<const Detection> ranked, std::span<cons
         const uint16_t hit = best_iou > needed && !is_difficult ? labels.claim_nearest() : 0;
         const bool is_excused = is_difficult || (hit == 0 && in_crowd > needed);
 
-        const bool counts_for_coco = ++counted <= coco_limit;
-        const uint16_t verdict = hit | (counts_for_coco ? labels.claim_nearest_free() : 0);
-        uint16_t excused = counts_for_coco ? coco_rules_met(std::max(difficult_iou, in_crowd)) & ~verdict : coco_rules;
+        uint16_t verdict = hit;
+        uint16_t excused = coco_rules;
         // COCO leaves out a detection that finds a label of another size, and a false one of another size.
-        other_sizes.compare(detection.box);
-        if (counts_for_coco) excused |= other_sizes.claim_nearest_free(coco_rules & ~verdict, in_crowd);
+        if (++counted <= coco_limit) {
+            verdict |= labels.claim_nearest_free();
+            other_sizes.compare(detection.box);
+            excused = (coco_rules_met(std::max(difficult_iou, in_crowd)) & ~verdict) |
+                      other_sizes.claim_nearest_free(coco_rules & ~verdict, in_crowd);
+        }
         if (areas.excludes(detection.box)) {
             if (verdict == 0) continue;
             excused |= coco_rules & ~verdict;
         }
         if (is_excused) excused |= darknet_hit;
 
-        const auto earlier_hits = static_cast<int32_t>(record.hits.size());
-        if (verdict == 0 && (excused == 0 || excused == coco_rules)) {
-            misses_.push_back({detection.score, earlier_hits, class_id, excused == 0});
-        } else if (excused != (coco_rules | darknet_hit)) {
-            record.hits.push_back({detection.score, earlier_hits, verdict, excused});
-        }
-        if (detection.score > options_.score_threshold && !is_excused) {
-            record.tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
-            outcomes.push_back({detection, hit != 0 ? labels.place_of_nearest() : Outcome::no_label});
-        }
+        add_verdict(detection, verdict, excused);
+        if (detection.score <= options_.score_threshold || is_excused) continue;
+        tally += hit != 0 ? Tally{.true_positives = 1, .iou_sum = best_iou} : Tally{.false_positives = 1};
+        outcomes.push_back({detection, hit != 0 ? labels.place_of_nearest() : Outcome::no_label});
+    }
+}
+
+void PrecisionMeter::add_verdict(const Detection& detection, uint16_t verdict, uint16_t excused) {
+    std::vector<Hit>& hits = records_[detection.class_id].hits;
+    const auto earlier_hits = static_cast<int32_t>(hits.size());
+    if (verdict == 0 && (excused == 0 || excused == coco_rules)) {
+        misses_.push_back({detection.score, earlier_hits, detection.class_id, excused == 0});
+    } else if (excused != (coco_rules | darknet_hit)) {
+        hits.push_back({detection.score, earlier_hits, verdict, excused});
     }
 }
 

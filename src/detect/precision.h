@@ -69,6 +69,7 @@ private:
 
     void add_class(std::span<const Detection> ranked, std::span<const Truth> truths, std::span<const Truth> difficult,
                    std::span<const Truth> crowds, AreaRange areas, std::vector<Outcome>& outcomes);
+    void add_verdict(const Detection& detection, uint16_t verdict, uint16_t excused);
     void add_curves_by_threshold(PrecisionReport& report) const;
 
     PrecisionOptions options_;

@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "detect/box_index.h"
 #include "image/mask.h"
 
 namespace dusknet {
@@ -123,6 +122,37 @@ void Stitcher::absorb(Sighting& sighting, Sighting other) const {
     sighting = std::move(other);
 }
 
+Box Stitcher::place_of(const Sighting& sighting) const {
+    return part_within(sighting.object, Rectangle::covering(image_))
+        .scaled(1 / static_cast<float>(image_.width), 1 / static_cast<float>(image_.height));
+}
+
+void Stitcher::absorb_all(Sighting& sighting, const BoxIndex& index, bool agnostic) {
+    const int own_window = sighting.window;  // in which NMS has had its say
+    const auto is_same = [&](const Sighting& other) {
+        if (other.window == own_window || (!agnostic && other.object.class_id != sighting.object.class_id))
+            return false;
+        const Rectangle both = sighting.view.within(other.view);
+        return both.area() > 0 &&
+               iou(part_within(sighting.object, both), part_within(other.object, both)) > same_object_iou;
+    };
+    // An object that has grown may meet further pieces.
+    for (bool has_grown = true; has_grown;) {
+        const Box before = place_of(sighting);
+        std::vector<int> near;
+        index.for_each_overlapping(before, 0, [&](int other) {
+            if (is_taken_[other] == 0 && is_same(sightings_[other])) near.push_back(other);
+        });
+        std::ranges::sort(near);
+        for (const int other : near) {
+            if (!is_same(sightings_[other])) continue;
+            is_taken_[other] = 1;
+            absorb(sighting, std::move(sightings_[other]));
+        }
+        has_grown = place_of(sighting).area() > before.area();
+    }
+}
+
 std::vector<Object> Stitcher::finish(const Request& request) && {
     std::vector<Object> objects;
     if (windows_.size() == 1) {
@@ -134,43 +164,17 @@ std::vector<Object> Stitcher::finish(const Request& request) && {
     struct Place {
         Box box;
     };
-    const auto place_of = [&](const Sighting& sighting) {
-        return part_within(sighting.object, Rectangle::covering(image_))
-            .scaled(1 / static_cast<float>(image_.width), 1 / static_cast<float>(image_.height));
-    };
     std::vector<Place> places;
     for (const Sighting& sighting : sightings_) places.push_back({place_of(sighting)});
     BoxIndex index;
     index.assign<Place>(places);
 
-    std::vector<uint8_t> is_taken(sightings_.size());
+    is_taken_.resize(sightings_.size());
     std::map<std::pair<int, int>, int> box_ids;  // by window, and by the id there
     for (size_t best = 0; best < sightings_.size(); ++best) {
-        if (std::exchange(is_taken[best], 1) != 0) continue;
-        const int own_window = sightings_[best].window;  // in which NMS has had its say
+        if (std::exchange(is_taken_[best], 1) != 0) continue;
         Sighting sighting = std::move(sightings_[best]);
-        const auto is_same = [&](const Sighting& other) {
-            if (other.window == own_window || (!request.agnostic && other.object.class_id != sighting.object.class_id))
-                return false;
-            const Rectangle both = sighting.view.within(other.view);
-            return both.area() > 0 &&
-                   iou(part_within(sighting.object, both), part_within(other.object, both)) > same_object_iou;
-        };
-        // An object that has grown may meet further pieces.
-        for (bool has_grown = true; has_grown;) {
-            const Box before = place_of(sighting);
-            std::vector<int> near;
-            index.for_each_overlapping(before, 0, [&](int other) {
-                if (is_taken[other] == 0 && is_same(sightings_[other])) near.push_back(other);
-            });
-            std::ranges::sort(near);
-            for (const int other : near) {
-                if (!is_same(sightings_[other])) continue;
-                is_taken[other] = 1;
-                absorb(sighting, std::move(sightings_[other]));
-            }
-            has_grown = place_of(sighting).area() > before.area();
-        }
+        absorb_all(sighting, index, request.agnostic);
 
         Object& object = sighting.object;
         if (is_cut(sighting)) {

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "api/dusknet/detector.h"
+#include "detect/box_index.h"
 #include "image/rectangle.h"
 
 namespace dusknet {
@@ -32,10 +34,15 @@ private:
 
     bool is_cut(const Sighting& sighting) const;
     void absorb(Sighting& sighting, Sighting other) const;
+    /// In fractions of the image.
+    Box place_of(const Sighting& sighting) const;
+    /// Takes every free sighting of the same object. `index` has their places.
+    void absorb_all(Sighting& sighting, const BoxIndex& index, bool agnostic);
 
     Size image_;
     std::vector<Rectangle> windows_;
     std::vector<Sighting> sightings_;
+    std::vector<uint8_t> is_taken_;  // by sighting
 };
 
 }  // namespace dusknet

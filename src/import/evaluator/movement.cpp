@@ -219,6 +219,20 @@ Array strided_across(const float* from, const Integers& shape, const Integers& s
     });
 }
 
+Integers joined_shape(std::span<const Array> parts, int axis) {
+    Integers shape = parts.front().shape();
+    shape[axis] = 0;
+    for (const Array& part : parts) {
+        Integers others = part.shape();
+        if (others.size() == shape.size()) others[axis] = shape[axis];
+        if (others != shape)
+            throw Error(
+                fmt::format("cannot join {} to {}", shape_text(part.shape()), shape_text(parts.front().shape())));
+        shape[axis] += part.shape()[axis];
+    }
+    return shape;
+}
+
 }  // namespace
 
 int axis_within(int64_t axis, int rank) {
@@ -356,17 +370,8 @@ Array sliced(const Array& array, std::span<const Stretch> stretches) {
 Array concatenated(std::span<const Array> parts, int axis) {
     require(!parts.empty(), "has nothing to join");
     if (parts.size() == 1) return parts.front();
-    Integers shape = parts.front().shape();
     axis = axis_within(axis, parts.front().rank());
-    shape[axis] = 0;
-    for (const Array& part : parts) {
-        Integers others = part.shape();
-        if (others.size() == shape.size()) others[axis] = shape[axis];
-        if (others != shape)
-            throw Error(
-                fmt::format("cannot join {} to {}", shape_text(part.shape()), shape_text(parts.front().shape())));
-        shape[axis] += part.shape()[axis];
-    }
+    const Integers shape = joined_shape(parts, axis);
     const int64_t count = checked_count(shape);
     const AroundAxis around(shape, axis);
     return with_values(parts.front(), [&]<class Value>(std::span<const Value>) {
