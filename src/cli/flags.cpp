@@ -78,7 +78,8 @@ TrainingLength training_length(const Arguments& arguments, const Flag& steps_fla
 void check_precision(const Arguments& arguments, const ModelSource& model) {
     if (arguments.text(precision_flag) != "fp32" && arguments.text(precision_flag) != "int16") return;
     const std::filesystem::path weights = find_model_files(model).weights;
-    if (is_int8_file(weights)) throw not_for_int8({weights.string()});
+    if (!is_int8_file(weights)) return;
+    throw Error({weights.string()}, "is an int8 file, which runs only in int8", "leave out -precision, or this file");
 }
 
 }  // namespace dusknet::cli

@@ -156,7 +156,13 @@ def test_the_same_network_in_other_words_is_accepted(run, int8):
 @pytest.mark.parametrize("command", ["test net.cfg net.int8 two.png", "profile net.cfg -weights net.int8"])
 @pytest.mark.parametrize("precision", ["fp32", "int16"])
 def test_it_never_passes_for_another_precision(refused, int8, command, precision):
-    assert "net.int8: is an int8 file" in refused(command, f"-precision {precision}")
+    message = refused(command, f"-precision {precision}")
+    assert "net.int8: is an int8 file, which runs only in int8; leave out -precision" in message
+
+
+def test_int16_does_not_calibrate(refused, labelled):
+    assert "int16 cannot calibrate" in refused(QUANTIZE, "-precision int16")
+    assert not (labelled / "net.int8").exists()
 
 
 def test_damage_anywhere_is_refused(run, refused, int8):

@@ -175,6 +175,8 @@ std::optional<QuantizedAccuracy> compare_accuracy(const Network& network, const 
 QuantizeResult api::quantize(const QuantizeOptions& options, Listener& listener) try {
     if (options.images) require_within("images", *options.images, 1, QuantizeOptions::most_images);
     require_within("tolerance", options.tolerance, 0, 1);
+    if (options.options.int16)
+        throw Error("int16 cannot calibrate", "quantize in fp32, which int8 is measured against");
     Network network(options.model, unless_labelled_folder(options.data), options.options, listener);
     if (network.model().int8() != nullptr) throw not_for_int8({network.model().weights_path().string()});
 
