@@ -99,18 +99,18 @@ std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, 
     return goes_on ? run_until(runs_near_limit, runs_near_limit) : first;
 }
 
-double time_detection(const Detector& detector, const Image& image, std::optional<int> runs) {
+TimedDetection time_detection(const Detector& detector, const std::filesystem::path& image, std::optional<int> runs) {
     constexpr double usual_ms = 500;
-    const Pixels pixels = pixels_of(image);
-    detector.detect(pixels);  // which compiles the plan for its shape
-    std::vector<double> times;
+    detector.detect(image);  // which compiles the plan for its shape
+    std::vector<TimedDetection> timed;
     for (const Stopwatch all;
-         std::ssize(times) < runs.value_or(fewest_runs) || (!runs && all.elapsed_ms() < usual_ms);) {
+         std::ssize(timed) < runs.value_or(fewest_runs) || (!runs && all.elapsed_ms() < usual_ms);) {
         const Stopwatch one;
-        detector.detect(pixels);
-        times.push_back(one.elapsed_ms());
+        const Timings stages = detector.detect(image).timings;
+        timed.push_back({one.elapsed_ms() - stages.read_ms, stages});
     }
-    return percentile_of(times, 50);
+    std::ranges::sort(timed, {}, &TimedDetection::ms);
+    return timed[(timed.size() - 1) / 2];
 }
 
 std::string describe_bench(const PlanOptions& engine) {

@@ -1,12 +1,12 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "api/dusknet/detector.h"
 #include "api/dusknet/sweep.h"
-#include "image/image.h"
 #include "runtime/plan.h"
 
 namespace dusknet {
@@ -18,8 +18,13 @@ bool needs_closer_look(const Latency& latency, const TimingOptions& options);
 std::optional<Latency> measure_latency(const std::shared_ptr<const Plan>& plan, const TimingOptions& options,
                                        Listener& listener);
 
-/// The median time from an image's pixels to its objects, over `runs` or else half a second's worth.
-double time_detection(const Detector& detector, const Image& image, std::optional<int> runs);
+struct TimedDetection {
+    double ms = 0;  // from the pixels to the objects, so without `stages.read_ms`
+    Timings stages;
+};
+
+/// The median of `runs`, or else of half a second's worth.
+TimedDetection time_detection(const Detector& detector, const std::filesystem::path& image, std::optional<int> runs);
 
 /// The "bench": all that a timing depends on besides the network: the processor, the backend, its kernels and the
 /// threads.

@@ -9,7 +9,6 @@
 
 #include "core/bounds.h"
 #include "formats/files/inputs.h"
-#include "image/codecs/decode.h"
 #include "lab/json.h"
 #include "lab/latency.h"
 #include "pages/page.h"
@@ -75,12 +74,13 @@ std::vector<LoweredModel> lower_models(const ProfileOptions& options, Listener& 
     return networks;
 }
 
-double time_image(const Model& model, Size size, const std::filesystem::path& image, const ProfileOptions& options) {
+TimedDetection time_image(const Model& model, Size size, const std::filesystem::path& image,
+                          const ProfileOptions& options) {
     Options asked = options.options;
     asked.batch = 1;
     if (!options.sizes.empty()) std::tie(asked.width, asked.height) = std::pair(size.width, size.height);
     const Detector detector = make_detector(model, asked, model.class_names());
-    return time_detection(detector, load_image(image, model.channels()), options.runs);
+    return time_detection(detector, image, options.runs);
 }
 
 NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions& options, PlanOptions engine,
@@ -89,12 +89,15 @@ NetworkProfile profile_network(const LoweredModel& lowered, const ProfileOptions
     const Size size = lowered.graph.shape(Graph::input).size();
     listener.stage(fmt::format("Timing {} at {}", model.cfg_path().stem().string(), to_string(size)));
     if (options.unfused) engine.kept_layers = all_layers(lowered.graph);
-    std::optional<double> detect_ms;
-    if (options.image) detect_ms = time_image(model, size, *options.image, options);
+    std::optional<TimedDetection> detection;
+    if (options.image) detection = time_image(model, size, *options.image, options);
     Session session(std::make_shared<const Plan>(lowered.graph, model.parameters(), std::move(engine)));
     NetworkProfile network = time_passes(session, options, listener);
     if (options.raw) network.tail_ms = time_tail(model, session);
-    network.detect_ms = detect_ms;
+    if (detection) {
+        network.detect_ms = detection->ms;
+        network.stages = detection->stages;
+    }
     network.cfg = model.cfg_path();
     network.has_fixed_size = model.has_fixed_size();
     network.kept_own_size = lowered.kept_own_size;

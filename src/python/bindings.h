@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "api/dusknet/detector.h"
 #include "api/dusknet/listener.h"
 #include "api/dusknet/model.h"
 #include "core/error.h"
@@ -48,6 +49,9 @@ std::optional<Size> size_of(const OptionalSize& size);
 
 /// The options that every function of the package takes.
 Options options_of(const OptionalSize& size, bool letterbox, int threads, const std::string& backend);
+
+/// The fields of the package's `Timings`.
+nb::tuple timings_tuple(const Timings& timings);
 
 /// Under the GIL: to the package's logger, and as an InputWarning.
 void log_note(std::string_view text);

@@ -35,16 +35,6 @@ Input input_of(const Source& source) {
                   stride};
 }
 
-nb::tuple tuple_of(const Timings& timings) {
-    nb::list layers;
-    for (const LayerTime& row : timings.layers) {
-        layers.append(
-            nb::make_tuple(row.layers, row.kind, nb::make_tuple(row.channels, row.height, row.width), row.ms));
-    }
-    return nb::make_tuple(timings.read_ms, timings.resize_ms, timings.forward_ms, timings.boxes_ms, timings.nms_ms,
-                          layers);
-}
-
 /// The keypoints and the corners, both flat, and the runs of each mask.
 nb::tuple shapes_of(const Result& result) {
     std::vector<float> keypoints;
@@ -84,8 +74,8 @@ nb::tuple tuple_of(const Result& result) {
     }
     const size_t count = result.objects.size();
     return nb::make_tuple(array_of(std::move(edges), {count, 4}), array_of(std::move(scores), {count}),
-                          array_of(std::move(classes), {count}), result.width, result.height, tuple_of(result.timings),
-                          shapes_of(result));
+                          array_of(std::move(classes), {count}), result.width, result.height,
+                          timings_tuple(result.timings), shapes_of(result));
 }
 
 nb::list texts_of(const std::vector<std::string>& strings) {
@@ -106,8 +96,8 @@ void load(Detector* place, const fs::path& cfg, const fs::path& weights, const s
                           .backend = backend,
                           .gpu = gpu,
                           .fp16 = fp16,
-                          .int16 = int16,
                           .names = names.value_or(""),
+                          .int16 = int16,
                           .tile = tile,
                           .tile_size = tile_size};
     without_gil([&] { new (place) Detector(cfg, weights, options); });
@@ -138,6 +128,16 @@ nb::list detect_all(const Detector& detector, const std::vector<Source>& sources
 }
 
 }  // namespace
+
+nb::tuple timings_tuple(const Timings& timings) {
+    nb::list layers;
+    for (const LayerTime& row : timings.layers) {
+        layers.append(
+            nb::make_tuple(row.layers, row.kind, nb::make_tuple(row.channels, row.height, row.width), row.ms));
+    }
+    return nb::make_tuple(timings.read_ms, timings.resize_ms, timings.forward_ms, timings.boxes_ms, timings.nms_ms,
+                          layers);
+}
 
 void bind_detector(nb::module_& module) {
     module.def("mask_pixels", mask_pixels);

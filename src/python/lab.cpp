@@ -42,6 +42,7 @@ nb::dict dict_of(const NetworkProfile& network) {
     fields["p95_ms"] = network.p95_ms;
     fields["tail_ms"] = network.tail_ms;
     fields["detect_ms"] = network.detect_ms;
+    fields["stages"] = network.stages ? nb::object(timings_tuple(*network.stages)) : nb::none();
     fields["flops"] = network.flops;
     fields["parameters"] = network.parameters;
     fields["weight_bytes"] = network.weight_bytes;

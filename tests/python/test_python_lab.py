@@ -49,13 +49,18 @@ def test_a_profile_has_the_commands_footprints_and_page(run, here):
 def test_an_image_adds_the_time_to_its_objects(run, root):
     photo = root / "data/stop.jpg"
     plain, timed = (dusknet.profile("small.cfg", image=image, **QUICK) for image in (None, photo))
-    assert plain.detect_ms is None
-    assert timed.detect_ms > 0
-    assert json.loads(run(f"profile small.cfg -runs 1 -json -image {photo}").stdout)[0]["detect_ms"] > 0
+    assert (plain.detect_ms, plain.stages) == (None, None)
+    assert timed.stages.read_ms > 0
+    assert 0 < timed.stages.resize_ms + timed.stages.forward_ms <= timed.detect_ms
+    (printed,) = json.loads(run(f"profile small.cfg -runs 1 -json -image {photo}").stdout)
+    assert 0 < printed["stages"]["forward_ms"] < printed["detect_ms"]
+    assert [*printed["stages"], "layers"] == list(dusknet.Timings._fields)
     assert "pixels to objects" in run(f"profile small.cfg -runs 1 -image {photo}").stdout
     assert "detect ms" in run(f"profile small.cfg -runs 1 -size 32,64 -image {photo}").stdout
     with pytest.raises(dusknet.Error, match=r"small\.cfg"):
         dusknet.profile("small.cfg", image="small.cfg", **QUICK)
+    with pytest.raises(FileNotFoundError):
+        dusknet.profile("small.cfg", image="missing.jpg", **QUICK)
 
 
 def test_a_profile_can_be_in_int16():

@@ -34,7 +34,7 @@ struct ProfileOptions {
     bool measures_limits = true;              // some tens of milliseconds for each network; a report needs them
     std::optional<std::int64_t> budget = {};  // in bytes; fills `Footprint::over_budget`
     std::optional<std::filesystem::path> report = {};  // an HTML page: the networks, their layers and a roofline
-    std::optional<std::filesystem::path> image = {};   // fills `NetworkProfile::detect_ms`
+    std::optional<std::filesystem::path> image = {};   // fills `NetworkProfile::detect_ms` and `stages`
 };
 
 /// The best that the threads can do on this machine, per millisecond.
@@ -90,7 +90,8 @@ struct NetworkProfile {
     std::optional<double> tail_ms;
     /// The median from the pixels of `ProfileOptions::image` to its objects, as a `Detector` finds them.
     std::optional<double> detect_ms;
-    std::optional<double> joules;  // for each image, where a GPU tells
+    std::optional<Timings> stages;  // of that run; `read_ms` comes before `detect_ms`, and the others are its parts
+    std::optional<double> joules;   // for each image, where a GPU tells
 
     /// Other programs disturbed every attempt. Each layer then has its own shortest time, and `forward_ms` is their
     /// sum.

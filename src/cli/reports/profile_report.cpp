@@ -141,6 +141,12 @@ std::string network_json(const NetworkProfile& network, const ProfileOptions& op
          {std::pair("tail_ms", network.tail_ms), {"detect_ms", network.detect_ms}, {"joules", network.joules}}) {
         if (value) optional_fields += fmt::format(R"( "{}": {:.6f},)", key, *value);
     }
+    if (const std::optional<Timings>& stages = network.stages) {
+        optional_fields +=
+            fmt::format(R"( "stages": {{"read_ms": {:.6f}, "resize_ms": {:.6f}, "forward_ms": {:.6f}, )"
+                        R"("boxes_ms": {:.6f}, "nms_ms": {:.6f}}},)",
+                        stages->read_ms, stages->resize_ms, stages->forward_ms, stages->boxes_ms, stages->nms_ms);
+    }
     return fmt::format(
         R"({{"cfg": {}, "width": {}, "height": {}, "fixed_size": {},
  "backend": {}, "isa": {}, "precision": "{}", "threads": {},
@@ -164,7 +170,14 @@ std::string layers_text(const NetworkProfile& network, bool paced) {
                             counted(network.runs, "run"))});
     if (paced) totals.add({"95th percentile", fmt::format("{:.3f} ms", network.p95_ms)});
     if (network.tail_ms) totals.add({"then", fmt::format("{:.3f} ms for the file's other nodes", *network.tail_ms)});
-    if (network.detect_ms) totals.add({"pixels to objects", fmt::format("{:.3f} ms", *network.detect_ms)});
+    if (network.detect_ms && network.stages) {
+        const Timings& stages = *network.stages;
+        totals.add({"file to pixels", fmt::format("{:.3f} ms", stages.read_ms)});
+        totals.add(
+            {"pixels to objects",
+             fmt::format("{:.3f} ms (resizing {:.3f}, its pass {:.3f}, boxes {:.3f}, NMS {:.3f})", *network.detect_ms,
+                         stages.resize_ms, stages.forward_ms, stages.boxes_ms, stages.nms_ms)});
+    }
     if (network.joules) totals.add({"energy", fmt::format("{:.3g} J for each image", *network.joules)});
     totals.add({"work", with_prefix(network.flops, "FLOP")});
     totals.add({"parameters", with_prefix(network.parameters, "")});

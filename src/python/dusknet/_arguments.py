@@ -95,7 +95,12 @@ def data_and_model(data: StrPath, cfg: StrPath | None) -> tuple[str, StrPath]:
 
 
 def raise_for_model(
-    error: _engine.Error, cfg: str, weights: str = "", data: str | None = None, names: str | None = None
+    error: _engine.Error,
+    cfg: str,
+    weights: str = "",
+    data: str | None = None,
+    names: str | None = None,
+    image: str | None = None,
 ) -> NoReturn:
     """`raise_plainly` for the paths that must be files."""
 
@@ -104,7 +109,7 @@ def raise_for_model(
 
     is_file = not _engine.is_model_name(cfg) and (unless_folder(cfg) or not _engine.is_whole_model(cfg))
     weights_file = None if _engine.is_model_name(weights) else unless_folder(weights)
-    raise_plainly(error, [unless_folder(data), cfg if is_file else None, names, weights_file])
+    raise_plainly(error, [unless_folder(data), cfg if is_file else None, names, weights_file, image])
 
 
 def raise_plainly(error: _engine.Error, files: Iterable[object]) -> NoReturn:

@@ -47,10 +47,10 @@ class LayerTime(NamedTuple):
 
 
 class Timings(NamedTuple):
-    read_ms: float
+    read_ms: float  # decoding the file
     resize_ms: float
     forward_ms: float
-    boxes_ms: float
+    boxes_ms: float  # from the network's outputs to boxes
     nms_ms: float
     layers: list[LayerTime]  # the parts of forward_ms, if asked for
 

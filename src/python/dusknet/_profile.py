@@ -14,6 +14,7 @@ from ._arguments import (
     whole,
     width_and_height,
 )
+from ._detector import Timings
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Profile:
     footprints: dict[str, Footprint] = field(default_factory=dict)  # for "fp32", "fp16" and "int8"
     tail_ms: float | None = None  # of a raw ONNX file: its nodes after the last layers, which forward_ms leaves out
     detect_ms: float | None = None  # the median from the pixels of `image` to its objects
+    stages: Timings | None = None  # of that run; read_ms comes before detect_ms, and the others are its parts
 
 
 def profile(
@@ -111,7 +113,8 @@ def profile(
             int16=bool(int16),
         )
     except _engine.Error as error:
-        raise_for_model(error, cfg, weights)
+        raise_for_model(error, cfg, weights, image=optional_path(image))
     layers = [LayerProfile(**row) for row in fields.pop("layers")]
     footprints = {precision: Footprint(*values) for precision, values in fields.pop("footprints").items()}
-    return Profile(layers=layers, footprints=footprints, **fields)
+    stages = fields.pop("stages")
+    return Profile(layers=layers, footprints=footprints, stages=stages and Timings(*stages), **fields)
