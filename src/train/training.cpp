@@ -316,7 +316,7 @@ private:
                         .seconds_left = timetable_->seconds_after(record.step, durations_)});
     }
 
-    /// Returns its path. The weights are safe by now, so a failure is only a warning.
+    /// Returns its path.
     std::filesystem::path write_report() const try {
         EvaluateOptions options{.model = {model_.cfg_path(), checkpoints_->weights_path("best")},
                                 .data = data_file_.path(),
@@ -328,10 +328,9 @@ private:
         evaluate(options);
         return checkpoints_->report_path();
     } catch (const Error& error) {
-        Diagnostic warning = error.diagnostic();
-        warning.problem += ", so no report is written";
-        listener_.warn(warning);
-        return {};
+        throw Error(error.diagnostic().where, error.diagnostic().problem + ", so there is no report",
+                    fmt::format("training has finished, and its best weights are in {}",
+                                checkpoints_->weights_path("best").string()));
     }
 
     Error divergence(const TrainingStep& record) const {
