@@ -73,7 +73,8 @@ def measure(network: Network, options: argparse.Namespace) -> Row:
             peer = PEERS[name]
             try:
                 theirs = stack.enter_context(start_peer(name, workspace, options.threads))
-                expected = workspace.raw_outputs(workspace.layers) if peer.form in QUANTIZERS else ours.outputs
+                is_cut = workspace.original is not None and peer.form in QUANTIZERS
+                expected = workspace.raw_outputs(workspace.layers) if is_cut else ours.outputs
                 admit(peer.title, theirs, peer.precision, expected)
             except EngineError as error:
                 print(f"  {peer.title} is left out: {error}", file=sys.stderr)

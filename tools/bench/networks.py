@@ -100,15 +100,17 @@ class Workspace:
         return self.folder / "layers.onnx"
 
     def model(self, form: str) -> Path:
-        """The file that a peer loads: `onnx`, `ncnn`, our int8 export, `unsigned` or `fused`, or a quantizer's."""
+        """The file that a peer loads: `onnx`, `ncnn`, our int8 export, `every_op` or `fused`, or a quantizer's."""
         if form in QUANTIZERS:
             quantizer = QUANTIZERS[form]
             return self.converted(form, quantizer.package, partial(self.quantize_with, form)) / quantizer.result
         if form == "ncnn":
             return self.converted(form, "pnnx", self.convert_to_ncnn) / "net.ncnn.bin"
-        if form in ("unsigned", "fused"):
-            flags = ["-unsigned", "-every_op"] if form == "unsigned" else []
-            return self.export(self.int8_weights, f"{form}.onnx", "-signed_weights", *flags)  # the peers' fastest form
+        if form in ("every_op", "fused"):
+            flags = ["-signed_weights", "-unsigned"]  # the peers' fastest form
+            return self.export(
+                self.int8_weights, f"{form}.onnx", *flags, *(["-every_op"] if form == "every_op" else [])
+            )
         return self.onnx
 
     def export(self, weights: Path, name: str, *options: str) -> Path:

@@ -96,7 +96,7 @@ PEERS = {
     # Which model suits an engine best differs from network to network.
     "ort-qdq": Peer("ORT, QDQ", "onnxruntime", load_onnxruntime, "qdq", "int8"),
     "ort-qoperator": Peer("ORT, QOperator", "onnxruntime", load_onnxruntime, "qoperator", "int8"),
-    "ort-export": Peer("ORT, our export", "onnxruntime", load_onnxruntime, "unsigned", "int8"),
+    "ort-export": Peer("ORT, our export", "onnxruntime", load_onnxruntime, "every_op", "int8"),
     "openvino-nncf": Peer("OpenVINO, NNCF", "openvino", openvino_f32, "nncf", "int8"),
     "bf16-nncf": Peer("OpenVINO, NNCF + bf16", "openvino", openvino_bf16, "nncf", "int8", needs_bf16=True),
     "openvino-export": Peer("OpenVINO, our export", "openvino", openvino_f32, "fused", "int8"),
