@@ -100,7 +100,8 @@ void write_origin(OnnxBuilder& builder, const Graph& graph, const Parameters& pa
 
 std::string onnx_bytes(const Graph& graph, const Parameters& parameters, const OnnxOptions& options) {
     OnnxBuilder::check_size(graph.parameter_count() * sizeof(float));
-    OnnxBuilder builder(options.unsigned_activations, options.signed_weights);
+    // OpenVINO gets wrong results from signed activations, so only a file for devices has them.
+    OnnxBuilder builder(options.unsigned_activations || !options.signed_weights, options.signed_weights);
     const OnnxLayout layout = options.raw || graph.heads.empty() ? OnnxLayout::dusknet : options.layout;
     const Symbol input =
         builder.input(layout == OnnxLayout::dusknet ? "image" : "images", dimensions_of(graph.shape(Graph::input)));

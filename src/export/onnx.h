@@ -14,7 +14,7 @@ enum class OnnxLayout { dusknet, ultralytics, yolov5, yolox };
 struct OnnxOptions {
     OnnxLayout layout = OnnxLayout::dusknet;  // unless it is raw
     bool raw = false;                         // stop at the tensors that feed the heads, instead of decoding them
-    bool unsigned_activations = false;        // of an int8 network
+    bool unsigned_activations = false;        // even with signed weights
 
     /// As integer-only devices want them. On x86 without VNNI, runtimes then add pairs of products in 16 bits, which
     /// saturates; with unsigned weights they cannot use that instruction.

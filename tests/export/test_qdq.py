@@ -86,7 +86,7 @@ MANY_OPS = "".join(
 )
 
 
-@pytest.mark.parametrize("flags", [[], ["-unsigned"], ["-every_op"], ["-every_op", "-unsigned"]], ids=" ".join)
+@pytest.mark.parametrize("flags", [[], ["-every_op"]], ids=" ".join)
 def test_no_form_saturates_without_vnni(quantized, flags):
     """With a session's default options, as a user has them. A processor with VNNI shows only the weights' type."""
     _, int8 = quantized(conv(filters=32, activation="relu") + conv(activation="linear") * 2)
@@ -102,7 +102,11 @@ def test_no_form_saturates_without_vnni(quantized, flags):
 
 @pytest.mark.parametrize(
     ("flags", "byte", "weight_byte"),
-    [([], np.int8, np.uint8), (["-unsigned"], np.uint8, np.uint8), (["-signed_weights"], np.int8, np.int8)],
+    [
+        ([], np.uint8, np.uint8),
+        (["-signed_weights"], np.int8, np.int8),
+        (["-signed_weights", "-unsigned"], np.uint8, np.int8),
+    ],
 )
 def test_every_operator_lies_between_q_and_dq(quantized, flags, byte, weight_byte):
     exact, int8 = quantized(MANY_OPS)

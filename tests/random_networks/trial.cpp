@@ -283,12 +283,11 @@ Export Trial::exported() {
 Export Trial::exported_int8() {
     constexpr double bias_roundings = 256;  // the file has biases in steps of 2^-15 of a product's range
     const Rounding rounding = one_of(random_, {Rounding::between_kernels, Rounding::after_every_op});
-    const OnnxOptions options{.raw = true, .unsigned_activations = random_.between(0, 1) == 0};
     const Graph& floats = network_.graph;
     const Expectation exact(on_blas(floats, parameters_, image(0)), on_blas_shaken(floats, image(0)), 1);
     if (!exact.is_finite()) return {};
     const Graph graph = int8().quantized(floats, rounding);
-    Export result{onnx_bytes(graph, int8(), options), image(0), on_blas(graph, int8(), image(0))};
+    Export result{onnx_bytes(graph, int8(), {.raw = true}), image(0), on_blas(graph, int8(), image(0))};
     for (size_t index = 0; index < result.outputs.size(); ++index) {
         result.tolerances.push_back(2 * distance(result.outputs[index], exact.arrays[index]) +
                                     (roundings_of(floats) + bias_roundings) * exact.errors[index]);

@@ -24,7 +24,7 @@ struct ExportOptions {
     Options options = {};               // its size, letterbox and names count
     bool raw = false;                   // stops at the tensors that feed the heads, and takes the size as it is
     bool round_every_op = false;        // for an int8 model on a device that has only integers
-    bool unsigned_activations = false;  // for an int8 model, which ONNX Runtime on x86 then runs faster
+    bool unsigned_activations = false;  // even with signed weights, as OpenVINO needs them
     bool signed_weights = false;        // as integer-only devices want them; they saturate on x86 without VNNI
 };
 

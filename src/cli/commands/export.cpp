@@ -11,8 +11,7 @@ namespace {
 constexpr Flag out_flag{"out", "FILE", "The ONNX file to write"};
 constexpr Flag raw_flag{"raw", "", "Stop at the tensors that feed the heads"};
 constexpr Flag every_op_flag{"every_op", "", "For an int8 file: round after every operator, for integer-only devices"};
-constexpr Flag unsigned_flag{"unsigned", "",
-                             "For an int8 file: unsigned activations, which ONNX Runtime on x86 runs faster"};
+constexpr Flag unsigned_flag{"unsigned", "", "With -signed_weights: keep the activations unsigned, for x86 runtimes"};
 constexpr Flag signed_weights_flag{"signed_weights", "",
                                    "For an int8 file: as integer-only devices want; saturates on x86 without VNNI"};
 

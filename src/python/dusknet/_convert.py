@@ -142,7 +142,7 @@ def export(
         data: A .data file that names the classes, in place of `names`.
         raw: Stops at the tensors that feed the heads.
         every_op: For an int8 model: rounds after every operator, for devices that have only integers.
-        unsigned: For an int8 model: unsigned activations, which ONNX Runtime on x86 runs faster.
+        unsigned: With `signed_weights`: keeps the activations unsigned, for runtimes on x86.
         signed_weights: For an int8 model: as integer-only devices want them. They saturate on x86 without VNNI.
 
     The other arguments are those of `Detector`.
