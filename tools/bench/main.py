@@ -74,8 +74,7 @@ def measure(network: Network, options: argparse.Namespace) -> Row:
             try:
                 theirs = stack.enter_context(start_peer(name, workspace, options.threads))
                 is_cut = workspace.original is not None and peer.form in QUANTIZERS
-                expected = workspace.raw_outputs(workspace.layers) if is_cut else ours.outputs
-                admit(peer.title, theirs, peer.precision, expected)
+                admit(peer.title, theirs, peer.precision, workspace.layers_outputs if is_cut else ours.outputs)
             except EngineError as error:
                 print(f"  {peer.title} is left out: {error}", file=sys.stderr)
         return Row(workspace.title, ours.flops, ours.isa, time_in_turns(engines, options.rounds), errors)

@@ -25,6 +25,8 @@ from folders import ROOT, cache_folder
 DETECTOR = ROOT / "build/detector"
 SEED_WEIGHTS = ROOT / "build/seed_weights"
 CALIBRATION_IMAGES = 4
+# Each form's flags. The peers are fastest on signed weights and unsigned activations.
+INT8_EXPORTS = {"fused": ["-signed_weights", "-unsigned"], "every_op": ["-signed_weights", "-unsigned", "-every_op"]}
 
 
 def run(command: Sequence[str | Path], folder: Path) -> str:
@@ -99,6 +101,10 @@ class Workspace:
         write_layers(self.original, (1, *np.load(self.input).shape), self.folder / "layers.onnx")
         return self.folder / "layers.onnx"
 
+    @cached_property
+    def layers_outputs(self) -> list[NDArray[np.float32]]:
+        return self.raw_outputs(self.layers)
+
     def model(self, form: str) -> Path:
         """The file that a peer loads: `onnx`, `ncnn`, our int8 export, `every_op` or `fused`, or a quantizer's."""
         if form in QUANTIZERS:
@@ -106,11 +112,8 @@ class Workspace:
             return self.converted(form, quantizer.package, partial(self.quantize_with, form)) / quantizer.result
         if form == "ncnn":
             return self.converted(form, "pnnx", self.convert_to_ncnn) / "net.ncnn.bin"
-        if form in ("every_op", "fused"):
-            flags = ["-signed_weights", "-unsigned"]  # the peers' fastest form
-            return self.export(
-                self.int8_weights, f"{form}.onnx", *flags, *(["-every_op"] if form == "every_op" else [])
-            )
+        if form in INT8_EXPORTS:
+            return self.export(self.int8_weights, f"{form}.onnx", *INT8_EXPORTS[form])
         return self.onnx
 
     def export(self, weights: Path, name: str, *options: str) -> Path:
