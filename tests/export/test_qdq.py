@@ -58,6 +58,15 @@ def exported(network, *flags):
     return [output[0] for output in open_session(network.folder / "net.onnx").run(None, {"image": image[None]})]
 
 
+def exported_for_devices(network, *flags):
+    """ONNX Runtime runs the file as it is written, in floats, so signed bytes cannot saturate."""
+    network.export("-raw", "-signed_weights", *flags)
+    as_written = onnxruntime.SessionOptions()
+    as_written.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(network.folder / "net.onnx", as_written)
+    return [output[0] for output in session.run(None, {"image": np.load(network.folder / "input.npy")[None]})]
+
+
 def assert_close(actual, expected, tolerance):
     assert max(error(*pair) for pair in zip(actual, expected, strict=True)) < tolerance
 
@@ -70,6 +79,8 @@ def test_a_layer_in_int8(quantized, name):
     assert_close(dumped(int8, "-backend", "blas"), ours, SAME_GRIDS_TOLERANCE)
     assert_close(exported(int8), ours, SAME_GRIDS_TOLERANCE)
     assert_close(exported(int8, "-every_op"), dumped(exact), INT8_TOLERANCE)
+    assert_close(exported_for_devices(int8), ours, SAME_GRIDS_TOLERANCE)
+    assert_close(exported_for_devices(int8, "-every_op"), dumped(exact), INT8_TOLERANCE)
 
 
 def test_convolutions_that_share_a_constant_input(quantized):
@@ -90,11 +101,7 @@ MANY_OPS = "".join(
 def test_no_form_saturates_without_vnni(quantized, flags):
     """With a session's default options, as a user has them. A processor with VNNI shows only the weights' type."""
     _, int8 = quantized(conv(filters=32, activation="relu") + conv(activation="linear") * 2)
-    int8.export("-raw", "-signed_weights", *flags)
-    as_written = onnxruntime.SessionOptions()
-    as_written.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL  # so it runs in floats
-    image = np.load(int8.folder / "input.npy")[None]
-    (expected,) = onnxruntime.InferenceSession(int8.folder / "net.onnx", as_written).run(None, {"image": image})
+    expected = exported_for_devices(int8, *flags)
     assert_close(exported(int8, *flags), expected, SAME_GRIDS_TOLERANCE)
     arrays = onnx.load(int8.folder / "net.onnx").graph.initializer
     assert {array.data_type for array in arrays if len(array.dims) == 4} == {onnx.TensorProto.UINT8}

@@ -68,8 +68,9 @@ def test_export(here, run, options, flags):
 def test_export_of_an_int8_model_with_other_names(labelled, here, run):
     (here / "other.names").write_text("rouge\nbleu\n")
     run("quantize set.data net.cfg net.weights -out net.int8")
-    run("export net.cfg net.int8 -out theirs.onnx -every_op -unsigned -names other.names")
-    result = dusknet.export("net.cfg", "net.int8", out="ours.onnx", every_op=True, unsigned=True, names="other.names")
+    run("export net.cfg net.int8 -out theirs.onnx -every_op -signed_weights -unsigned -names other.names")
+    form = {"every_op": True, "signed_weights": True, "unsigned": True}
+    result = dusknet.export("net.cfg", "net.int8", out="ours.onnx", names="other.names", **form)
     assert result.file.read_bytes() == (here / "theirs.onnx").read_bytes()
     assert b"rouge" in result.file.read_bytes()
 
